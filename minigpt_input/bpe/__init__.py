@@ -1,0 +1,1 @@
+"""Pieces to IDs and back: the textbook algorithm, and its whole-array forms."""

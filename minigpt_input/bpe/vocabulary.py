@@ -1,0 +1,93 @@
+"""Everything that defines a byte-level BPE tokenizer, as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minigpt_input.errors import InputError
+from minigpt_input.text.rules import SplitRules
+
+# Seventeen times the largest vocabulary in common use. Two IDs must fit in one sort key.
+MAX_VOCABULARY_SIZE = 1 << 22
+
+TieBreak = Literal["smallest_ids", "huggingface", "first_seen", "largest_bytes"]
+StopReason = Literal["vocab_size", "min_frequency", "no_pairs"]
+
+# GPT-2 numbers the 188 bytes that print as Latin-1 characters first, then the other 68.
+PRINTABLE_BYTES = bytes([*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)])
+GPT2_BYTE_ORDER = PRINTABLE_BYTES + bytes(sorted(set(range(256)) - set(PRINTABLE_BYTES)))
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    """The settings of a training run, and how it went."""
+
+    vocab_size: int
+    min_frequency: int
+    max_token_length: int | None
+    tie_break: TieBreak
+    stop_reason: StopReason
+    merge_counts: tuple[int, ...]  # for the merges that this run made: each pair's count
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """Tokens, the rule that merges them, and the rules that split text.
+
+    With a list of `merges`, only listed pairs merge, the earliest first (Hugging Face's rule).
+    Without one, any two parts that join into a token merge, the lowest ID first (tiktoken's).
+    """
+
+    tokens: list[bytes]  # by ID, all different; b"" for a gap or an ID of added tokens alone
+    merges: NDArray[np.int32] | None  # (merges, 3): left, right and joined ID; no pair twice
+    rules: SplitRules
+    whole_pieces: bool = False  # a piece that is a token is emitted without merging
+    name: str = "bpe"
+    training: TrainingRecord | None = None
+    # Parts of a tokenizer.json that do not affect our IDs, kept so that saving loses nothing.
+    carried: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.size > MAX_VOCABULARY_SIZE:
+            raise InputError(
+                f"ID {self.size - 1:,} is too large: IDs must be below {MAX_VOCABULARY_SIZE:,}"
+            )
+
+    @cached_property
+    def size(self) -> int:
+        """One more than the highest ID."""
+        return max([len(self.tokens), *(added.id + 1 for added in self.rules.added_tokens)])
+
+    @cached_property
+    def token_ids(self) -> dict[bytes, int]:
+        """The ID of each ordinary token."""
+        ids = dict(zip(self.tokens, range(len(self.tokens)), strict=True))
+        ids.pop(b"", None)
+        return ids
+
+    @cached_property
+    def _merge_priorities(self) -> dict[tuple[bytes, bytes], int]:
+        assert self.merges is not None
+        return {
+            (self.tokens[left], self.tokens[right]): priority
+            for priority, (left, right, _) in enumerate(self.merges.tolist())
+        }
+
+    def priority(self, left: bytes, right: bytes) -> int | None:
+        """When two neighbouring tokens merge: the lowest goes first, and None never does."""
+        if self.merges is None:
+            return self.token_ids.get(left + right)
+        return self._merge_priorities.get((left, right))
+
+    def byte_id(self, byte: int) -> int:
+        """The ID of a single byte."""
+        if (token_id := self.token_ids.get(bytes([byte]))) is None:
+            raise InputError(
+                f"the text needs the byte 0x{byte:02x}, which the vocabulary {self.name!r} "
+                "lacks; remove the characters that hold it, or use another tokenizer"
+            )
+        return token_id

@@ -1,0 +1,45 @@
+"""Atomic writes: a reader sees the old file or the whole new one, never a part."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+StrPath = str | os.PathLike[str]
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def atomic_writer(path: StrPath) -> Iterator[BinaryIO]:
+    """A binary file that replaces `path` when the block ends without an error."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A pipe or a device such as /dev/null must be written to, never replaced.
+        with open(path, "wb") as file:
+            yield file
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with open(partial, "xb") as file:
+            with suppress(FileNotFoundError):
+                partial.chmod(target.stat().st_mode)  # a private file stays private
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, target)
+    except OSError as error:
+        if error.filename in (None, str(partial)) and error.strerror:
+            error.filename = os.fspath(path)  # name the file that the user asked for
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_atomically(path: StrPath, data: bytes) -> None:
+    """Replace `path` with `data`."""
+    with atomic_writer(path) as file:
+        file.write(data)

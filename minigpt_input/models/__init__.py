@@ -1,0 +1,1 @@
+"""Models that consume the pipeline: MiniGPT, Word2Vec, GloVe and n-grams."""

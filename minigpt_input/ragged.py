@@ -1,0 +1,100 @@
+"""Many sequences of different lengths, held as one flat array and their offsets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def offsets_of(lengths: Array) -> Indices:
+    """Where each row starts, and where the last one ends.
+
+    >>> offsets_of(np.array([2, 0, 3]))
+    array([0, 2, 2, 5])
+    """
+    offsets = np.zeros(len(lengths) + 1, np.intp)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Array, lengths: Array) -> Indices:
+    """`range(start, start + length)` for each start and length, joined.
+
+    >>> ranges(np.array([10, 50]), np.array([2, 3]))
+    array([10, 11, 50, 51, 52])
+    """
+    offsets = offsets_of(lengths)
+    indices: Indices = (starts - offsets[:-1]).repeat(lengths)
+    indices += np.arange(len(indices))
+    return indices
+
+
+def run_starts(sorted_keys: Array) -> Indices:
+    """Index of the first element of each run of equal keys.
+
+    >>> run_starts(np.array([3, 3, 7, 9, 9]))
+    array([0, 2, 3])
+    """
+    is_first = np.ones(len(sorted_keys), np.bool_)
+    np.not_equal(sorted_keys[1:], sorted_keys[:-1], out=is_first[1:])
+    return is_first.nonzero()[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Row i is `values[offsets[i]:offsets[i + 1]]`.
+
+    >>> Ragged.from_lengths(np.array([5, 6, 7]), np.array([2, 0, 1])).tolist()
+    [[5, 6], [], [7]]
+    """
+
+    values: Array  # (total length,)
+    offsets: Indices  # (rows + 1,) rising from 0 to len(values)
+
+    @classmethod
+    def from_lengths(cls, values: Array, lengths: Array) -> Self:
+        return cls(values, offsets_of(lengths))
+
+    @classmethod
+    def from_bytes(cls, rows: Sequence[bytes]) -> Self:
+        lengths = np.fromiter(map(len, rows), np.intp, len(rows))
+        return cls.from_lengths(np.frombuffer(b"".join(rows), np.uint8), lengths)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Ragged"]) -> Self:
+        """The rows of all `parts`, in order."""
+        values = np.concatenate([part.values for part in parts])
+        return cls.from_lengths(values, np.concatenate([part.lengths for part in parts]))
+
+    @property
+    def lengths(self) -> Indices:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        row = range(len(self))[row]
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    def take(self, rows: Array) -> "Ragged":
+        """The chosen rows, in the order given."""
+        starts = self.offsets.take(rows)
+        lengths = self.offsets[1:].take(rows) - starts
+        return Ragged.from_lengths(self.values.take(ranges(starts, lengths)), lengths)
+
+    def tolist(self) -> list[list[Any]]:
+        flat = self.values.tolist()
+        return [flat[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def tobytes(self) -> list[bytes]:
+        """The rows of a uint8 array, as byte strings."""
+        flat = self.values.tobytes()
+        return [flat[start:end] for start, end in pairwise(self.offsets.tolist())]

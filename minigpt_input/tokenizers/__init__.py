@@ -1,0 +1,1 @@
+"""The tokenizers that users hold: BPETokenizer, WordTokenizer and load_tokenizer."""
