@@ -1,0 +1,1 @@
+"""Vocabulary files to plain data and back, and the downloads that fetch them."""

@@ -1,0 +1,60 @@
+"""The files of a model, from a folder or from the Hugging Face hub."""
+
+import os
+import re
+from pathlib import Path
+
+from minigpt_input.errors import DownloadError, InputError, needs_extra
+from minigpt_input.files import StrPath
+
+_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_FILE_SUFFIXES = (".json", ".txt", ".bpe", ".tiktoken", ".model", ".safetensors")
+
+
+def is_hub_id(source: StrPath) -> bool:
+    """Whether `source` may be asked of the hub. What looks like a mistyped path never is.
+
+    >>> is_hub_id("EleutherAI/pythia-70m"), is_hub_id("run/tokenizer.json"), is_hub_id("./run")
+    (True, False, False)
+    """
+    return (
+        isinstance(source, str)
+        and _HUB_ID.fullmatch(source) is not None
+        and not source.lower().endswith(_FILE_SUFFIXES)
+        and not os.path.exists(source.partition("/")[0])
+    )
+
+
+def model_file(source: StrPath, filename: str) -> Path:
+    """The path of `filename` in a folder or a hub repository, downloaded if need be."""
+    if (path := find_model_file(source, filename)) is None:
+        raise InputError(f"{source} holds no {filename}")
+    return path
+
+
+def find_model_file(source: StrPath, filename: str) -> Path | None:
+    """Like `model_file`, but None if the folder or the repository has no such file."""
+    if os.path.isdir(source):
+        path = Path(source, filename)
+        return path if path.exists() else None
+    if not is_hub_id(source):
+        raise InputError(f"{source} is neither a folder nor a hub id such as openai-community/gpt2")
+
+    with needs_extra("hub"):
+        from huggingface_hub import errors, hf_hub_download
+
+    try:
+        return Path(hf_hub_download(os.fspath(source), filename))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise DownloadError(
+            f"{source} is not a folder, and the hub has no such repository that you may read; "
+            "check the spelling, or set HF_TOKEN if it is private or gated"
+        ) from error
+    except Exception as error:  # the client lets its HTTP library's own errors through
+        reason = str(error).strip().partition("\n")[0]
+        raise DownloadError(
+            f"cannot download {filename} of {source} from the hub: {reason} "
+            "To work offline, save the repository's files in a folder and give its path"
+        ) from error

@@ -1,0 +1,44 @@
+"""GPT-2's way to write any bytes as printable text, one character for each byte."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import AnyStr
+
+import numpy as np
+
+from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, PRINTABLE_BYTES
+
+# A printable byte is its own Latin-1 character. The other 68 take U+0100 onwards, in order.
+_CODE_OF_BYTE = np.zeros(256, dtype="<u4")
+_CODE_OF_BYTE[list(GPT2_BYTE_ORDER)] = [*PRINTABLE_BYTES, *range(0x100, 0x100 + 68)]
+_BYTE_OF_CODE = np.full(0x100 + 68 + 1, -1, dtype=np.int16)  # the last is for all higher codes
+_BYTE_OF_CODE[_CODE_OF_BYTE] = np.arange(256)
+
+
+def spell(tokens: Sequence[bytes]) -> list[str]:
+    r"""
+    >>> spell([b" the", b"\n", "é".encode()])
+    ['Ġthe', 'Ċ', 'Ã©']
+    """
+    codes = _CODE_OF_BYTE[np.frombuffer(b"".join(tokens), dtype=np.uint8)]
+    return _cut_like(tokens, codes.tobytes().decode("utf-32-le"))
+
+
+def unspell(words: Sequence[str]) -> list[bytes]:
+    r"""The bytes of each word, or b"" for a word with a character that stands for no byte.
+
+    >>> unspell(["Ġthe", "Ċ", "a b"])
+    [b' the', b'\n', b'']
+    """
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), dtype="<u4")
+    values = _BYTE_OF_CODE.take(codes, mode="clip")
+    tokens = _cut_like(words, values.astype(np.uint8).tobytes())
+    if (strangers := np.flatnonzero(values < 0)).size:
+        ends = np.cumsum(list(map(len, words)))
+        for index in set(ends.searchsorted(strangers, side="right").tolist()):
+            tokens[index] = b""
+    return tokens
+
+
+def _cut_like(parts: Sequence[bytes | str], joined: AnyStr) -> list[AnyStr]:
+    return [joined[start:end] for start, end in pairwise(accumulate(map(len, parts), initial=0))]
