@@ -1,0 +1,75 @@
+"""Array types, and the checks that layers make on their arguments."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from minigpt_input.errors import InputError
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.intp]
+
+
+def check_indices(name: str, values: ArrayLike, limit: int) -> Indices:
+    """`values` as an array of integers in range(limit). NumPy would read -1 as the last row.
+
+    >>> check_indices("token ID", [[3, -1]], 10)
+    Traceback (most recent call last):
+    minigpt_input.errors.InputError: token ID -1 at index (0, 1) is outside the range 0 to 9
+    """
+    indices = check_integers(name, values)
+    if indices.size and (indices.min() < 0 or indices.max() >= limit):
+        place = tuple(np.argwhere((indices < 0) | (indices >= limit))[0].tolist())
+        raise InputError(
+            f"{name} {indices[place]} at index {place} is outside the range 0 to {limit - 1}"
+        )
+    return indices.astype(np.intp, copy=False)
+
+
+def check_integers(name: str, values: ArrayLike) -> NDArray[np.integer[Any]]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"rows of {name}s must be equally long; pad the short ones") from error
+    if array.size == 0:
+        return array.astype(np.intp)  # NumPy takes an empty list for floats
+    if array.dtype.kind not in "iu":
+        raise InputError(f"{name}s must be integers, not {array.dtype}")
+    return array
+
+
+def check_upstream(upstream: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    """The gradient of the loss with respect to an output of the given shape."""
+    array = np.asarray(upstream)
+    if array.shape != shape or array.dtype.kind not in "fiu":
+        raise InputError(
+            f"the upstream gradient must be numbers in the output's shape {shape}, "
+            f"not {array.dtype} in shape {array.shape}"
+        )
+    return array
+
+
+def check_number(name: str, value: object, below: float = math.inf) -> float:
+    """`value` as a float with 0 <= value < below."""
+    if isinstance(value, Real) and 0 <= float(value) < below:
+        return float(value)
+    limit = "finite" if below == math.inf else f"below {below}"
+    raise InputError(f"{name} must be a number that is at least 0 and {limit}, not {value!r}")
+
+
+def check_float_type(dtype: DTypeLike) -> np.dtype[Any]:
+    if dtype not in (np.float32, np.float64, "float32", "float64", float):
+        raise InputError(f"dtype must be float32 or float64, not {dtype!r}")
+    return np.dtype(dtype)
+
+
+def random_weights(
+    generator: np.random.Generator, shape: tuple[int, ...], dtype: DTypeLike, scale: float = 0.02
+) -> Floats:
+    """Normal values with GPT-2's standard deviation. A seed gives the same ones in any dtype."""
+    weights = generator.standard_normal(shape, dtype=np.float32)
+    weights *= scale
+    return weights.astype(dtype, copy=False)

@@ -1,0 +1,204 @@
+"""A GPT's first layer: token IDs in, vectors out, and gradients back into the tables."""
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from minigpt_input.errors import InputError, check_integer
+from minigpt_input.nn.arrays import (
+    Floats,
+    Indices,
+    check_float_type,
+    check_indices,
+    check_number,
+    check_upstream,
+    random_weights,
+)
+from minigpt_input.nn.positions import sinusoidal_table
+from minigpt_input.nn.sparse import RowSparse, sum_by_row
+
+POSITION_SCHEMES = ("learned", "sinusoidal", "rope", "alibi", "none")
+
+
+class Embedding:
+    """A table of vectors. Looking up a row equals multiplying a one-hot vector by the table.
+
+    The row `padding_idx` gets no gradient.
+
+    >>> table = Embedding(np.array([[0.0, 0.5], [1.0, 1.5], [2.0, 2.5]]))
+    >>> table([2, 0])
+    array([[2. , 2.5],
+           [0. , 0.5]])
+    >>> np.asarray(table.backward([2, 2, 2], np.ones((3, 2))))
+    array([[0., 0.],
+           [0., 0.],
+           [3., 3.]])
+    """
+
+    def __init__(self, weight: Floats, padding_idx: int | None = None) -> None:
+        if weight.ndim != 2:
+            raise InputError(f"a table has the shape (rows, dim), not {weight.shape}")
+        check_float_type(weight.dtype)
+        if padding_idx is not None:
+            padding_idx = check_integer("padding_idx", padding_idx, 0, len(weight) - 1)
+        self.weight = weight  # (rows, dim)
+        self.padding_idx = padding_idx
+
+    def __call__(self, ids: ArrayLike) -> Floats:
+        """IDs (...) -> vectors (..., dim)."""
+        return self.weight.take(check_indices("token ID", ids, len(self.weight)), axis=0)
+
+    def backward(self, ids: ArrayLike, upstream: ArrayLike) -> RowSparse:
+        """The table's gradient: each row sums the upstream vectors of the places that used it."""
+        n_rows, dim = self.weight.shape
+        indices = check_indices("token ID", ids, n_rows)
+        vectors = check_upstream(upstream, (*indices.shape, dim)).reshape(-1, dim)
+        gradient = sum_by_row(indices.ravel(), vectors, n_rows)
+        rows, values = gradient.rows, gradient.values
+        if self.padding_idx is not None:
+            kept = rows != self.padding_idx
+            rows, values = rows[kept], values[kept]
+        return RowSparse(rows, values.astype(self.weight.dtype, copy=False), n_rows)
+
+    def grow(self, n_rows: int) -> None:
+        """Add rows for new tokens, in a new `weight` array.
+
+        They start as the mean of the old rows. Under a tied head a new token then scores the
+        mean logit, so it cannot take over a trained model's predictions.
+        """
+        added = check_integer("the new size", n_rows, len(self.weight)) - len(self.weight)
+        mean = self.weight.mean(axis=0, dtype=np.float64).astype(self.weight.dtype)
+        self.weight = np.concatenate([self.weight, np.tile(mean, (added, 1))])
+
+
+class InputEmbedding:
+    """Token vectors plus position vectors, then dropout.
+
+    `positions` is "learned", "sinusoidal" (a fixed table), or one that adds nothing here: "rope"
+    and "alibi", which the attention layer applies, and "none".
+
+    >>> embedding = InputEmbedding(vocab_size=100, dim=8, context_size=4)
+    >>> ids = [[5, 7, 5]]
+    >>> embedding(ids).shape
+    (1, 3, 8)
+    >>> embedding.backward(ids, np.ones((1, 3, 8)))["token.weight"].rows
+    array([7, 5])
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        dim: int,
+        context_size: int,
+        positions: str = "learned",
+        *,
+        padding_idx: int | None = None,
+        dropout: float = 0.0,
+        dtype: DTypeLike = np.float32,
+        seed: int = 0,
+    ) -> None:
+        if positions not in POSITION_SCHEMES:
+            raise InputError(f"positions must be one of {POSITION_SCHEMES}, not {positions!r}")
+        shape = check_integer("vocab_size", vocab_size, 1), check_integer("dim", dim, 1)
+        self.context_size = check_integer("context_size", context_size, 1)
+        self.positions = positions
+        self.dropout = check_number("dropout", dropout, below=1)
+        dtype = check_float_type(dtype)
+        generator = np.random.default_rng(check_integer("seed", seed, 0))
+
+        self.token = Embedding(random_weights(generator, shape, dtype), padding_idx)
+        if padding_idx is not None:
+            self.token.weight[padding_idx] = 0
+        self.position: Embedding | None = None
+        if positions == "learned":
+            self.position = Embedding(random_weights(generator, (context_size, dim), dtype))
+        elif positions == "sinusoidal":
+            self.position = Embedding(sinusoidal_table(context_size, dim, dtype))
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self.token.weight)
+
+    @property
+    def dim(self) -> int:
+        return int(self.token.weight.shape[1])
+
+    def parameters(self) -> dict[str, Floats]:
+        """The tables that learn, under the names that `backward` uses. They are not copies."""
+        tables = {"token.weight": self.token.weight}
+        if self.position and self.positions == "learned":
+            tables["position.weight"] = self.position.weight
+        return tables
+
+    def __call__(
+        self,
+        ids: ArrayLike,
+        *,
+        offset: int = 0,
+        position_ids: ArrayLike | None = None,
+        dropout_seed: int | None = None,
+    ) -> Floats:
+        """IDs (..., time) -> vectors (..., time, dim).
+
+        Positions count from `offset`, unless `position_ids` gives them, as (time,) or one per
+        ID. Dropout applies only with a `dropout_seed`: pass a new one at each training step.
+        """
+        indices = check_indices("token ID", ids, self.vocab_size)
+        places = self._places(indices.shape, offset, position_ids)
+        vectors = self.token(indices)
+        if self.position:
+            vectors += self.position(places)
+        if self.dropout and dropout_seed is not None:
+            vectors *= self.dropout_mask(vectors.shape, dropout_seed)
+        return vectors
+
+    def backward(
+        self,
+        ids: ArrayLike,
+        upstream: ArrayLike,
+        *,
+        offset: int = 0,
+        position_ids: ArrayLike | None = None,
+        dropout_seed: int | None = None,
+    ) -> dict[str, RowSparse]:
+        """The gradient of each parameter. Nothing is remembered: repeat the forward keywords."""
+        indices = check_indices("token ID", ids, self.vocab_size)
+        places = self._places(indices.shape, offset, position_ids)
+        d_vectors = check_upstream(upstream, (*indices.shape, self.dim))
+        if self.dropout and dropout_seed is not None:
+            d_vectors = d_vectors * self.dropout_mask(d_vectors.shape, dropout_seed)
+        gradients = {"token.weight": self.token.backward(indices, d_vectors)}
+        if self.position and self.positions == "learned":
+            # Sequences that share their positions were broadcast, and that becomes a sum.
+            shared_axes = tuple(range(indices.ndim - places.ndim))
+            d_places = d_vectors.sum(shared_axes, np.result_type(d_vectors, np.float32))
+            gradients["position.weight"] = self.position.backward(places, d_places)
+        return gradients
+
+    def dropout_mask(self, shape: tuple[int, ...], dropout_seed: int) -> Floats:
+        """Zero where a value is dropped; elsewhere the factor that keeps the mean unchanged."""
+        generator = np.random.default_rng(check_integer("dropout_seed", dropout_seed, 0))
+        kept = generator.random(shape, dtype=np.float32) >= self.dropout
+        return np.multiply(kept, 1 / (1 - self.dropout), dtype=self.token.weight.dtype)
+
+    def _places(
+        self, shape: tuple[int, ...], offset: int, position_ids: ArrayLike | None
+    ) -> Indices:
+        """The position of each ID: (time,) if all sequences agree, else in the IDs' shape."""
+        if not shape:
+            raise InputError("token IDs need a time axis: pass [id], not a single number")
+        time = shape[-1]
+        if check_integer("offset", offset, 0) and position_ids is not None:
+            raise InputError("pass offset or position_ids, not both")
+        if position_ids is None:
+            if offset + time > self.context_size:
+                raise InputError(
+                    f"{time} tokens at offset {offset} do not fit a context of "
+                    f"{self.context_size}; cut the sequence or raise context_size"
+                )
+            return np.arange(offset, offset + time)
+        places = check_indices("position ID", position_ids, self.context_size)
+        if places.shape in ((time,), (1, time)):
+            return places.reshape(time)
+        if places.shape != shape:
+            raise InputError(f"position_ids must have shape {(time,)} or {shape}: {places.shape}")
+        return places

@@ -1,0 +1,94 @@
+"""Gradients of tables, stored as the few rows that a batch touched."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from minigpt_input.errors import InputError
+from minigpt_input.nn.arrays import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class RowSparse:
+    """An array of `n_rows` rows that is zero outside `rows`. `np.asarray` makes it dense."""
+
+    rows: Indices  # (touched,) distinct, in no particular order
+    values: Floats  # (touched, ...)
+    n_rows: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.n_rows, *self.values.shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.values.dtype
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
+        if copy is False:
+            raise InputError("a RowSparse cannot become dense without a copy")
+        dense = np.zeros(self.shape, self.dtype if dtype is None else dtype)
+        dense[self.rows] = self.values
+        return dense
+
+    def __mul__(self, factor: float) -> "RowSparse":
+        return RowSparse(self.rows, self.values * float(factor), self.n_rows)
+
+    __rmul__ = __mul__
+
+    def __add__(self, other: "Gradient") -> "Gradient":
+        """The sum, which is sparse if both sides are."""
+        if other.shape != self.shape:
+            raise InputError(f"cannot add gradients of shapes {self.shape} and {other.shape}")
+        if isinstance(other, RowSparse):
+            rows = np.concatenate([self.rows, other.rows])
+            return sum_by_row(rows, np.concatenate([self.values, other.values]), self.n_rows)
+        total = other.copy()
+        total[self.rows] += self.values
+        return total
+
+
+Gradient = Floats | RowSparse
+
+
+def sum_by_row(rows: Indices, values: Floats, n_rows: int) -> RowSparse:
+    """Add each `values[i]` into row `rows[i]` of a table of zeros, in at least float32.
+
+    `rows` is one-dimensional, and within range(n_rows). The result is that of `np.add.at`, but
+    rows that occur equally often are summed together, as one (rows, count, dim) block. A batch
+    of n IDs has fewer than sqrt(2n) different counts, so the loop is short.
+
+    >>> gradient = sum_by_row(np.array([2, 0, 2]), np.array([[1.0], [5.0], [3.0]]), n_rows=4)
+    >>> gradient.rows, np.asarray(gradient).ravel()
+    (array([0, 2]), array([5., 0., 4., 0.]))
+    """
+    order = _stable_order(rows, n_rows)
+    bounds = _run_bounds(rows[order])
+    counts = np.diff(bounds)  # (touched,) how often each distinct row occurs
+    by_count = _stable_order(counts, len(rows) + 1)
+    starts, counts = bounds[by_count], counts[by_count]
+
+    sums = np.empty((len(starts), *values.shape[1:]), np.result_type(values, np.float32))
+    for first, stop in pairwise(_run_bounds(counts).tolist()):
+        occurrences = order[np.arange(counts[first])[:, None] + starts[first:stop]]  # (count, rows)
+        np.add.reduce(values.take(occurrences, axis=0), 0, sums.dtype, out=sums[first:stop])
+    return RowSparse(rows[order[starts]], sums, n_rows)
+
+
+def _stable_order(keys: Indices, limit: int) -> Indices:
+    # NumPy has a radix sort for keys of up to 16 bits.
+    return np.argsort(keys.astype(np.min_scalar_type(limit - 1)), kind="stable")
+
+
+def _run_bounds(keys: Indices) -> Indices:
+    """Where each run of equal keys starts, and then where the last one ends.
+
+    >>> _run_bounds(np.array([3, 3, 7, 9, 9]))
+    array([0, 2, 3, 5])
+    """
+    is_bound = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_bound[1:-1])
+    return np.flatnonzero(is_bound)
