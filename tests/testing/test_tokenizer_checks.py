@@ -1,0 +1,175 @@
+import functools
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+import regex
+from hypothesis import strategies as st
+
+from minigpt_input.bpe.textbook import encode_piece, single_bytes
+from minigpt_input.errors import InputError
+from minigpt_input.formats.encodings import load_encoding
+from minigpt_input.testing import TokenizerCheckError, check_tokenizer
+from minigpt_input.text.patterns import GPT2_ORIGINAL
+from tests.support import shared_path
+
+
+@functools.cache
+def vocabulary():
+    shared_path("tiktoken-cache")
+    return load_encoding("gpt2")
+
+
+def encode(text, merge=encode_piece, pattern=GPT2_ORIGINAL):
+    pieces = regex.findall(pattern, text)
+    return [token_id for piece in pieces for token_id in merge(piece.encode(), vocabulary())]
+
+
+def decode(ids):
+    return b"".join(vocabulary().tokens[token_id] for token_id in ids).decode()
+
+
+def merging_at(choose):
+    """An encoder that merges, each round, at the positions that `choose(ranks)` gives."""
+
+    def merge(piece, table):
+        word = list(single_bytes(piece))
+        while True:
+            ranks = [table.token_ids.get(a + b, np.inf) for a, b in itertools.pairwise(word)]
+            if min(ranks, default=np.inf) == np.inf:
+                return [table.token_ids[token] for token in word]
+            for position in reversed(choose(ranks)):
+                word[position : position + 2] = [word[position] + word[position + 1]]
+
+    return functools.partial(encode, merge=merge)
+
+
+def local_minima(ranks):
+    padded = [np.inf, *ranks, np.inf]
+    return [place for place, rank in enumerate(ranks) if padded[place] > rank <= padded[place + 2]]
+
+
+def last_minimum(ranks):
+    return [len(ranks) - 1 - ranks[::-1].index(min(ranks))]
+
+
+def drops_tabs(text):
+    return encode(text.replace("\t", ""))
+
+
+def line_by_line(text):
+    return [token_id for line in regex.split(r"(?<=\n)", text) for token_id in encode(line)]
+
+
+def stdlib_whitespace(text):
+    # The standard library's \s also matches U+001C to U+001F.
+    pattern = GPT2_ORIGINAL.replace(r"\s", r"[\s\x1c-\x1f]").replace(r"\S", r"[^\s\x1c-\x1f]")
+    return encode(text, pattern="(?V1)" + pattern)
+
+
+BROKEN = {
+    "drops tabs": drops_tabs,
+    "merges all local minima": merging_at(local_minima),
+    "collapses runs from the right": merging_at(last_minimum),
+    "encodes line by line": line_by_line,
+    "uses stdlib whitespace": stdlib_whitespace,
+}
+
+
+def failures_of(*arguments, **options):
+    with pytest.raises(TokenizerCheckError) as caught:
+        check_tokenizer(*arguments, **options)
+    return {failure.check: failure for failure in caught.value.failures}
+
+
+def to_bytes(text):
+    return text.encode()
+
+
+def from_bytes(ids):
+    return bytes(ids).decode()
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_catches_a_broken_tokenizer_and_shrinks_the_text(name):
+    vocabulary()
+    broken = BROKEN[name]
+    text = failures_of(broken, decode, encode)["reference"].text
+    assert broken(text) != encode(text)
+    assert len(text) <= 8
+    for place in range(len(text)):
+        shorter = text[:place] + text[place + 1 :]
+        assert broken(shorter) == encode(shorter)
+
+
+def test_the_harness_of_the_broken_tokenizers_passes_when_it_merges_rightly():
+    vocabulary()
+    right = merging_at(lambda ranks: [ranks.index(min(ranks))])
+    assert check_tokenizer(right, decode, encode, max_examples=200) > 100
+
+
+def test_the_report_names_the_check_the_text_and_the_result():
+    with pytest.raises(AssertionError) as caught:
+        check_tokenizer(
+            lambda text: to_bytes(text.replace("\t", "")), from_bytes, to_bytes, max_examples=100
+        )
+    assert str(caught.value) == (
+        "round trip fails on '\\t': IDs [] decode to ''\n"
+        "reference fails on '\\t': encode gives [] and the reference gives [9]"
+    )
+    assert pickle.loads(pickle.dumps(caught.value)).failures == caught.value.failures
+
+
+def test_a_tokenizer_that_remembers_its_last_text_is_not_deterministic():
+    last = [""]
+
+    def leaky(text):
+        carried, last[0] = last[0].endswith("\n"), text
+        return [0] * carried + list(to_bytes(text))
+
+    assert list(failures_of(leaky, None)) == ["determinism"]
+
+
+def test_a_random_fault_is_reported():
+    generator = np.random.default_rng(0)
+    assert "determinism" in failures_of(lambda text: [int(generator.random() < 0.05)], None)
+
+
+def test_exceptions_count_as_failures():
+    failure = failures_of(lambda text: text.encode("ascii"), from_bytes)["round trip"]
+    assert len(failure.text) == 1
+    assert "UnicodeEncodeError" in failure.detail
+    failure = failures_of(to_bytes, lambda ids: bytes(ids).decode("ascii"), max_examples=50)
+    assert "UnicodeDecodeError" in failure["round trip"].detail
+
+
+def test_examples_are_tried_and_shrunk():
+    document = "Some text. " * 2000 + "<pad>" + " More text." * 2000
+    found = failures_of(
+        lambda text: to_bytes(text.replace("<pad>", "")),
+        from_bytes,
+        examples=[document],
+        max_examples=1,
+    )
+    assert found["round trip"].text == "<pad>"
+
+
+def test_arrays_and_a_strategy_of_ones_own():
+    def as_array(text):
+        return np.frombuffer(text.lower().encode(), np.uint8)
+
+    assert check_tokenizer(as_array, from_bytes, texts=st.sampled_from(["a", "b"])) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reference": "gpt2"}, "reference must be a function"),
+        ({"texts": ["a"]}, "examples="),
+        ({"max_examples": 0}, "max_examples"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(InputError, match=message):
+        check_tokenizer(to_bytes, from_bytes, **options)
