@@ -1,9 +1,13 @@
 """Layers with hand-written backward passes, and the optimisers that train them."""
 
+from minigpt_input.nn.attention import KeyValueCache, causal_attention
 from minigpt_input.nn.embedding import Embedding, InputEmbedding
+from minigpt_input.nn.layers import gelu, layer_norm, linear, tied_head
+from minigpt_input.nn.losses import cross_entropy
 from minigpt_input.nn.optimizers import SGD, AdaGrad, AdamW, LazyAdam, Optimizer
 from minigpt_input.nn.positions import alibi_bias, alibi_slopes, rope, sinusoidal_table
 from minigpt_input.nn.sparse import RowSparse, sum_by_row
+from minigpt_input.nn.training import accumulate, clip_gradients, warmup_cosine
 
 __all__ = [
     "SGD",
@@ -11,12 +15,22 @@ __all__ = [
     "AdamW",
     "Embedding",
     "InputEmbedding",
+    "KeyValueCache",
     "LazyAdam",
     "Optimizer",
     "RowSparse",
+    "accumulate",
     "alibi_bias",
     "alibi_slopes",
+    "causal_attention",
+    "clip_gradients",
+    "cross_entropy",
+    "gelu",
+    "layer_norm",
+    "linear",
     "rope",
     "sinusoidal_table",
     "sum_by_row",
+    "tied_head",
+    "warmup_cosine",
 ]

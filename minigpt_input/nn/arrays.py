@@ -12,6 +12,15 @@ from minigpt_input.errors import InputError
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 
+# A formula makes a dozen passes over its arrays. Blocks of this many values stay in the cache.
+BLOCK_SIZE = 1 << 15
+
+
+def row_blocks(array: Floats) -> list[slice]:
+    """Slices of the first axis that hold about BLOCK_SIZE values each."""
+    n_rows = max(1, BLOCK_SIZE * len(array) // max(1, array.size))
+    return [slice(start, start + n_rows) for start in range(0, len(array), n_rows)]
+
 
 def check_indices(name: str, values: ArrayLike, limit: int) -> Indices:
     """`values` as an array of integers in range(limit). NumPy would read -1 as the last row.

@@ -1,9 +1,13 @@
 """A GPT's first layer: token IDs in, vectors out, and gradients back into the tables."""
 
+from collections.abc import Mapping
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from minigpt_input.errors import InputError, check_integer
+from minigpt_input.files import StrPath
 from minigpt_input.nn.arrays import (
     Floats,
     Indices,
@@ -15,6 +19,13 @@ from minigpt_input.nn.arrays import (
 )
 from minigpt_input.nn.positions import sinusoidal_table
 from minigpt_input.nn.sparse import RowSparse, sum_by_row
+from minigpt_input.nn.weight_files import (
+    Settings,
+    WeightFile,
+    model_path,
+    open_weights,
+    save_weights,
+)
 
 POSITION_SCHEMES = ("learned", "sinusoidal", "rope", "alibi", "none")
 
@@ -96,23 +107,91 @@ class InputEmbedding:
         dtype: DTypeLike = np.float32,
         seed: int = 0,
     ) -> None:
+        shape = check_integer("vocab_size", vocab_size, 1), check_integer("dim", dim, 1)
+        context_size = check_integer("context_size", context_size, 1)
+        dtype = check_float_type(dtype)
+        generator = np.random.default_rng(check_integer("seed", seed, 0))
+        tables = {"token.weight": random_weights(generator, shape, dtype)}
+        if positions == "learned":
+            tables["position.weight"] = random_weights(generator, (context_size, dim), dtype)
+        self._adopt(tables, context_size, positions, padding_idx, dropout)
+        if padding_idx is not None:
+            self.token.weight[padding_idx] = 0
+
+    @classmethod
+    def from_tables(
+        cls,
+        tables: Mapping[str, Floats],
+        context_size: int,
+        positions: str = "learned",
+        *,
+        padding_idx: int | None = None,
+        dropout: float = 0.0,
+    ) -> Self:
+        """An embedding around existing arrays, named as in `parameters`. They are not copied."""
+        embedding = cls.__new__(cls)
+        embedding._adopt(tables, context_size, positions, padding_idx, dropout)
+        return embedding
+
+    def _adopt(
+        self,
+        tables: Mapping[str, Floats],
+        context_size: int,
+        positions: str,
+        padding_idx: int | None,
+        dropout: float,
+    ) -> None:
         if positions not in POSITION_SCHEMES:
             raise InputError(f"positions must be one of {POSITION_SCHEMES}, not {positions!r}")
-        shape = check_integer("vocab_size", vocab_size, 1), check_integer("dim", dim, 1)
+        if set(tables) != set(names := _table_names(positions)):
+            raise InputError(f"{positions} positions need the tables {names}, not {list(tables)}")
         self.context_size = check_integer("context_size", context_size, 1)
         self.positions = positions
         self.dropout = check_number("dropout", dropout, below=1)
-        dtype = check_float_type(dtype)
-        generator = np.random.default_rng(check_integer("seed", seed, 0))
-
-        self.token = Embedding(random_weights(generator, shape, dtype), padding_idx)
-        if padding_idx is not None:
-            self.token.weight[padding_idx] = 0
+        self.token = Embedding(tables["token.weight"], padding_idx)
         self.position: Embedding | None = None
         if positions == "learned":
-            self.position = Embedding(random_weights(generator, (context_size, dim), dtype))
+            self.position = Embedding(tables["position.weight"])
+            if (shape := self.position.weight.shape) != (context_size, self.dim):
+                raise InputError(f"the position table is {shape}, not {(context_size, self.dim)}")
         elif positions == "sinusoidal":
-            self.position = Embedding(sinusoidal_table(context_size, dim, dtype))
+            table = sinusoidal_table(context_size, self.dim, self.token.weight.dtype)
+            self.position = Embedding(table)
+
+    @classmethod
+    def from_pretrained(cls, source: StrPath) -> Self:
+        """Read only the tables of a saved embedding, MiniGPT or GPT-2: file, folder or hub id."""
+        with open_weights(model_path(source)) as file:
+            return cls.from_file(file)
+
+    @classmethod
+    def from_file(cls, file: WeightFile) -> Self:
+        """Like `from_pretrained`, for a file that is open."""
+        if file.settings:
+            settings = file.section("embedding")
+            names = _table_names(settings["positions"])
+            return cls.from_tables({name: file.read(name) for name in names}, **settings)
+        if "wte.weight" not in file.names:
+            raise InputError("it holds neither GPT-2's weights nor ones saved by minigpt_input")
+        token, position = file.read("wte.weight"), file.read("wpe.weight")
+        return cls.from_tables({"token.weight": token, "position.weight": position}, len(position))
+
+    def save(self, path: StrPath) -> None:
+        """Write the tables and the settings as safetensors, for `from_pretrained`."""
+        save_weights(path, self.parameters(), {"embedding": self.settings()})
+
+    def settings(self) -> Settings:
+        """The arguments of `from_tables`, but for the tables."""
+        return {
+            "context_size": self.context_size,
+            "positions": self.positions,
+            "padding_idx": self.token.padding_idx,
+            "dropout": self.dropout,
+        }
+
+    def grow(self, vocab_size: int) -> None:
+        """Add rows for new tokens. An optimiser follows with `optimizer.grow(parameters())`."""
+        self.token.grow(vocab_size)
 
     @property
     def vocab_size(self) -> int:
@@ -143,7 +222,7 @@ class InputEmbedding:
         ID. Dropout applies only with a `dropout_seed`: pass a new one at each training step.
         """
         indices = check_indices("token ID", ids, self.vocab_size)
-        places = self._places(indices.shape, offset, position_ids)
+        places = self.places(indices.shape, offset, position_ids)
         vectors = self.token(indices)
         if self.position:
             vectors += self.position(places)
@@ -162,7 +241,7 @@ class InputEmbedding:
     ) -> dict[str, RowSparse]:
         """The gradient of each parameter. Nothing is remembered: repeat the forward keywords."""
         indices = check_indices("token ID", ids, self.vocab_size)
-        places = self._places(indices.shape, offset, position_ids)
+        places = self.places(indices.shape, offset, position_ids)
         d_vectors = check_upstream(upstream, (*indices.shape, self.dim))
         if self.dropout and dropout_seed is not None:
             d_vectors = d_vectors * self.dropout_mask(d_vectors.shape, dropout_seed)
@@ -180,7 +259,7 @@ class InputEmbedding:
         kept = generator.random(shape, dtype=np.float32) >= self.dropout
         return np.multiply(kept, 1 / (1 - self.dropout), dtype=self.token.weight.dtype)
 
-    def _places(
+    def places(
         self, shape: tuple[int, ...], offset: int, position_ids: ArrayLike | None
     ) -> Indices:
         """The position of each ID: (time,) if all sequences agree, else in the IDs' shape."""
@@ -202,3 +281,7 @@ class InputEmbedding:
         if places.shape != shape:
             raise InputError(f"position_ids must have shape {(time,)} or {shape}: {places.shape}")
         return places
+
+
+def _table_names(positions: str) -> list[str]:
+    return ["token.weight", "position.weight"] if positions == "learned" else ["token.weight"]

@@ -5,12 +5,11 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from minigpt_input.errors import InputError
-from minigpt_input.nn.arrays import Floats, check_number
+from minigpt_input.errors import InputError, check_integer
+from minigpt_input.files import StrPath
+from minigpt_input.nn.arrays import Floats, check_number, row_blocks
 from minigpt_input.nn.sparse import Gradient, RowSparse
-
-# An update makes a dozen passes over its arrays. Blocks of this many values stay in the cache.
-BLOCK_SIZE = 1 << 15
+from minigpt_input.nn.weight_files import Settings, WeightFile, open_weights, save_weights
 
 
 class Optimizer:
@@ -56,12 +55,12 @@ class Optimizer:
 
     def _step_all(self, name: str, gradient: Floats) -> None:
         arrays = np.atleast_1d(gradient, self.parameters[name], *self.state[name].values())
-        for block in _blocks(arrays[0]):
+        for block in row_blocks(arrays[0]):
             self._update(name, *(array[block] for array in arrays))
 
     def _step_rows(self, name: str, gradient: RowSparse) -> None:
         arrays = self.parameters[name], *self.state[name].values()
-        for block in _blocks(gradient.values):
+        for block in row_blocks(gradient.values):
             rows = gradient.rows[block]
             copies = [array.take(rows, axis=0) for array in arrays]
             self._update(name, gradient.values[block], *copies)
@@ -80,10 +79,43 @@ class Optimizer:
                     self.state[name][slot][: len(old)] = old
             self.parameters[name] = weight
 
+    def save(self, path: StrPath) -> None:
+        """Write the state, without the parameters, as safetensors."""
+        save_weights(path, *self.contents())
 
-def _blocks(array: Floats) -> list[slice]:
-    n_rows = max(1, BLOCK_SIZE * len(array) // max(1, array.size))
-    return [slice(start, start + n_rows) for start in range(0, len(array), n_rows)]
+    def load(self, path: StrPath) -> None:
+        """Take over the state and the learning rate that the same kind of optimiser saved."""
+        with open_weights(path) as file:
+            self.restore(file)
+
+    def contents(self) -> tuple[dict[str, Floats], Settings]:
+        """What `save` writes, for a file that holds more."""
+        arrays = {
+            f"optimizer.{name}.{slot}": array
+            for name, slots in self.state.items()
+            for slot, array in slots.items()
+        }
+        kind = type(self).__name__
+        settings = {"kind": kind, "learning_rate": float(self.learning_rate), "steps": self.steps}
+        return arrays, {"optimizer": settings}
+
+    def restore(self, file: WeightFile) -> None:
+        """Read `contents` back. If the file does not fit, nothing changes."""
+        saved = file.section("optimizer")
+        if saved["kind"] != type(self).__name__:
+            raise InputError(f"it holds the state of {saved['kind']}, not {type(self).__name__}")
+        if different := sorted(set(saved["steps"]) ^ set(self.steps)):
+            raise InputError(f"it is the state of other parameters; only one side has {different}")
+        steps = {name: check_integer("steps", saved["steps"][name], 0) for name in self.steps}
+        learning_rate = check_number("learning_rate", saved["learning_rate"])
+        self.state = {
+            name: {
+                slot: file.read(f"optimizer.{name}.{slot}", old.shape).astype(old.dtype, copy=False)
+                for slot, old in slots.items()
+            }
+            for name, slots in self.state.items()
+        }
+        self.steps, self.learning_rate = steps, learning_rate
 
 
 class SGD(Optimizer):
