@@ -1,0 +1,183 @@
+"""Token IDs in one or more shards, read as a single sequence."""
+
+import operator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, DTypeLike
+
+from minigpt_input.errors import InputError
+from minigpt_input.ragged import Array, Indices
+
+_OPEN_SHARDS = 128  # each holds a file descriptor, and some systems allow only 256
+_BLOCK = 1 << 22  # tokens that a pass over all the data holds at once
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """Where a 1-D array lies in a file."""
+
+    path: Path
+    dtype: np.dtype[Any]
+    header_bytes: int
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def open(self) -> Array:
+        if not self.length:
+            return np.empty(0, self.dtype)  # an empty file cannot be mapped
+        # A plain array is several times quicker to index than the memmap subclass.
+        return np.asarray(np.memmap(self.path, self.dtype, "r", self.header_bytes, self.length))
+
+
+def as_ids(ids: ArrayLike) -> Array:
+    """`ids` as a 1-D array of integers, with no copy if it is one already."""
+    if isinstance(ids, str | Path):
+        raise InputError("expected token IDs: encode a text first, or open a file with open_tokens")
+    array = np.asarray(ids)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise InputError(
+            f"token IDs must be a 1-D sequence of integers, not {array.dtype} of shape "
+            f"{array.shape}"
+        )
+    return array
+
+
+class Tokens:
+    """A read-only sequence of token IDs. Files stay on disk, and pickle as their paths.
+
+    >>> tokens = Tokens([np.array([5, 6, 0]), np.array([7, 0])], end_of_text=0)
+    >>> len(tokens), tokens[1:4], tokens.document(1)
+    (5, array([6, 0, 7]), array([7, 0]))
+    """
+
+    def __init__(
+        self,
+        shards: Sequence[Array | StoredArray],
+        *,
+        document_offsets: Array | StoredArray | None = None,
+        end_of_text: int | None = None,
+        marker_first: bool = False,
+    ) -> None:
+        """Documents come from `document_offsets`, or else from where `end_of_text` stands.
+
+        That ID closes each document, or opens it if `marker_first`, as in llm.c's files.
+        """
+        self.dtype = shards[0].dtype
+        self.end_of_text = end_of_text
+        self.marker_first = marker_first
+        self._shards = list(shards)
+        self._starts = [0, *accumulate(map(len, shards))]
+        self._document_offsets = document_offsets
+        self._open: dict[StoredArray, Array] = {}
+
+    @classmethod
+    def from_ids(cls, ids: ArrayLike, *, end_of_text: int | None = None) -> Self:
+        return cls([as_ids(ids)], end_of_text=end_of_text)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} tokens of {self.dtype} in {len(self._shards):,} shard(s)>"
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**self.__dict__, "_open": {}}
+
+    def __getitem__(self, index: int | slice) -> Any:
+        """One ID, or an array of them. A slice within one shard is a view."""
+        if not isinstance(index, slice):
+            position = operator.index(index)
+            if not -len(self) <= position < len(self):
+                raise IndexError(f"index {position:,} is out of range for {len(self):,} tokens")
+            position %= len(self)
+            return self[position : position + 1][0]
+        wanted = range(len(self))[index]
+        if wanted.step < 0:
+            forward = wanted[::-1]
+            return self[forward.start : forward.stop : forward.step][::-1]
+        parts = []
+        while wanted:
+            number = bisect_right(self._starts, wanted.start) - 1
+            shard, start = self._mapped(self._shards[number]), self._starts[number]
+            parts.append(shard[wanted.start - start : wanted.stop - start : wanted.step])
+            wanted = wanted[len(parts[-1]) :]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, self.dtype), *parts])
+
+    def __iter__(self) -> Iterator[Any]:
+        for block in self.blocks():
+            yield from block
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False and len(self._shards) > 1:
+            raise InputError("tokens in several shards cannot become one array without a copy")
+        return np.array(self[:], dtype, copy=copy)
+
+    def blocks(self) -> Iterator[Array]:
+        """All the IDs in order, a few million at a time."""
+        for start in range(0, len(self), _BLOCK):
+            yield self[start : start + _BLOCK]
+
+    def rows(self, starts: Indices, length: int) -> Array:
+        """`self[start : start + length]` for each start, as a new (starts, length) array."""
+        if len(self._shards) == 1:
+            return sliding_window_view(self._mapped(self._shards[0]), length)[starts]
+        rows = np.empty((len(starts), length), self.dtype)
+        bounds = np.array(self._starts)
+        numbers = bounds.searchsorted(starts, "right") - 1
+        crosses = starts + length > bounds[numbers + 1]
+        for number in np.unique(numbers[~crosses]):
+            chosen = np.flatnonzero((numbers == number) & ~crosses)
+            windows = sliding_window_view(self._mapped(self._shards[number]), length)
+            rows[chosen] = windows[starts[chosen] - bounds[number]]
+        for row in np.flatnonzero(crosses):
+            rows[row] = self[starts[row] : starts[row] + length]
+        return rows
+
+    @property
+    def document_offsets(self) -> Array:
+        """Where each document starts, and where the last one ends."""
+        if self._document_offsets is None:
+            self._document_offsets = self._find_documents()
+        return self._mapped(self._document_offsets)
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.document_offsets) - 1
+
+    def document(self, number: int) -> Array:
+        """The IDs of one document, with its end-of-text if it has one."""
+        number = range(self.n_documents)[number]
+        start, end = self.document_offsets[number : number + 2]
+        ids: Array = self[start:end]
+        return ids
+
+    def _find_documents(self) -> Array:
+        if self.end_of_text is None:
+            raise InputError(
+                "these tokens do not say where documents end; use open_tokens(path, tokenizer) "
+                "or Tokens.from_ids(ids, end_of_text=ID)"
+            )
+        shift = 0 if self.marker_first else 1
+        bounds = [
+            np.flatnonzero(block == self.end_of_text) + (number * _BLOCK + shift)
+            for number, block in enumerate(self.blocks())
+        ]
+        return np.unique(np.concatenate([[0, len(self)], *bounds]))
+
+    def _mapped(self, array: Array | StoredArray) -> Array:
+        if not isinstance(array, StoredArray):
+            return array
+        if (mapped := self._open.get(array)) is None:
+            if len(self._open) >= _OPEN_SHARDS:
+                self._open.popitem()
+            mapped = self._open[array] = array.open()
+        return mapped
