@@ -45,4 +45,5 @@ class Permutation:
         rows, columns = np.divmod(numbers, self._side)
         for rotations in self._rotations:
             rows, columns = (columns + rotations.take(rows)) % self._side, rows
-        return rows * self._side + columns
+        moved: Indices = rows * self._side + columns
+        return moved

@@ -1,0 +1,68 @@
+"""From a file's bytes to its text, with line ends kept as they are."""
+
+import codecs
+import os
+from collections.abc import Iterator
+
+from minigpt_input.corpus.sources import Source
+from minigpt_input.errors import FormatError, InputError
+from minigpt_input.files import StrPath
+
+DEFAULT_ENCODING = "utf-8-sig"
+BYTE_ORDER_MARK = "\ufeff"
+BLOCK_BYTES = 1 << 20
+
+
+def codec_name(encoding: str) -> str:
+    """The standard name of a text encoding.
+
+    >>> codec_name("UTF8")
+    'utf-8'
+    """
+    try:
+        "a".encode(encoding)  # also refuses the codecs that are not for text, such as hex
+    except (LookupError, ValueError):
+        raise InputError(
+            f"unknown encoding {encoding!r}; use one such as utf-8, utf-16 or cp1252"
+        ) from None
+    return codecs.lookup(encoding).name
+
+
+def text_chunks(path: StrPath, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
+    """A file's text, a megabyte at a time. "-" is standard input; .gz, .xz and .bz2 are unpacked.
+
+    A leading byte order mark is dropped, unless the encoding is plain "utf-8".
+    """
+    return decoded_chunks(Source.at(os.fspath(path)), codec_name(encoding))
+
+
+def decoded_chunks(source: Source, encoding: str) -> Iterator[str]:
+    codec = encoding.removesuffix("-sig")
+    decoder = codecs.getincrementaldecoder(codec)()
+    position = 0
+    with source.open() as file:
+        while True:
+            block = file.read(BLOCK_BYTES)
+            try:
+                text = decoder.decode(block, final=not block)
+            except UnicodeError as error:
+                raise undecodable(source, codec, error, position + len(block)) from None
+            if position == 0 and encoding != "utf-8":
+                text = text.removeprefix(BYTE_ORDER_MARK)
+            if text:
+                yield text
+            if not block:
+                return
+            position += len(block)
+
+
+def undecodable(place: object, codec: str, error: UnicodeError, end: int) -> FormatError:
+    """The error for bad bytes in a block that stops at offset `end`."""
+    cause = str(error)
+    if isinstance(error, UnicodeDecodeError):
+        offset = end - len(error.object) + error.start
+        cause = f"byte 0x{error.object[error.start]:02x} at offset {offset}"
+    return FormatError(
+        f"{place}: not {codec} text ({cause}); name the file's encoding with --encoding, "
+        "such as cp1252 or utf-16"
+    )

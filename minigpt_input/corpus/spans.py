@@ -1,0 +1,103 @@
+"""Cutting one file into spans of about equal size."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from minigpt_input.corpus.cuts import (
+    WINDOW_BYTES,
+    WINDOW_STEP,
+    Cut,
+    SafeCut,
+    cut_after_line,
+    cut_in_text,
+)
+from minigpt_input.corpus.decoding import BLOCK_BYTES, decoded_chunks
+from minigpt_input.corpus.segments import Layout, Span, count_lines
+from minigpt_input.corpus.sources import Source
+from minigpt_input.errors import FormatError
+
+LONGEST_RECORD = 256 << 20  # bytes in one line of JSON, which has to be parsed whole
+
+
+class _FileReader:
+    """Looks at a few windows of a plain UTF-8 file, and leaves the rest to the workers."""
+
+    def __init__(self, source: Source, layout: Layout, size: int) -> None:
+        self._source, self._layout, self._size = source, layout, size
+        self._start = 0
+
+    def peek(self, offset: int) -> bytes:
+        start = self._start + offset
+        return self._source.read_range(start, start + WINDOW_BYTES) if start < self._size else b""
+
+    def take(self, cut: Cut) -> Span:
+        start, self._start = self._start, min(self._start + cut.offset, self._size)
+        return Span(self._source, self._layout, start, self._start, cut.ends_document)
+
+
+class _StreamReader:
+    """Reads straight through what cannot be entered in the middle, and hands its bytes on."""
+
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self._source, self._layout = source, layout
+        self._blocks = _utf8_blocks(source, layout.encoding)
+        self._buffer = bytearray()
+        self._start = self._lines = 0
+
+    def peek(self, offset: int) -> bytes:
+        with suppress(StopIteration):
+            while len(self._buffer) < offset + WINDOW_BYTES:
+                self._buffer += next(self._blocks)
+        return bytes(self._buffer[offset : offset + WINDOW_BYTES])
+
+    def take(self, cut: Cut) -> Span:
+        data = bytes(memoryview(self._buffer)[: cut.offset])
+        del self._buffer[: cut.offset]
+        start, lines = self._start, self._lines
+        self._start += len(data)
+        self._lines += count_lines(data)
+        return Span(self._source, self._layout, start, self._start, cut.ends_document, data, lines)
+
+
+def _is_utf8(encoding: str) -> bool:
+    return encoding in ("utf-8", "utf-8-sig")
+
+
+def _utf8_blocks(source: Source, encoding: str) -> Iterator[bytes]:
+    if _is_utf8(encoding):
+        with source.open() as file:
+            while block := file.read(BLOCK_BYTES):
+                yield block
+    else:
+        yield from (
+            text.encode(errors="surrogatepass") for text in decoded_chunks(source, encoding)
+        )
+
+
+def spans_of(source: Source, layout: Layout, size: int, safe_cut: SafeCut | None) -> Iterator[Span]:
+    """Each span ends at the first cut that is found `size` bytes or more after its start."""
+    reader: _FileReader | _StreamReader
+    if source.size is None or source.compressed or not _is_utf8(layout.encoding):
+        reader = _StreamReader(source, layout)
+    else:
+        reader = _FileReader(source, layout, source.size)
+    find_cut: Callable[[bytes], Cut | None] = (
+        cut_after_line
+        if layout.format == "jsonl"
+        else lambda window: cut_in_text(window, layout.separator, safe_cut)
+    )
+
+    offset = size
+    while window := reader.peek(offset):
+        if cut := find_cut(window):
+            yield reader.take(Cut(offset + cut.offset, cut.ends_document))
+            offset = size
+        elif layout.format == "jsonl" and offset > size + LONGEST_RECORD:
+            before = reader.take(Cut(size, True))
+            raise FormatError(
+                f"{before.place(count_lines(before.content()))}: the line is longer than "
+                f"{LONGEST_RECORD >> 20} MB; write one JSON object on each line"
+            )
+        else:
+            offset += WINDOW_STEP
+    yield reader.take(Cut(offset, True))

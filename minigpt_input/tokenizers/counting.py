@@ -1,0 +1,146 @@
+"""Counting a corpus's pieces for training, or its tokens, on as many cores as gain."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+from minigpt_input.bpe.counting import PieceCounts, count_pieces
+from minigpt_input.corpus import Corpus
+from minigpt_input.corpus.cuts import SafeCut
+from minigpt_input.corpus.segments import Documents, Portion, grouped, size_of, texts_of
+from minigpt_input.corpus.sources import Source
+from minigpt_input.errors import InputError
+from minigpt_input.parallel import map_in_order
+from minigpt_input.progress import progress_bar
+from minigpt_input.text.pretokenizer import Pretokenizer
+from minigpt_input.text.rules import SplitRules
+from minigpt_input.tokenizers.base import Tokenizer
+
+# Each task's distinct pieces have to be combined with the rest, so few large tasks are best.
+PIECE_TASK_BYTES = 16 << 20
+TOKEN_TASK_BYTES = 2 << 20
+
+
+def count_corpus(
+    texts: str | Iterable[str],
+    rules: SplitRules,
+    *,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> PieceCounts:
+    """The distinct pieces of one text, of any documents or of a Corpus, in first-seen order."""
+    safe_cut = Pretokenizer(rules).safe_cut
+    if isinstance(texts, Corpus):
+        size, portions = texts.size, texts.portions(PIECE_TASK_BYTES, safe_cut)
+    else:
+        documents = [texts] if isinstance(texts, str) else texts
+        size = sum(map(len, _strings(documents))) if isinstance(documents, list | tuple) else None
+        portions = _portions_of(documents, safe_cut)
+    results = map_in_order(
+        partial(_count_pieces, rules),
+        portions,
+        workers=workers,
+        executor=executor,
+        expected=size and size // PIECE_TASK_BYTES + 1,
+    )
+    parts: list[PieceCounts] = []
+    with closing(results), progress_bar("Counting", size, "B", progress) as advance:
+        for counts, done in results:
+            parts.append(counts)
+            # Waiting until the new parts outweigh the total keeps the combining linear.
+            if sum(map(len, parts[1:])) > 2 * len(parts[0]):
+                parts = [PieceCounts.combine(parts)]
+            advance(done)
+    if len(parts) > 1:
+        return PieceCounts.combine(parts)
+    return parts[0] if parts else count_pieces([], rules)
+
+
+def _count_pieces(rules: SplitRules, portion: Portion) -> tuple[PieceCounts, int]:
+    return count_pieces(texts_of(portion), rules), size_of(portion)
+
+
+def _strings(documents: Iterable[object]) -> Iterator[str]:
+    if not isinstance(documents, Iterable):
+        documents = [documents]
+    for document in documents:
+        if not isinstance(document, str):
+            raise InputError(
+                f"documents must be strings, not {type(document).__name__}; "
+                "to read files, pass Corpus(paths)"
+            )
+        yield document
+
+
+def _portions_of(documents: Iterable[str], safe_cut: SafeCut) -> Iterator[Portion]:
+    texts = (text for document in _strings(documents) for text in _cut(document, safe_cut))
+    return ([Documents(group)] for group in grouped(texts, len, PIECE_TASK_BYTES))
+
+
+def _cut(document: str, safe_cut: SafeCut) -> Iterator[str]:
+    """A long document as shorter ones that have the same pieces."""
+    start = 0
+    while len(document) - start > PIECE_TASK_BYTES:
+        if (end := safe_cut(document, start + PIECE_TASK_BYTES)) is None:
+            break
+        yield document[start:end]
+        start = end
+    yield document[start:]
+
+
+@dataclass
+class FileCount:
+    """What one file holds. The separators between documents are not counted."""
+
+    name: str
+    documents: int = 0
+    characters: int = 0
+    tokens: int = 0
+
+
+def count_file_tokens(
+    corpus: Corpus,
+    tokenizer: Tokenizer,
+    *,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> list[FileCount]:
+    """One count for each of the corpus's files. Special tokens count as ordinary text."""
+    size = corpus.size
+    totals = {source: FileCount(source.name) for source in corpus.sources}
+    results = map_in_order(
+        partial(_count_tokens, tokenizer),
+        corpus.only(totals).portions(TOKEN_TASK_BYTES, tokenizer.safe_cut),
+        workers=workers,
+        executor=executor,
+        expected=size and size // TOKEN_TASK_BYTES + 1,
+    )
+    with closing(results), progress_bar("Counting", size, "B", progress) as advance:
+        for counts, done in results:
+            for source, count in counts:
+                totals[source].documents += count.documents
+                totals[source].characters += count.characters
+                totals[source].tokens += count.tokens
+            advance(done)
+    return [totals[source] for source in corpus.sources]
+
+
+def _count_tokens(
+    tokenizer: Tokenizer, portion: Portion
+) -> tuple[list[tuple[Source, FileCount]], int]:
+    """All of a portion's files are encoded in one call, and told apart afterwards."""
+    texts = [segment.texts() for segment in portion]
+    flat = [text for part in texts for text in part]
+    offsets = tokenizer.encode_ragged(flat, disallowed_special=()).offsets
+    counts, row = [], 0
+    for segment, part in zip(portion, texts, strict=True):
+        assert segment.source
+        documents = len(part) - (not segment.ends_document)
+        tokens = int(offsets[row + len(part)] - offsets[row])
+        counts.append((segment.source, FileCount("", documents, sum(map(len, part)), tokens)))
+        row += len(part)
+    return counts, size_of(portion)
