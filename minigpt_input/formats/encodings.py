@@ -64,11 +64,14 @@ def load_encoding(name: str) -> Vocabulary:
     """One of the seven encodings, downloaded on first use."""
     if name not in ENCODINGS:
         raise InputError(f"unknown encoding {name!r}; choose from {', '.join(ENCODINGS)}")
-    file, pattern, special_tokens = ENCODINGS[name]
-    tokens = _gpt2_tokens() if name == "gpt2" else _ranked_tokens(file)
+    tokens = _gpt2_tokens() if name == "gpt2" else _ranked_tokens(ENCODINGS[name].file)
+    return Vocabulary(tokens, None, encoding_rules(name), whole_pieces=True, name=name)
+
+
+def encoding_rules(name: str) -> SplitRules:
+    _, pattern, special_tokens = ENCODINGS[name]
     added = tuple(map(AddedToken, special_tokens, special_tokens.values()))
-    rules = SplitRules((Split(PATTERNS[pattern]),), added)
-    return Vocabulary(tokens, None, rules, whole_pieces=True, name=name)
+    return SplitRules((Split(PATTERNS[pattern]),), added)
 
 
 # The hash vouches for these files, so the two readers below check nothing. That halves their time.

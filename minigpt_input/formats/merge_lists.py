@@ -1,0 +1,120 @@
+"""What tokenizer.json shares with vocab.json and merges.txt: spelled tokens and their merges."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
+from minigpt_input.errors import FormatError
+from minigpt_input.formats.sources import Node, brief
+from minigpt_input.formats.spelling import spell, unspell
+from minigpt_input.text.rules import AddedToken
+
+Merges = NDArray[np.int32]  # (merges, 3): left, right and joined ID
+
+
+def read_ids(vocab: Node) -> dict[str, int]:
+    """A JSON object that gives each entry an ID of its own."""
+    ids: dict[str, int] = vocab.expect(dict)
+    if not ids:
+        raise vocab.error("the vocabulary is empty")
+    entry_with: dict[int, str] = {}
+    for entry, token_id in ids.items():
+        if type(token_id) is not int or not 0 <= token_id < MAX_VOCABULARY_SIZE:
+            vocab[entry].token_id()  # raises; a node for every entry would be slow
+        if entry_with.setdefault(token_id, entry) is not entry:
+            raise vocab[entry].error(f"ID {token_id} is also that of {brief(entry_with[token_id])}")
+    return ids
+
+
+def read_merges(
+    merges: Iterable[Any], ids: dict[str, int], error_at: Callable[[int, str], FormatError]
+) -> Merges:
+    """Merges written as "a b" or as ["a", "b"], in IDs. `error_at` places the nth merge."""
+    flat: list[int] = []
+    for index, merge in enumerate(merges):
+        match merge.split(" ") if type(merge) is str else merge:
+            case [str(left), str(right)] if left and right:
+                try:
+                    flat += ids[left], ids[right], ids[left + right]
+                except KeyError as error:
+                    raise error_at(
+                        index,
+                        f"the merge of {brief(left)} and {brief(right)} needs the token "
+                        f"{brief(error.args[0])}, which the vocabulary lacks",
+                    ) from None
+            case _:
+                raise error_at(index, f"a merge is two tokens, not {brief(merge)}")
+    return _without_repeats(np.array(flat, np.int32).reshape(-1, 3))
+
+
+def _without_repeats(merges: Merges) -> Merges:
+    """A pair that is listed twice takes its later place, as it does in Hugging Face."""
+    pairs = merges[:, 0].astype(np.int64) * MAX_VOCABULARY_SIZE + merges[:, 1]
+    _, places_from_end = np.unique(pairs[::-1], return_index=True)
+    return merges[np.sort(len(merges) - 1 - places_from_end)]
+
+
+def is_also_ordinary(entry: str, is_merged: bool, whole_pieces: bool) -> bool:
+    """Whether Hugging Face can give ordinary text the ID of an added token's vocabulary entry.
+
+    It keeps both kinds in one table, where "Ġx" is an added token's text and the bytes " x" too.
+
+    >>> [is_also_ordinary(entry, False, True) for entry in ("<s>", "!", "Ġx")]
+    [False, True, True]
+    """
+    if is_merged:
+        return True
+    if entry.isascii() and len(entry) > 1:  # the usual case: it spells only itself
+        return False
+    (token,) = unspell([entry])
+    is_text = token.decode(errors="replace").encode() == token
+    return len(token) == 1 or (whole_pieces and bool(token) and is_text)
+
+
+def merged_ids(merges: Merges, size: int) -> NDArray[np.bool_]:
+    """By ID, whether a merge makes the token or uses it."""
+    is_merged = np.zeros(size, np.bool_)
+    is_merged[merges] = True
+    return is_merged
+
+
+def read_tokens(
+    vocab: Node, merges: Merges, added_tokens: Sequence[AddedToken], whole_pieces: bool
+) -> list[bytes]:
+    """The ordinary tokens by ID, from a vocabulary that `read_ids` has checked."""
+    ids: dict[str, int] = vocab.value
+    entries = [""] * (max(ids.values()) + 1)
+    for entry, token_id in ids.items():
+        entries[token_id] = entry
+    is_merged = merged_ids(merges, len(entries))
+    for text in {added.text for added in added_tokens} & ids.keys():
+        if not is_also_ordinary(text, is_merged[ids[text]], whole_pieces):
+            entries[ids[text]] = ""
+    tokens = unspell(entries)
+    if tokens.count(b"") > entries.count(""):
+        stranger = next(e for e, token in zip(entries, tokens, strict=True) if e and not token)
+        raise vocab[stranger].error(
+            "neither an added token nor bytes in GPT-2's spelling; only byte-level BPE is supported"
+        )
+    while tokens and not tokens[-1]:
+        tokens.pop()
+    return tokens
+
+
+def spell_bpe(tokens: list[bytes], merges: Merges) -> tuple[dict[str, int], list[str]]:
+    """The vocabulary and the merges, as files spell them.
+
+    >>> spell_bpe([b" ", b"a", b"", b" a"], np.array([[0, 1, 3]]))
+    ({'Ġ': 0, 'a': 1, 'Ġa': 3}, ['Ġ a'])
+    """
+    entries = spell(tokens)
+    ids = {entry: token_id for token_id, entry in enumerate(entries) if entry}
+    pairs = zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True)
+    return ids, [f"{entries[left]} {entries[right]}" for left, right in pairs]
+
+
+def in_id_order(ids: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(ids.items(), key=lambda entry: entry[1]))

@@ -1,0 +1,153 @@
+"""From a file, a folder or a hub id to a vocabulary. A file's content tells its format."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary
+from minigpt_input.errors import DownloadError, InputError, check_integer
+from minigpt_input.files import StrPath
+from minigpt_input.formats.encodings import ENCODINGS, FILE_HASHES, encoding_rules
+from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens, parse_pair
+from minigpt_input.formats.hub import find_model_file, is_hub_id
+from minigpt_input.formats.ranks import format_ranks, parse_ranks
+from minigpt_input.formats.sources import Node, TextFile, brief
+from minigpt_input.formats.tokenizer_json import read_document
+from minigpt_input.formats.word_lists import WordList, read_word_list
+from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.rules import AddedToken, Split, SplitRules
+
+_PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
+_IN_A_FOLDER = ("tokenizer.json", "vocab.json", "encoder.json", "tokenizer.tiktoken")
+_JSON_START = re.compile(r'\s*\{\s*"[^\r\n]')  # the line `{ "` alone is a merge
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user adds to a format that holds neither a pattern nor special tokens."""
+
+    pattern: str | None = None
+    special_tokens: Mapping[str, int] | None = None
+
+    @property
+    def split(self) -> Split | None:
+        return None if self.pattern is None else Split(PATTERNS.get(self.pattern, self.pattern))
+
+    @property
+    def added_tokens(self) -> list[AddedToken]:
+        special = {} if self.special_tokens is None else self.special_tokens
+        if not isinstance(special, Mapping) or not all(isinstance(text, str) for text in special):
+            raise InputError('special_tokens must map texts to IDs, as in {"<|endoftext|>": 50256}')
+        highest = MAX_VOCABULARY_SIZE - 1
+        return [
+            AddedToken(text, check_integer(f"the ID of {text!r}", token_id, 0, highest))
+            for text, token_id in special.items()
+        ]
+
+
+def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
+    if os.path.isdir(source):
+        return _read_file(_main_file(source), Path(os.path.abspath(source)).name, given)
+    if os.path.exists(source):
+        return _read_file(Path(source), Path(source).stem, given)
+    choices = f"The encodings are {', '.join(ENCODINGS)}"
+    if not is_hub_id(source):
+        raise InputError(f"{source}: no such file or folder. {choices}")
+    try:
+        return _read_file(_main_file(source), os.fspath(source), given)
+    except DownloadError as error:
+        raise DownloadError(f"{source} is no file, folder or encoding; {error}. {choices}") from error
+
+
+def _main_file(source: StrPath) -> Path:
+    """The file to read in a folder or a repository. Those that go with it are fetched too."""
+    for name in _IN_A_FOLDER:
+        if path := find_model_file(source, name):
+            if name == "vocab.json":
+                for companion in ("merges.txt", "tokenizer_config.json", "added_tokens.json"):
+                    find_model_file(source, companion)
+            return path
+    raise InputError(f"{source} holds none of {', '.join(_IN_A_FOLDER)}; give a file's path")
+
+
+def _read_file(path: Path, name: str, given: Given) -> Vocabulary | WordList:
+    file = TextFile.read(path)
+    if file.text.startswith("version https://git-lfs"):
+        raise file.error(1, "a Git LFS pointer, not the file itself; run: git lfs pull")
+    if path.suffix.lower() == ".json" or _JSON_START.match(file.text):
+        root = file.json()
+        if not isinstance(root["model"].value, dict) and _partner(path):
+            return _read_pair(path, root, TextFile.read(_existing_partner(path)), name, given)
+        return _read_tokenizer_json(root, name, given)
+    if _partner(path):
+        return _read_pair(path, TextFile.read(_existing_partner(path)).json(), file, name, given)
+    return _read_ranks(file, name, given)
+
+
+def _read_tokenizer_json(root: Node, name: str, given: Given) -> Vocabulary | WordList:
+    if not isinstance(root["model"].value, dict):
+        raise root.error("it has no model, so it is no tokenizer.json, and is not named vocab.json")
+    if given != Given():
+        raise InputError(f"{root.file.name} holds its own pattern and special tokens; give neither")
+    if root["model"]["type"].value == "WordLevel":
+        return read_word_list(root)
+    return read_document(root, name)
+
+
+def _partner(path: Path) -> Path | None:
+    """The other file of a pair, if this is named like one: my-vocab.json has my-merges.txt."""
+    for one, other in (*_PAIRS, *(pair[::-1] for pair in _PAIRS)):
+        if path.name.lower().endswith(one):
+            return path.with_name(path.name[: -len(one)] + other)
+    return None
+
+
+def _existing_partner(path: Path) -> Path:
+    wanted = _partner(path)
+    assert wanted
+    for candidate in (wanted, *sorted(path.parent.iterdir())):
+        if candidate.name.lower() == wanted.name.lower() and candidate.exists():
+            return candidate
+    raise InputError(f"{path} is half of a pair; put {wanted.name} beside it")
+
+
+def _read_pair(path: Path, vocab: Node, merges: TextFile, name: str, given: Given) -> Vocabulary:
+    config, extra_ids = (
+        TextFile.read(beside).json() if beside.exists() else None
+        for beside in map(path.with_name, ("tokenizer_config.json", "added_tokens.json"))
+    )
+    steps = configured_steps(config, given.split)
+    pair = parse_pair(vocab, merges, name, configured_tokens(config, extra_ids) + given.added_tokens)
+    return replace(pair, rules=replace(pair.rules, steps=steps))
+
+
+def _read_ranks(file: TextFile, name: str, given: Given) -> Vocabulary:
+    ranks = parse_ranks(file)
+    # Hash the content, not the file, which may have gained a BOM or other line ends.
+    digest = sha256(format_ranks(ranks.items())).hexdigest()
+    known = next((n for n, recipe in ENCODINGS.items() if FILE_HASHES[recipe.file] == digest), None)
+    rules = encoding_rules(known) if known else SplitRules(())
+    if given.split is not None:
+        rules = replace(rules, steps=(given.split,))
+    if given.special_tokens is not None:
+        rules = replace(rules, added_tokens=tuple(given.added_tokens))
+    if not rules.steps:
+        raise InputError(
+            f"{file.name}: a .tiktoken file does not say how to split text, and this is none of "
+            "OpenAI's. Pass pattern= and special_tokens= to load_tokenizer, or make a complete "
+            f"file once: minigpt-input convert {file.name} --pattern PATTERN -o tokenizer.json"
+        )
+    tokens = [b""] * (max(ranks.values()) + 1)
+    for token, rank in ranks.items():
+        tokens[rank] = token
+    for added in rules.added_tokens:
+        if added.id < len(tokens) and tokens[added.id]:
+            raise InputError(
+                f"{file.name}: ID {added.id} belongs to {brief(tokens[added.id])}, so it cannot "
+                f"be that of {brief(added.text)}; the ranks end at {len(tokens) - 1}"
+            )
+    name = known if known and given == Given() else name
+    return Vocabulary(tokens, None, rules, whole_pieces=True, name=name)

@@ -1,0 +1,174 @@
+"""Files as text or as JSON, with errors that give the file and the line."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
+from minigpt_input.errors import FormatError
+from minigpt_input.files import StrPath
+from minigpt_input.formats.downloads import MAX_FILE_BYTES
+
+MAX_NESTING = 32  # of one part of a tokenizer.json; real ones reach 7
+
+T = TypeVar("T")
+
+_KINDS = {
+    dict: "an object", list: "a list", str: "a string", int: "an integer", bool: "true or false",
+}  # fmt: skip
+_PUNCTUATION = re.compile(r"\s*[\[{:,]?\s*")
+
+
+def read_bytes(path: StrPath) -> bytes:
+    with open(path, "rb") as file:
+        data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise FormatError(f"{path}: over {MAX_FILE_BYTES:,} bytes is too large for a vocabulary")
+    return data
+
+
+def brief(value: object) -> str:
+    """A value from a file, short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+@dataclass(frozen=True)
+class TextFile:
+    name: str
+    text: str
+
+    @classmethod
+    def read(cls, path: StrPath) -> "TextFile":
+        return cls.decode(str(path), read_bytes(path))
+
+    @classmethod
+    def decode(cls, name: str, data: bytes) -> "TextFile":
+        try:
+            return cls(name, data.decode("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise FormatError(
+                f"{name}, line {line}: not UTF-8. The file is cut short, saved in another "
+                "encoding, or binary like a SentencePiece model, which is not supported"
+            ) from None
+
+    def error(self, line: int, problem: str) -> FormatError:
+        return FormatError(f"{self.name}, line {line}: {problem}")
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The number and the words of each line that is not blank."""
+        lines = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return (row for row in enumerate(map(str.split, lines), 1) if row[1])
+
+    def json(self) -> "Node":
+        try:
+            return Node(json.loads(self.text), self)
+        except json.JSONDecodeError as error:
+            problem = f"not valid JSON ({error.msg}: column {error.colno})"
+            raise self.error(error.lineno, f"{problem}; is the file cut short?") from None
+        except (RecursionError, ValueError):
+            raise self.error(1, "the JSON is nested too deeply or holds a huge number") from None
+
+
+@dataclass(frozen=True)
+class Node:
+    r"""A value in a JSON file that knows its place. A missing key reads as null.
+
+    >>> model = TextFile("t.json", '{"model":\n {"merges": 7}}').json()["model"]
+    >>> model["dropout"].value is None
+    True
+    >>> model["merges"].expect(list)
+    Traceback (most recent call last):
+    minigpt_input.errors.FormatError: t.json, line 2: model.merges: expected a list, found 7
+    """
+
+    value: Any
+    file: TextFile
+    path: tuple[str | int, ...] = ()
+
+    def __getitem__(self, key: str | int) -> "Node":
+        value = self.expect(dict).get(key) if isinstance(key, str) else self.expect(list)[key]
+        return Node(value, self.file, (*self.path, key))
+
+    def __iter__(self) -> Iterator["Node"]:
+        """The items of a list. Null is an empty list."""
+        return (self[index] for index in range(len(self.expect(list, []))))
+
+    def expect(self, kind: type[T], default: T | None = None) -> T:
+        """The value, which must be of this kind, or null if there is a default."""
+        if self.value is None and default is not None:
+            return default
+        if type(self.value) is not kind:
+            raise self._unexpected(_KINDS[kind])
+        return self.value
+
+    def one_of(self, choices: Collection[str]) -> Any:
+        if self.expect(str) not in choices:
+            raise self.error(f"{brief(self.value)} is not supported, only {', '.join(choices)}")
+        return self.value
+
+    def token_id(self) -> int:
+        if not 0 <= (token_id := self.expect(int)) < MAX_VOCABULARY_SIZE:
+            raise self._unexpected(f"an ID from 0 to {MAX_VOCABULARY_SIZE - 1:,}")
+        return token_id
+
+    def shallow(self) -> "Node":
+        """This node, once it is known to be safe to walk by recursion."""
+        level = [self.value]
+        for _ in range(MAX_NESTING):
+            level = [
+                child
+                for parent in level
+                if isinstance(parent, dict | list)
+                for child in (parent.values() if isinstance(parent, dict) else parent)
+            ]
+        if level:
+            raise self.error(f"nested over {MAX_NESTING} levels deep")
+        return self
+
+    def error(self, problem: str) -> FormatError:
+        place = "".join(
+            f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{brief(key)}]"
+            for key in self.path
+        )
+        return self.file.error(self._line(), f"{place.lstrip('.')}: {problem}".removeprefix(": "))
+
+    def _unexpected(self, wanted: str) -> FormatError:
+        found = "nothing" if self.value is None else brief(self.value)
+        return self.error(f"expected {wanted}, found {found}")
+
+    def _line(self) -> int:
+        """The parser keeps no positions, so walk the text again, down this node's path."""
+        text = self.file.text
+        position = len(text) - len(text.lstrip())
+        for key in self.path:
+            position = next((at for name, at in _children(text, position) if name == key), position)
+        return text.count("\n", 0, position) + 1
+
+
+def _children(text: str, start: int) -> Iterator[tuple[str | int, int]]:
+    """The key or index of each value in the object or list at `start`, and where it begins."""
+
+    def past_punctuation(position: int) -> int:
+        match = _PUNCTUATION.match(text, position)
+        assert match  # it can match nothing
+        return match.end()
+
+    read_value = json.JSONDecoder().raw_decode
+    position, index = past_punctuation(start), 0
+    while text[start] in "[{" and text[position] not in "]}":
+        key: str | int = index
+        if text[start] == "{":
+            key, end = read_value(text, position)
+            position = past_punctuation(end)
+        yield key, position
+        position, index = past_punctuation(read_value(text, position)[1]), index + 1
+
+
+def json_bytes(document: object) -> bytes:
+    """JSON with one entry on each line, so that two vocabularies can be compared with diff."""
+    text = json.dumps(document, ensure_ascii=False, indent=1)
+    return f"{text}\n".encode(errors="backslashreplace")  # which is JSON's escape too

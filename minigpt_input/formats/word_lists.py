@@ -1,0 +1,65 @@
+"""A word-level vocabulary, and its tokenizer.json: a WordLevel model to Hugging Face."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from minigpt_input.formats.added_tokens import added_token_entry, read_added_tokens
+from minigpt_input.formats.merge_lists import read_ids
+from minigpt_input.formats.pre_tokenizers import split_component
+from minigpt_input.formats.sources import Node, brief
+from minigpt_input.formats.tokenizer_json import FORMAT_VERSION, document_of, own_data
+from minigpt_input.text.rules import AddedToken
+
+ROLES = ("unk_token", "bos_token", "eos_token", "pad_token")
+
+_WHITESPACE = r"[\s\x1c-\x1f]"  # as str.split has it
+_MARKS = r"""--|[,.:;?_!"()']"""
+
+
+@dataclass(frozen=True)
+class WordList:
+    tokens: tuple[str, ...]  # by ID, all different
+    special_tokens: tuple[str, ...]  # among the tokens
+    roles: dict[str, str]  # for some of ROLES, a special token
+    keep_whitespace: bool
+
+
+def write_word_list(words: WordList) -> dict[str, Any]:
+    ids = {token: token_id for token_id, token in enumerate(words.tokens)}
+    added = [added_token_entry(AddedToken(text, ids[text])) for text in words.special_tokens]
+    own = {"version": FORMAT_VERSION, "keep_whitespace": words.keep_whitespace, **words.roles}
+    model = {
+        "type": "WordLevel",
+        "vocab": ids,
+        "unk_token": words.roles.get("unk_token", ""),  # no token is empty, so that is an error
+        "minigpt": own,
+    }
+    decoder = {"type": "Fuse"} if words.keep_whitespace else None
+    return document_of(added, model, pre_tokenizer=_splits(words.keep_whitespace), decoder=decoder)
+
+
+def _splits(keep_whitespace: bool) -> dict[str, Any]:
+    at_whitespace = split_component(_WHITESPACE, "Isolated" if keep_whitespace else "Removed")
+    at_marks = split_component(_MARKS, "Isolated")
+    return {"type": "Sequence", "pretokenizers": [at_whitespace, at_marks]}
+
+
+def read_word_list(root: Node) -> WordList:
+    model, own = root["model"], own_data(root)
+    if not own.value:
+        raise model["type"].error("a WordLevel model is supported only if WordTokenizer saved it")
+    ids = read_ids(model["vocab"])
+    special = [token.text for token in read_added_tokens(root["added_tokens"], ids)]
+    if max(ids.values()) >= len(ids) or "" in ids or not ids.keys() >= set(special):
+        raise model["vocab"].error("it needs every token, none empty, and no gap in the IDs")
+    roles = {role: own[role].expect(str) for role in ROLES if own[role].value is not None}
+    for role, token in roles.items():
+        if token not in special:
+            raise own[role].error(f"{brief(token)} is not among the added tokens")
+    tokens = tuple(sorted(ids, key=ids.__getitem__))
+    words = WordList(tokens, tuple(special), roles, own["keep_whitespace"].expect(bool))
+    # The rest of the file only describes a WordTokenizer to others, so an edit there is an error.
+    for key, expected in write_word_list(words).items():
+        if key != "model" and root[key].value != expected:
+            raise root[key].error("a WordTokenizer does not support changes to this part")
+    return words

@@ -1,0 +1,109 @@
+"""A vocabulary to any of three formats. An export that would change IDs is refused."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from minigpt_input.bpe.conversion import check_same_ids
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.errors import FormatError, InputError
+from minigpt_input.files import StrPath, atomic_writer, write_atomically
+from minigpt_input.formats.gpt2_files import format_pair, parse_pair
+from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
+from minigpt_input.formats.ranks import format_ranks
+from minigpt_input.formats.sources import TextFile, brief, json_bytes
+from minigpt_input.formats.tokenizer_json import write_document
+from minigpt_input.text.patterns import GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, PATTERNS, QWEN
+from minigpt_input.text.rules import AddedToken, Split, SplitRules
+
+FORMATS = ("json", "tiktoken", "gpt2")
+
+
+class Written(NamedTuple):
+    format: str
+    paths: list[Path]
+    not_for_hugging_face: list[str]  # why a tokenizer.json is for this package alone, if it is
+
+
+def write_vocabulary(vocabulary: Vocabulary, path: StrPath, format: str | None = None) -> Written:
+    """Write a file, or for the gpt2 format two files in the folder `path`.
+
+    By default a name that ends in .tiktoken gets that format, and any other gets json.
+    """
+    if format is None:
+        format = "tiktoken" if Path(path).suffix.lower() == ".tiktoken" else "json"
+    if format not in FORMATS:
+        raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    if format == "gpt2":
+        return Written(format, _write_pair(vocabulary, Path(path)), [])
+    if format == "tiktoken":
+        target = file_in(path, "tokenizer.tiktoken")
+        write_atomically(target, _checked_ranks(vocabulary))
+        return Written(format, [target], [])
+    document, target = write_document(vocabulary), file_in(path, "tokenizer.json")
+    write_atomically(target, json_bytes(document))
+    return Written(format, [target], document["model"]["minigpt"].get("not_for_hugging_face", []))
+
+
+def file_in(path: StrPath, default_name: str) -> Path:
+    """`path`, or a file inside it if it is a folder or ends in a slash."""
+    is_folder = os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep))
+    return Path(path, default_name) if is_folder else Path(path)
+
+
+def _checked_ranks(vocabulary: Vocabulary) -> bytes:
+    _check_plain(vocabulary.rules, "tiktoken")
+    check_same_ids(vocabulary, replace(vocabulary, merges=None, whole_pieces=True))
+    return format_ranks(vocabulary.token_ids.items())
+
+
+def _write_pair(vocabulary: Vocabulary, folder: Path) -> list[Path]:
+    if folder.is_file() or folder.suffix.lower() in (".json", ".txt"):
+        raise InputError(f"the gpt2 format is two files, so give a folder instead of {folder}")
+    if _check_plain(vocabulary.rules, "gpt2").pattern not in (GPT2_SPLIT.pattern, GPT2_ORIGINAL):
+        raise _refusal("gpt2", "a pattern other than GPT-2's")
+    contents = format_pair(vocabulary)
+    vocab, merges = (TextFile.decode(name, data) for name, data in contents.items())
+    try:
+        exported = parse_pair(vocab.json(), merges, vocabulary.name, [])
+    except FormatError as error:
+        raise _refusal("gpt2", f"this vocabulary: read back, it gives '{error}'") from None
+    ours, theirs = (
+        {(token.text, token.id) for token in each.rules.added_tokens}
+        for each in (vocabulary, exported)
+    )
+    for text, _ in sorted(ours ^ theirs):
+        raise _refusal("gpt2", f"whether {brief(text)} is a special token")
+    check_same_ids(vocabulary, exported)
+    with ExitStack() as stack:  # neither file appears until both are written
+        for name, data in contents.items():
+            stack.enter_context(atomic_writer(folder / name)).write(data)
+    return [folder / name for name in contents]
+
+
+def _check_plain(rules: SplitRules, format: str) -> Split:
+    """The one pattern of rules that have nothing else but plain special tokens."""
+    if rules.nfc:
+        raise _refusal(format, "the NFC normalizer")
+    for token in rules.added_tokens:
+        if token != AddedToken(token.text, token.id, normalized=token.normalized):
+            raise _refusal(format, f"how the added token {brief(token.text)} is matched")
+    match rules.steps:
+        case (Split() as split,) if not split.keep_gaps or _covers_all_text(split.pattern):
+            return split
+        case (Split(),):
+            raise _refusal(format, "a Split that keeps the text between its matches")
+    names = ", ".join(type(step).__name__ for step in rules.steps)
+    raise _refusal(format, f"the pre-tokenizer [{names}]")
+
+
+def _covers_all_text(pattern: str) -> bool:
+    return pattern in (*PATTERNS.values(), GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, QWEN)
+
+
+def _refusal(format: str, what: str) -> InputError:
+    return InputError(
+        f"IDs would change, because the {format} format cannot hold {what}; use the json format"
+    )
