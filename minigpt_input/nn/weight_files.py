@@ -25,10 +25,10 @@ Settings = dict[str, Any]
 
 def save_weights(path: StrPath, arrays: Mapping[str, Floats], settings: Settings) -> None:
     """Write named arrays, and `settings` as JSON in the file's metadata."""
-    metadata = {METADATA_KEY: json.dumps({"version": VERSION, **settings})}
+    text = json.dumps({"version": VERSION, **settings}, default=np.generic.item)
     # safetensors copies an array's memory as it lies, whatever its strides.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    write_atomically(path, save(contiguous, metadata))
+    write_atomically(path, save(contiguous, {METADATA_KEY: text}))
 
 
 def model_path(source: StrPath) -> Path:
