@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Indices = NDArray[np.intp]
@@ -47,6 +47,16 @@ def run_starts(sorted_keys: Array) -> Indices:
     return is_first.nonzero()[0]
 
 
+def place_in_chain(goes_on: Mask) -> Indices:
+    """How far each element is along its chain, given which go on from the one before.
+
+    >>> place_in_chain(np.array([False, True, True, False, True]))
+    array([0, 1, 2, 0, 1])
+    """
+    indices = np.arange(len(goes_on))
+    return indices - np.maximum.accumulate(np.where(goes_on, 0, indices))
+
+
 @dataclass(frozen=True, eq=False)
 class Ragged:
     """Row i is `values[offsets[i]:offsets[i + 1]]`.
@@ -66,6 +76,11 @@ class Ragged:
     def from_bytes(cls, rows: Sequence[bytes]) -> Self:
         lengths = np.fromiter(map(len, rows), np.intp, len(rows))
         return cls.from_lengths(np.frombuffer(b"".join(rows), np.uint8), lengths)
+
+    @classmethod
+    def from_lists(cls, rows: Sequence[Sequence[int]], dtype: DTypeLike) -> Self:
+        lengths = np.fromiter(map(len, rows), np.intp, len(rows))
+        return cls.from_lengths(np.fromiter(chain.from_iterable(rows), dtype), lengths)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Ragged"]) -> Self:
@@ -98,3 +113,15 @@ class Ragged:
         """The rows of a uint8 array, as byte strings."""
         flat = self.values.tobytes()
         return [flat[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+
+def with_room(array: Array, rows: int) -> Array:
+    """`array`, or a copy with zeros appended if it has fewer than `rows` rows.
+
+    The copy is twice as long as needed, so that appending costs constant time on average.
+    """
+    if rows <= len(array):
+        return array
+    larger = np.zeros((2 * rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

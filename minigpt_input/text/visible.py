@@ -1,8 +1,14 @@
 """Users' text and token bytes, made safe to print."""
 
+import re
 import unicodedata
 
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", " ": "␣"}
+# Printable, but blank (fillers, variation selectors) or in use as part of an escape.
+_UNCLEAR = re.compile(
+    r"[ \\␣\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    r"\U000e0100-\U000e01ef]"
+)
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
 
 
@@ -20,11 +26,13 @@ def visible(token: bytes | str) -> str:
     ␣café\n \xe4\xb8 \x1b[0m\u202e
     """
     text = token if isinstance(token, str) else token.decode("utf-8", "surrogateescape")
-    return "".join(
-        _SHORT_ESCAPES.get(character)
-        or (character if character.isprintable() and character != "␣" else _escape(character))
-        for character in text
-    )
+    shown: list[str] = []
+    has_base = False  # a mark would otherwise sit on an escape, or on the token before
+    for character in text:
+        is_stray = not has_base and unicodedata.category(character).startswith("M")
+        has_base = character.isprintable() and not is_stray and not _UNCLEAR.match(character)
+        shown.append(character if has_base else _SHORT_ESCAPES.get(character) or _escape(character))
+    return "".join(shown)
 
 
 def isolated(text: str) -> str:

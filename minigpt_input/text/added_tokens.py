@@ -1,0 +1,89 @@
+"""Finding special and other added tokens in text, by tiktoken's rules."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Literal
+
+from minigpt_input.errors import InputError
+from minigpt_input.text.rules import AddedToken
+
+Specials = Literal["all"] | Collection[str]
+
+WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+class Finder:
+    """Finds any of some strings: the leftmost, and of those the longest."""
+
+    def __init__(self, strings: Iterable[str]) -> None:
+        self.strings = sorted(strings, key=len, reverse=True)
+        self.common_prefix = os.path.commonprefix(self.strings)  # noqa: RUF071 (no paths)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, self.strings)))
+
+    def search(self, text: str, start: int = 0) -> re.Match[str] | None:
+        # Most text holds none, and `str.find` sees that several times sooner than `re`.
+        if not self.strings or (start := text.find(self.common_prefix, start)) < 0:
+            return None
+        return self.pattern.search(text, start)
+
+
+class TokenFinder(Finder):
+    """Takes added tokens out of text."""
+
+    def __init__(self, tokens: Iterable[AddedToken]) -> None:
+        self.tokens = {token.text: token for token in tokens}
+        super().__init__(self.tokens)
+
+    def split(self, text: str) -> list[str | AddedToken]:
+        """The tokens, and the text between them where there is any.
+
+        >>> TokenFinder([AddedToken("<a>", 7, lstrip=True)]).split("x <a> y")[::2]
+        ['x', ' y']
+        """
+        parts: list[str | AddedToken] = []
+        searched = taken = 0
+        while match := self.search(text, searched):
+            token = self.tokens[match[0]]
+            before = text[taken : match.start()]
+            parts += [before.rstrip(WHITESPACE) if token.lstrip else before, token]
+            searched = taken = match.end()
+            while token.rstrip and taken < len(text) and text[taken] in WHITESPACE:
+                taken += 1
+        return [part for part in (*parts, text[taken:]) if part]
+
+
+class TokenPolicy:
+    """Which added tokens one call turns into their IDs, and which strings it refuses."""
+
+    def __init__(
+        self, tokens: Collection[AddedToken], allowed: Specials, disallowed: Specials
+    ) -> None:
+        for name, value in (("allowed_special", allowed), ("disallowed_special", disallowed)):
+            if isinstance(value, str) and value not in ("all", ""):
+                raise InputError(f'{name} must be "all" or a set, such as {{{value!r}}}')
+        special = {token.text for token in tokens if token.special}
+        allowed = special if allowed == "all" else allowed
+        self.refused = Finder(special.difference(allowed) if disallowed == "all" else disallowed)
+        self.refuses_other_strings = not special.issuperset(self.refused.strings)
+        active = [token for token in tokens if not token.special or token.text in allowed]
+        self.raw = TokenFinder(token for token in active if not token.normalized)
+        self.normalized = TokenFinder(token for token in active if token.normalized)
+        # One search tells whether a text needs any of the three.
+        self.any = Finder({*self.refused.strings, *(token.text for token in active)})
+
+    def check(self, text: str) -> None:
+        if match := self.refused.search(text):
+            token = match[0]
+            raise InputError(
+                f"the text holds the disallowed special token {token!r}, after "
+                f"{text[max(0, match.start() - 30) : match.start()]!r}. To encode it as one "
+                f'token, pass allowed_special={{{token!r}}} or "all". To encode it as ordinary '
+                "text, pass disallowed_special=() or call encode_ordinary"
+            )

@@ -1,0 +1,193 @@
+"""Text to pieces: a list of strings for a short text, or blocks of arrays for a long one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from minigpt_input.errors import InputError
+from minigpt_input.ragged import Array, Indices, offsets_of
+from minigpt_input.text.added_tokens import Specials, TokenPolicy
+from minigpt_input.text.cuts import Cutter
+from minigpt_input.text.masks import MASK_RULES
+from minigpt_input.text.normalizing import nfc
+from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.piece_table import PADDING
+from minigpt_input.text.rules import AddedToken, Split, SplitRules
+from minigpt_input.text.steps import splitter_for
+from minigpt_input.text.unicode import EDGE, shape_of_bytes, well_formed
+
+# Characters in a block. Its arrays then stay in the processor's cache from one step to the next.
+BLOCK_SIZE = 1 << 18
+
+EDGE_PIECE = bytes([EDGE])
+# What an edge can stand for, besides the ID of an added token.
+END_OF_DOCUMENT = -1
+END_OF_PART = -2  # an earlier step cut the text here
+
+
+@dataclass(frozen=True)
+class Block:
+    """Texts joined by edges, and cut into pieces. Each edge is a piece."""
+
+    data: Array  # (bytes + padding,) uint8
+    offsets: Indices  # (pieces + 1,)
+    edges: list[int]  # what each edge stands for
+
+    @property
+    def lengths(self) -> Indices:
+        return self.offsets[1:] - self.offsets[:-1]
+
+
+def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
+    """Rules for a pattern's name or a regular expression. The tokens' IDs are not yet final."""
+    if not isinstance(pattern, str) or (pattern.isidentifier() and pattern not in PATTERNS):
+        raise InputError(
+            f"unknown pattern {pattern!r}; use {', '.join(PATTERNS)} or a regular expression"
+        )
+    if isinstance(special_tokens, str):
+        raise InputError(f"special_tokens must be a list, such as [{special_tokens!r}]")
+    for token in special_tokens:
+        if not isinstance(token, str) or not token or well_formed(token) != token:
+            raise InputError(f"a special token must be a string of valid text, not {token!r}")
+    added = tuple(map(AddedToken, dict.fromkeys(special_tokens), range(len(special_tokens))))
+    return SplitRules((Split(PATTERNS.get(pattern, pattern)),), added)
+
+
+class Pretokenizer(Cutter):
+    """Applies `SplitRules`.
+
+    >>> Pretokenizer(training_rules("gpt2", [])).pieces("We've  won 3:0")
+    [b'We', b"'ve", b' ', b' won', b' 3', b':', b'0']
+    """
+
+    def __init__(self, rules: SplitRules) -> None:
+        super().__init__(rules)
+        self.splitters = [splitter_for(step) for step in rules.steps]
+        last = rules.steps[-1] if rules.steps else None
+        self.mask_rule = MASK_RULES.get(last.pattern) if isinstance(last, Split) else None
+        self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
+
+    def policy(
+        self, allowed_special: Specials = (), disallowed_special: Specials = "all"
+    ) -> TokenPolicy:
+        allowed, disallowed = allowed_special, disallowed_special or ()
+        key = (
+            allowed if isinstance(allowed, str) else frozenset(allowed),
+            disallowed if isinstance(disallowed, str) else frozenset(disallowed),
+        )
+        if (policy := self._policies.get(key)) is None:
+            if len(self._policies) >= 64:
+                self._policies.clear()
+            policy = self._policies[key] = TokenPolicy(self.rules.added_tokens, *key)
+        return policy
+
+    # The plain way
+
+    def pieces(self, text: str, policy: TokenPolicy | None = None) -> list[bytes | AddedToken]:
+        """By default, every special token is recognised."""
+        parts = self.split(text, policy or self.policy("all"))
+        return [part.encode() if isinstance(part, str) else part for part in parts]
+
+    def split(
+        self, text: str, policy: TokenPolicy, steps: int | None = None
+    ) -> Sequence[str | AddedToken]:
+        """Added tokens, and the text between them as the first `steps` steps cut it."""
+        if not isinstance(text, str):
+            raise _not_text(text)
+        text = well_formed(text)
+        parts: Sequence[str | AddedToken] = [text] if text else []
+        if self.rules.nfc or policy.any.search(text):
+            parts = self._take_out_tokens(text, policy)
+        for splitter in self.splitters[:steps]:
+            pieces: list[str | AddedToken] = []
+            for part in parts:
+                pieces += splitter(part) if isinstance(part, str) else [part]
+            parts = pieces
+        return parts
+
+    def _take_out_tokens(self, text: str, policy: TokenPolicy) -> list[str | AddedToken]:
+        policy.check(text)
+        parts: list[str | AddedToken] = []
+        for part in policy.raw.split(text):
+            if isinstance(part, str):
+                parts += policy.normalized.split(nfc(part) if self.rules.nfc else part)
+            else:
+                parts.append(part)
+        return parts
+
+    # The whole-array way
+
+    def blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[Block]:
+        """Short texts share a block and long ones span several. An edge ends each text."""
+        group: list[str] = []
+        size, block_size = 0, BLOCK_SIZE
+        for text in texts:
+            if not isinstance(text, str):
+                raise _not_text(text)
+            if len(text) > block_size:
+                if policy.refuses_other_strings:  # which a cut could part
+                    policy.check(text)
+                for chunk, next_chunk in pairwise(self.chunks(text, block_size)):
+                    yield self._block([*group, chunk], policy, unfinished=True)
+                    group, size, text = [], 0, next_chunk
+            group.append(text)
+            size += len(text) + 1
+            if size >= block_size:
+                yield self._block(group, policy)
+                group, size = [], 0
+        if group:
+            yield self._block(group, policy)
+
+    def _block(self, texts: list[str], policy: TokenPolicy, unfinished: bool = False) -> Block:
+        parts, edges = self._parts(texts, policy)
+        if unfinished:
+            edges[-1] = END_OF_PART
+        try:
+            data = _joined(parts)
+        except UnicodeEncodeError:
+            parts = [well_formed(part) for part in parts]
+            data = _joined(parts)
+        offsets = self._offsets_by_masks(data)
+        return Block(data, self._offsets_by_regex(parts) if offsets is None else offsets, edges)
+
+    def _parts(self, texts: list[str], policy: TokenPolicy) -> tuple[list[str], list[int]]:
+        """The texts as they are before the last step, and the edge that follows each part."""
+        if len(self.splitters) <= 1 and not (self.rules.nfc or policy.any.search("".join(texts))):
+            return texts, [END_OF_DOCUMENT] * len(texts)
+        parts, edges = [], []
+        for text in texts:
+            for part in self.split(text, policy, steps=-1):
+                parts.append(part if isinstance(part, str) else "")
+                edges.append(END_OF_PART if isinstance(part, str) else part.id)
+            parts.append("")
+            edges.append(END_OF_DOCUMENT)
+        return parts, edges
+
+    def _offsets_by_masks(self, data: Array) -> Indices | None:
+        if self.mask_rule is None:
+            return None
+        shape, begins_character = shape_of_bytes(data)
+        if (starts := self.mask_rule(shape)) is None:
+            return None
+        if begins_character is not None:  # from one value for each character to one for each byte
+            starts, by_character = np.zeros(len(data), np.bool_), starts
+            starts[begins_character] = by_character
+        return starts[: len(data) - len(PADDING) + 1].nonzero()[0]
+
+    def _offsets_by_regex(self, parts: list[str]) -> Indices:
+        pieces: list[bytes] = []
+        for part in parts:
+            if part:
+                pieces += map(str.encode, self.splitters[-1](part) if self.splitters else [part])
+            pieces.append(EDGE_PIECE)
+        return offsets_of(np.fromiter(map(len, pieces), np.intp, len(pieces)))
+
+
+def _joined(parts: list[str]) -> Array:
+    return np.frombuffer(EDGE_PIECE.join([*map(str.encode, parts), PADDING]), np.uint8)
+
+
+def _not_text(value: object) -> TypeError:
+    return TypeError(f"a text must be a str, not {type(value).__name__}; decode or convert it")

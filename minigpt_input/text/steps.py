@@ -1,0 +1,113 @@
+"""Each split step as a plain function from a text to its pieces."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from minigpt_input.errors import InputError
+from minigpt_input.text.masks import MASK_RULES
+from minigpt_input.text.rules import Digits, PrefixSpace, Split, Step
+from minigpt_input.text.unicode import UNASSIGNED, code_points, shape_of_text, shape_table
+
+Splitter = Callable[[str], list[str]]
+
+# The classes of the named patterns, as they look in a shape.
+_SHAPE_CLASSES = {
+    r"\p{L}": "A-Za-z\x80ſ", r"\p{Lu}": "A-Z", r"\p{Lt}": "", r"\p{Ll}": "a-zſ", r"\p{Lm}": "",
+    r"\p{Lo}": "\x80", r"\p{M}": "\x82", r"\p{N}": "0-9", r"\s": r"\t-\r ", r"\S": r"^\t-\r ",
+}  # fmt: skip
+_ESCAPE = r"\\p\{\w+\}|\\."
+_SET_OR_ESCAPE = rf"\[\^?\]?(?:\\.|[^\]])*\]|{_ESCAPE}"
+
+# Hugging Face's Digits step knows these numbers of Unicode 17 as well.
+_NEWER_NUMBERS = "[\U00011de0-\U00011de9\U00016ff4-\U00016ff6]"
+
+
+@lru_cache(maxsize=64)
+def splitter_for(step: Step) -> Splitter:
+    match step:
+        case Split(pattern) if pattern in MASK_RULES:
+            return partial(_split_by_shape, re.compile(_for_shapes(pattern)).findall)
+        case Split(pattern, keep_gaps):
+            return _CustomPattern(pattern, keep_gaps)
+        case Digits(individual):
+            return partial(_split_digits, re.compile("[^0-9]+|[0-9]" + "+" * (not individual)))
+        case PrefixSpace():
+            return lambda text: [text if text.startswith(" ") else " " + text] if text else []
+
+
+def _for_shapes(pattern: str) -> str:
+    r"""Rewrite a named pattern for the standard `re`, which is quick but knows no `\p`.
+
+    >>> print(_for_shapes(r" ?\p{N}+|[^\s\p{N}]"))
+     ?[0-9]+|[^\t-\r 0-9]
+    """
+
+    def rewrite(part: re.Match[str]) -> str:
+        if part[0] in _SHAPE_CLASSES:
+            return f"[{_SHAPE_CLASSES[part[0]]}]"
+        return re.sub(_ESCAPE, lambda name: _SHAPE_CLASSES.get(name[0], name[0]), part[0])
+
+    return re.sub(_SET_OR_ESCAPE, rewrite, pattern)
+
+
+def _split_by_shape(find_all: Splitter, text: str) -> list[str]:
+    return find_all(text) if text.isascii() else _cut_like(find_all(shape_of_text(text)), text)
+
+
+def _split_digits(runs: re.Pattern[str], text: str) -> list[str]:
+    return _cut_like(runs.findall(shape_of_text(re.sub(_NEWER_NUMBERS, "0", text))), text)
+
+
+def _cut_like(parts: Iterable[str], text: str) -> list[str]:
+    return [text[start:end] for start, end in pairwise(accumulate(map(len, parts), initial=0))]
+
+
+class _CustomPattern:
+    """Any other pattern, run by the `regex` package."""
+
+    def __init__(self, pattern: str, keep_gaps: bool) -> None:
+        import regex  # slow to import, and the named patterns do without
+
+        self.keep_gaps = keep_gaps
+        self.uses_classes = bool(re.search(r"\\[pPwWdDbB]", pattern))
+        if "(?m" not in pattern:  # for tiktoken, $ does not match before a final line end
+            pattern = re.sub(rf"({_SET_OR_ESCAPE})|\$", lambda part: part[1] or r"\Z", pattern)
+        try:
+            self.pattern = regex.compile(pattern)
+        except (regex.error, RecursionError) as error:
+            raise InputError(
+                f"the split pattern is not a valid regular expression: {error}"
+            ) from None
+
+    def __call__(self, text: str) -> list[str]:
+        searched = _as_of_unicode_16(text) if self.uses_classes else text
+        if not self.pattern.groups:
+            matches = self.pattern.findall(searched)
+            if all(matches) and sum(map(len, matches)) == len(text):
+                return matches if searched is text else _cut_like(matches, text)
+        spans = [match.span() for match in self.pattern.finditer(searched)]
+        cuts = sorted({0, len(text), *(cut for span in spans for cut in span)})
+        if not self.keep_gaps and (gaps := set(pairwise(cuts)).difference(spans)):
+            start, end = min(gaps)
+            raise InputError(
+                f"the split pattern skips {text[start:end][:20]!r} in "
+                f"{text[max(0, start - 20) : start + 20]!r}, which would be lost; make it match "
+                r"every character, for example by ending it with |[\s\S]"
+            )
+        return [text[start:end] for start, end in pairwise(cuts)]
+
+
+def _as_of_unicode_16(text: str) -> str:
+    """Hide what `regex` knows of later versions: new characters, and ʕ losing its case."""
+    if text.isascii():
+        return text
+    codes = code_points(text)
+    is_unassigned = shape_table().take(codes) == UNASSIGNED
+    if is_unassigned.any():
+        never_assigned = 0x10FFFF
+        text = np.where(is_unassigned, never_assigned, codes).tobytes().decode("utf-32-le")
+    return text.replace("\u0295", "\u0296")

@@ -1,0 +1,88 @@
+"""The shape of a text: one byte for each character, saying what the split patterns see in it.
+
+An ASCII character is its own shape. Any other gets a stand-in of its class, so `Él 中½` has the
+shape `Al \\x800`. Classes are those of Unicode 16.0, as in tiktoken, whatever Python knows.
+"""
+
+import os
+from functools import cache
+
+import numpy as np
+
+from minigpt_input.ragged import Array, Mask
+
+# Each line holds a code point, and the class that runs from there to the next line's.
+# tests/text/make_unicode_table.py writes it.
+TABLE_PATH = os.path.join(os.path.dirname(__file__), "unicode_16.txt")
+CODE_POINTS = 0x110000
+
+# Stand-ins for what ASCII has no example of.
+CASELESS = 0x80  # a letter that is neither upper nor lower case, such as 中
+LONG_S = 0x81  # ſ is lower case, and matches the s of 's where case is ignored
+MARK = 0x82  # an accent or vowel sign that combines with the character before it
+UNASSIGNED = 0x83
+EDGE = 0xFF  # never part of UTF-8, so it can stand between texts, and after the last
+
+_STAND_INS = {
+    "upper": ord("A"), "lower": ord("a"), "number": ord("0"), "white": ord("\t"),
+    "other": ord("!"), "caseless": CASELESS, "mark": MARK, "unassigned": UNASSIGNED,
+}  # fmt: skip
+
+
+@cache
+def shape_table() -> Array:
+    """The shape of every code point, as uint8."""
+    with open(TABLE_PATH, encoding="ascii") as file:
+        fields = file.read().split()
+    run_lengths = np.diff([*map(int, fields[::2]), CODE_POINTS])
+    table = np.array([_STAND_INS[name] for name in fields[1::2]], np.uint8).repeat(run_lengths)
+    table[:0x80] = np.arange(0x80)
+    table[ord("ſ")] = LONG_S
+    return table
+
+
+@cache
+def _shape_characters() -> str:
+    # `re` folds the case of ſ by itself, so in a string it needs no stand-in.
+    return shape_table().tobytes().decode("latin-1").replace(chr(LONG_S), "ſ")
+
+
+def shape_of_text(text: str) -> str:
+    """
+    >>> shape_of_text("Él\u3000½€")
+    'Al\\t0!'
+    """
+    return text if text.isascii() else text.translate(_shape_characters())
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le"), "<u4")
+
+
+def within(values: Array, low: int, high: int) -> Mask:
+    """`low <= values <= high` for uint8. Values below `low` wrap round to large ones."""
+    inside: Mask = values - np.uint8(low) <= high - low
+    return inside
+
+
+def shape_of_bytes(data: Array) -> tuple[Array, Mask | None]:
+    """The shape of UTF-8 with edges in it, and which bytes begin a character (None: all do)."""
+    is_wide = within(data, 0x80, 0xF7)
+    if not is_wide.any():
+        return data, None
+    begins_character = data.view(np.int8) >= -0x40  # all but 0x80 to 0xBF
+    shape = data[begins_character]
+    wide_characters = data[is_wide].tobytes().decode()
+    shape[within(shape, 0x80, 0xF7)] = shape_table().take(code_points(wide_characters))
+    return shape, begins_character
+
+
+def well_formed(text: str) -> str:
+    """`text` with surrogate pairs joined, and U+FFFD for each lone surrogate.
+
+    >>> well_formed("\\ud83d\\ude00\\udc00") == "😀\\ufffd"
+    True
+    """
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
