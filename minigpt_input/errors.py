@@ -24,6 +24,14 @@ class UnknownTokenError(MiniGPTError, KeyError):
     __str__ = Exception.__str__
 
 
+class VocabularySizeError(InputError, AssertionError):
+    """Ranks that do not add up. tiktoken asserts this, so programs catch AssertionError."""
+
+
+class StoppedEarlyWarning(UserWarning):
+    """Training gave fewer tokens than were asked for."""
+
+
 class DownloadError(MiniGPTError, OSError):
     """A file that is not cached and could not be fetched."""
 

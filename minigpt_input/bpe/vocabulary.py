@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.errors import InputError
-from minigpt_input.text.rules import SplitRules
+from minigpt_input.errors import InputError, check_integer
+from minigpt_input.ragged import Ragged
+from minigpt_input.text.rules import AddedToken, Split, SplitRules
 
 # Seventeen times the largest vocabulary in common use. Two IDs must fit in one sort key.
 MAX_VOCABULARY_SIZE = 1 << 22
@@ -63,6 +64,11 @@ class Vocabulary:
         return max([len(self.tokens), *(added.id + 1 for added in self.rules.added_tokens)])
 
     @cached_property
+    def token_bytes(self) -> Ragged:
+        """`tokens` as one array."""
+        return Ragged.from_bytes(self.tokens)
+
+    @cached_property
     def token_ids(self) -> dict[bytes, int]:
         """The ID of each ordinary token."""
         ids = dict(zip(self.tokens, range(len(self.tokens)), strict=True))
@@ -91,3 +97,29 @@ class Vocabulary:
                 "lacks; remove the characters that hold it, or use another tokenizer"
             )
         return token_id
+
+
+def vocabulary_from_ranks(
+    name: str, pattern: str, ranks: Mapping[bytes, int], special_tokens: Mapping[str, int]
+) -> Vocabulary:
+    """A vocabulary under tiktoken's rule, from what its `Encoding` takes."""
+    for kind, mapping, key_type in (("rank", ranks, bytes), ("special", special_tokens, str)):
+        for token, token_id in mapping.items():
+            if not isinstance(token, key_type) or token == "":
+                raise InputError(f"a {kind} token must be {key_type.__name__}, not {token!r}")
+            if type(token_id) is not int or not 0 <= token_id < MAX_VOCABULARY_SIZE:
+                check_integer(f"the ID of {token!r}", token_id, 0, MAX_VOCABULARY_SIZE - 1)
+    tokens = [b""] * (max(ranks.values(), default=-1) + 1)
+    for token, rank in ranks.items():
+        if tokens[rank]:
+            raise InputError(f"{tokens[rank]!r} and {token!r} both have rank {rank}; renumber one")
+        tokens[rank] = token
+    for text, token_id in special_tokens.items():
+        if token_id < len(tokens) and tokens[token_id] not in (b"", text.encode()):
+            raise InputError(
+                f"{text!r} and {tokens[token_id]!r} both have ID {token_id}; "
+                f"number special tokens from {len(tokens)}"
+            )
+    added = tuple(map(AddedToken, special_tokens, map(int, special_tokens.values())))
+    rules = SplitRules((Split(pattern),), added)
+    return Vocabulary(tokens, None, rules, whole_pieces=True, name=name)

@@ -1,0 +1,83 @@
+"""Text to IDs: split, look the pieces up, merge the new ones, expand."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from minigpt_input.bpe.merger import Merger
+from minigpt_input.bpe.piece_cache import EDGE_ID, ArrayCache, DictCache
+from minigpt_input.bpe.tables import TokenIndex
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.ragged import Array, Indices, Ragged
+from minigpt_input.text.added_tokens import TokenPolicy
+from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Pretokenizer
+
+# New pieces are pooled over this many blocks before they are merged.
+POOLED_BLOCKS = 8
+
+
+@dataclass(frozen=True)
+class EncodedBlock:
+    ids: Array  # (tokens,) uint32
+    document_ends: Indices  # into `ids`, for each document that ends in this block
+
+
+class Encoder:
+    """Threads may share one."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.pretokenizer = Pretokenizer(vocabulary.rules)
+        self.dict_cache = DictCache(vocabulary)
+        self._array_cache: ArrayCache | None = None
+        self._merger: Merger | None = None
+        self._lock = threading.RLock()
+
+    def encode_short(self, text: str, policy: TokenPolicy) -> list[int]:
+        ids: list[int] = []
+        cache = self.dict_cache
+        for piece in self.pretokenizer.split(text, policy):
+            ids += cache[piece]
+        return ids
+
+    def array_cache(self) -> ArrayCache:
+        """The cache for long texts, built on first use."""
+        with self._lock:
+            if self._array_cache is None:
+                index = TokenIndex(self.vocabulary)
+                self._merger = self._merger or Merger(self.vocabulary, index)
+                self._array_cache = ArrayCache(self.vocabulary, index, self._merger)
+            return self._array_cache
+
+    def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:
+        blocks = self.pretokenizer.blocks(texts, policy)
+        while pool := list(islice(blocks, POOLED_BLOCKS)):
+            with self._lock:
+                # The cache is put back only if it is sound: not after an error or Ctrl-C.
+                cache, self._array_cache = self.array_cache(), None
+                ids = cache.encode(pool)
+                self._array_cache = None if cache.is_full else cache
+            yield from map(_resolve_edges, ids, [block.edges for block in pool])
+
+
+def encode_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
+    """The IDs of each of some distinct pieces."""
+    return Encoder(vocabulary).array_cache().encode_rows(pieces)
+
+
+def _resolve_edges(ids: Array, edges: list[int]) -> EncodedBlock:
+    """Put added tokens in place of their edges, and drop the other edges."""
+    meanings = np.array(edges)
+    if len(edges) == 1:  # the usual case for a long text, and one that needs no search
+        places, kept = np.array([len(ids) - 1]), ids[:-1]
+    else:
+        places = (ids == EDGE_ID).nonzero()[0]
+        ids[places] = meanings
+        kept = ids[ids >= 0]
+    dropped_before = np.cumsum(meanings < 0) - 1
+    return EncodedBlock(
+        kept.view(np.uint32), (places - dropped_before)[meanings == END_OF_DOCUMENT]
+    )

@@ -1,0 +1,78 @@
+"""The merge loop for one piece, where arrays would cost more to set up than they save."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from heapq import heapify, heappop, heappush
+
+from minigpt_input.bpe.textbook import BYTE_IDS
+from minigpt_input.bpe.vocabulary import Vocabulary
+
+_SINGLE_BYTES = list(BYTE_IDS)
+_WINDOW = 1024  # bytes
+
+
+def merge_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
+    """The IDs that merging gives. The whole-piece rule is left to the caller."""
+    tokens = merge_tokens(piece, vocabulary.priority)
+    ids = vocabulary.token_ids
+    return [ids[token] if token in ids else vocabulary.byte_id(token[0]) for token in tokens]
+
+
+def merge_tokens(piece: bytes, priority: Callable[[bytes, bytes], int | None]) -> list[bytes]:
+    """The textbook's result, in n log n time.
+
+    >>> merge_tokens(b"aaab", lambda left, right: {b"aa": 0, b"ab": 1}.get(left + right))
+    [b'aa', b'ab']
+    """
+    return (_merge if len(piece) <= 2 * _WINDOW else _merge_in_windows)(piece, priority)
+
+
+def _merge(piece: bytes, priority: Callable[[bytes, bytes], int | None]) -> list[bytes]:
+    size = len(piece)
+    tokens = [*map(_SINGLE_BYTES.__getitem__, piece)]  # by first byte; b"" once merged away
+    preceding = [*range(-1, size)]
+    # The priority of the pair that starts at each byte. A heap entry that differs is stale.
+    current = [*map(priority, tokens, tokens[1:]), None]
+    heap = [(rank, left) for left, rank in enumerate(current) if rank is not None]
+    heapify(heap)
+    while heap:
+        rank, left = heappop(heap)
+        if current[left] != rank:
+            continue
+        right = left + len(tokens[left])
+        joined = tokens[left] = tokens[left] + tokens[right]
+        tokens[right] = b""
+        current[left] = current[right] = None
+        if (after := left + len(joined)) < size:
+            preceding[after] = left
+            current[left] = new_rank = priority(joined, tokens[after])
+            if new_rank is not None:
+                heappush(heap, (new_rank, left))
+        if (before := preceding[left]) >= 0:
+            current[before] = new_rank = priority(tokens[before], joined)
+            if new_rank is not None:
+                heappush(heap, (new_rank, before))
+    return [*filter(None, tokens)]
+
+
+def _merge_in_windows(piece: bytes, priority: Callable[[bytes, bytes], int | None]) -> list[bytes]:
+    """A long piece a window at a time, so that repeats such as `-----` are merged only once.
+
+    A window starts at a token of the result so far. If the window gives that token too, the two
+    can be spliced there (see `merger`). If not, start further back with a larger window.
+    """
+    merge_window = lru_cache(maxsize=256)(lambda window: _merge(window, priority))
+    tokens: list[bytes] = []
+    end, size = 0, _WINDOW
+    while end < len(piece):
+        start = end
+        while tokens and end - start < size // 4:
+            start -= len(shared := tokens.pop())
+        window = merge_window(piece[start : end + size])
+        if start and window[0] != shared:
+            end, size = start + len(shared), 2 * size
+            tokens.append(shared)
+            continue
+        tokens += window
+        end += size
+    return tokens

@@ -1,0 +1,110 @@
+"""Merges any number of pieces of any length, by the quickest way that is exact for each."""
+
+import numpy as np
+
+from minigpt_input.bpe.merge_columns import merge_columns
+from minigpt_input.bpe.merge_heap import merge_piece
+from minigpt_input.bpe.tables import MAX_ROWS, NO_TOKEN, MergeTable, TokenIndex, byte_pairs
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.ragged import Mask, Ragged, offsets_of, ranges
+from minigpt_input.text.piece_table import PieceTable, padded
+
+# A round of the matrix costs as much as the heap does for this many bytes.
+_BYTES_PER_ROUND = 30
+_OVERLAP = MAX_ROWS // 4
+
+
+class Merger:
+    """Turns rows of bytes into rows of IDs. The whole-piece rule is left to the caller."""
+
+    def __init__(self, vocabulary: Vocabulary, index: TokenIndex) -> None:
+        self.vocabulary = vocabulary
+        self.table = MergeTable(vocabulary, index)
+        self.token_lengths = vocabulary.token_bytes.lengths
+        self.missing_bytes = self.table.byte_ids == NO_TOKEN
+
+    def merge(self, pieces: Ragged) -> Ragged:
+        if _is_little(pieces) or self.missing_bytes.take(pieces.values).any():
+            return self._one_by_one(pieces)
+        # No merge can cross between two bytes that no token holds side by side. Cutting there
+        # turns long pieces of a script that the vocabulary hardly knows into parts that repeat.
+        is_cut = np.ones(len(pieces.values) + 1, np.bool_)
+        is_cut[1:-1] = ~self.table.joinable.take(byte_pairs(pieces.values))
+        is_cut[pieces.offsets] = True
+        cuts = is_cut.nonzero()[0]
+        numbers, parts = PieceTable().add(padded(pieces.values), cuts[:-1], np.diff(cuts))
+        ids = self._merge_parts(parts).take(numbers - 1)
+        return Ragged(ids.values, ids.offsets.take(cuts.searchsorted(pieces.offsets)))
+
+    def _merge_parts(self, parts: Ragged) -> Ragged:
+        is_long = parts.lengths > MAX_ROWS
+        if not is_long.any():
+            return self._merge_short(parts)
+        short, long = _divided(parts, is_long)
+        return _reunited(self._merge_short(short), self._merge_long(long), is_long)
+
+    def _merge_short(self, pieces: Ragged) -> Ragged:
+        return self._one_by_one(pieces) if _is_little(pieces) else merge_columns(pieces, self.table)
+
+    def _one_by_one(self, pieces: Ragged) -> Ragged:
+        rows = [merge_piece(piece, self.vocabulary) for piece in pieces.tobytes()]
+        return Ragged.from_lists(rows, np.int32)
+
+    def _merge_long(self, pieces: Ragged) -> Ragged:
+        """Merge overlapping windows, and splice them at a token that both give.
+
+        That is exact. A row of tokens is the encoding of its bytes if, and only if, every two
+        neighbours in it are the encoding of theirs. Any two neighbours in the spliced row are
+        neighbours in one of the windows, so they are.
+        """
+        stride = MAX_ROWS - _OVERLAP
+        window_counts = -((_OVERLAP - pieces.lengths) // stride)
+        piece = np.arange(len(pieces)).repeat(window_counts)  # by window
+        place = ranges(np.zeros_like(window_counts), window_counts)
+        starts = pieces.offsets[piece] + stride * place
+        ends = np.minimum(starts + MAX_ROWS, pieces.offsets[piece + 1])
+        numbers, distinct = PieceTable().add(padded(pieces.values), starts, ends - starts)
+        windows = self._merge_short(distinct).take(numbers - 1)
+
+        # Windows of the same parity never overlap, so two rows hold every token at its position.
+        window = np.arange(len(windows)).repeat(windows.lengths)  # by token
+        positions = offsets_of(self.token_lengths.take(windows.values))[:-1]
+        positions += (starts - offsets_of(ends - starts)[:-1]).take(window)
+        placed = np.full((2, len(pieces.values)), NO_TOKEN, np.int32)
+        placed[window & 1, positions] = windows.values
+        shared = ((placed[0] == placed[1]) & (placed[0] != NO_TOKEN)).nonzero()[0]
+        seams = np.append(shared, len(pieces.values))[shared.searchsorted(starts)]
+        seams = np.where(place == 0, starts, np.minimum(seams, starts + _OVERLAP))
+
+        next_seams = np.append(seams[1:], len(pieces.values))
+        kept = (seams.take(window) <= positions) & (positions < next_seams.take(window))
+        spliced = Ragged(windows.values[kept], positions[kept].searchsorted(pieces.offsets))
+        failed = np.zeros(len(pieces), np.bool_)
+        failed[piece[seams == starts + _OVERLAP]] = True
+        redone = self._one_by_one(_divided(pieces, failed)[1])
+        return _reunited(_divided(spliced, failed)[0], redone, failed)
+
+
+def _is_little(pieces: Ragged) -> bool:
+    rounds = min(pieces.lengths.max(initial=0), MAX_ROWS) + 4
+    return bool(len(pieces.values) <= _BYTES_PER_ROUND * rounds)
+
+
+def _divided(rows: Ragged, chosen: Mask) -> tuple[Ragged, Ragged]:
+    """The other rows, and the chosen ones."""
+    lengths = rows.lengths
+    in_chosen = chosen.repeat(lengths)
+    return (
+        Ragged.from_lengths(rows.values[~in_chosen], lengths[~chosen]),
+        Ragged.from_lengths(rows.values[in_chosen], lengths[chosen]),
+    )
+
+
+def _reunited(others: Ragged, chosen_rows: Ragged, chosen: Mask) -> Ragged:
+    """The inverse of `_divided`."""
+    lengths = np.empty(len(chosen), np.intp)
+    lengths[~chosen], lengths[chosen] = others.lengths, chosen_rows.lengths
+    in_chosen = chosen.repeat(lengths)
+    values = np.empty(len(in_chosen), others.values.dtype)
+    values[~in_chosen], values[in_chosen] = others.values, chosen_rows.values
+    return Ragged.from_lengths(values, lengths)

@@ -1,0 +1,93 @@
+"""The IDs of the pieces met so far, so that each distinct piece is merged once."""
+
+import numpy as np
+
+from minigpt_input.bpe.merge_heap import merge_piece
+from minigpt_input.bpe.merger import Merger
+from minigpt_input.bpe.tables import TokenIndex
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.ragged import Array, Indices, Ragged, with_room
+from minigpt_input.text.piece_table import PieceTable, padded
+from minigpt_input.text.pretokenizer import Block
+from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.unicode import EDGE
+
+EDGE_ID = -1
+
+# A cache that has taken in more than this starts afresh, which bounds its memory.
+MAX_PIECES = 1 << 19
+MAX_BYTES = 1 << 23
+
+
+class ArrayCache:
+    """For blocks of pieces. It is not safe under threads, or after an exception."""
+
+    def __init__(self, vocabulary: Vocabulary, index: TokenIndex, merger: Merger) -> None:
+        self.merger = merger
+        # Starting from the vocabulary is the whole-piece rule: a token never gets to be merged.
+        self.table = index.pieces if vocabulary.whole_pieces else PieceTable()
+        ids = np.append(index.ids[: len(self.table) + 1], np.int32(EDGE_ID))
+        self.table.add(padded(np.array([EDGE], np.uint8)), np.array([0]), np.array([1]))
+        # Piece n has the IDs values[offsets[n] : offsets[n + 1]]. Both arrays have room to grow.
+        self.values: Array = ids
+        self.offsets = np.arange(len(ids) + 1)
+        self.size = self.initial_size = len(ids)
+        self.bytes_taken = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.table) - self.initial_size > MAX_PIECES or self.bytes_taken > MAX_BYTES
+
+    def encode(self, blocks: list[Block]) -> list[Array]:
+        """The IDs of each block, with EDGE_ID for its edges."""
+        numbers, new_pieces = zip(
+            *(self.table.add(block.data, block.offsets[:-1], block.lengths) for block in blocks),
+            strict=True,
+        )
+        if any(new_pieces):
+            self._merge(Ragged.concatenate(new_pieces))
+        return [self._expand(block_numbers) for block_numbers in numbers]
+
+    def encode_rows(self, pieces: Ragged) -> Ragged:
+        numbers, new = self.table.add(padded(pieces.values), pieces.offsets[:-1], pieces.lengths)
+        self._merge(new)
+        return Ragged(self.values, self.offsets).take(numbers)
+
+    def _expand(self, numbers: Indices) -> Array:
+        return Ragged(self.values, self.offsets).take(numbers).values
+
+    def _merge(self, new_pieces: Ragged) -> None:
+        self.bytes_taken += len(new_pieces.values)
+        rows = self.merger.merge(new_pieces)
+        start = self.offsets[self.size]
+        self.values = with_room(self.values, start + len(rows.values))
+        self.values[start : start + len(rows.values)] = rows.values
+        self.offsets = with_room(self.offsets, self.size + len(rows) + 1)
+        self.offsets[self.size : self.size + len(rows) + 1] = start + rows.offsets
+        self.size += len(rows)
+
+
+class DictCache(dict[str | AddedToken, list[int]]):
+    """For short texts, which cannot pay for setting up arrays. It is safe under threads."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.bytes_taken = 0
+
+    def __missing__(self, piece: str | AddedToken) -> list[int]:
+        if isinstance(piece, AddedToken):
+            return [piece.id]
+        data = piece.encode()
+        if len(self) > MAX_PIECES // 4 or self.bytes_taken > MAX_BYTES // 4:
+            self.clear()
+            self.bytes_taken = 0
+        self.bytes_taken += len(data)
+        ids = self[piece] = encode_piece(data, self.vocabulary)
+        return ids
+
+
+def encode_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
+    """The IDs of one piece, which may be any bytes."""
+    if vocabulary.whole_pieces and (token_id := vocabulary.token_ids.get(piece)) is not None:
+        return [token_id]
+    return merge_piece(piece, vocabulary)

@@ -1,0 +1,96 @@
+"""The best pairs in order: by count, and then by the tie rule."""
+
+import numpy as np
+
+from minigpt_input.bpe.pair_index import PairIndex
+from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, TieBreak
+from minigpt_input.ragged import Array, Indices, run_starts
+
+SHORTLIST_SIZE = 1024
+
+_REVERSED_BYTES = bytes(range(255, -1, -1))
+
+
+class Ranking:
+    """Sorts only a shortlist, which holds every pair that ranks above a bar.
+
+    A pair's rank never rises, so one that is below the bar can be forgotten until the shortlist
+    runs out. Only new pairs need to be offered.
+    """
+
+    def __init__(self, index: PairIndex, tokens: list[bytes], rule: TieBreak, floor: int) -> None:
+        self.index, self.tokens, self.rule = index, tokens, rule
+        self.floor = floor  # pairs that occur less often are of no interest
+        # For Hugging Face's rule: the IDs of the first tokens, with bytes in GPT-2's order.
+        self.renumbered = np.array([
+            GPT2_BYTE_ORDER.index(token) if len(token) == 1 else token_id
+            for token_id, token in enumerate(tokens)
+        ])  # fmt: skip
+        self.pairs = self.counts = np.zeros(0, np.intp)
+        self.keys = self._tie_keys(self.pairs)
+        self.bar_count, self.bar_key = max(floor, int(index.counts.max())), None
+        self._lower_the_bar()
+
+    def offer(self, pairs: Indices) -> None:
+        pairs = pairs[self.index.counts.take(pairs) >= self.bar_count]
+        if len(pairs):
+            self.pairs = np.concatenate([self.pairs, pairs])
+            self.counts = np.concatenate([self.counts, self.index.counts.take(pairs)])
+            self.keys = np.concatenate([self.keys, self._tie_keys(pairs)])
+
+    def best(self) -> Indices:
+        """Some of the best pairs, the very best first. Empty if none reaches the floor."""
+        counts = self.index.counts.take(self.pairs)
+        if self.rule == "first_seen":  # a pair that lost occurrences may have lost its first
+            changed = (counts != self.counts) & (counts >= self.bar_count)
+            self.keys[changed] = self._tie_keys(self.pairs[changed])
+        above = counts >= self.bar_count
+        if self.bar_key is not None:
+            above &= (counts > self.bar_count) | (self.keys <= self.bar_key)
+        self._keep(self.pairs[above], counts[above], self.keys[above])
+        if not len(self.pairs):
+            self._lower_the_bar()
+        return self.pairs
+
+    def _keep(self, pairs: Indices, counts: Array, keys: Array) -> None:
+        order = np.lexsort((keys, -counts))
+        self.pairs, self.counts, self.keys = pairs[order], counts[order], keys[order]
+
+    def _lower_the_bar(self) -> None:
+        all_counts = self.index.counts[: self.index.size]
+        count = max(self.floor, self.bar_count)
+        while len(pairs := (all_counts >= count).nonzero()[0]) < SHORTLIST_SIZE:
+            if count == self.floor:
+                break
+            count = max(self.floor, count // 3)
+        counts = all_counts.take(pairs)
+        if len(pairs) > SHORTLIST_SIZE:
+            count = int(np.partition(counts, -SHORTLIST_SIZE)[-SHORTLIST_SIZE])
+            pairs, counts = pairs[counts >= count], counts[counts >= count]
+        keys = self._tie_keys(pairs)
+        self.bar_count, self.bar_key = count, None
+        if len(tied_keys := keys[counts == count]) > SHORTLIST_SIZE:
+            self.bar_key = np.partition(tied_keys, SHORTLIST_SIZE)[SHORTLIST_SIZE]
+            above = (counts > count) | (keys <= self.bar_key)
+            pairs, counts, keys = pairs[above], counts[above], keys[above]
+        self._keep(pairs, counts, keys)
+
+    def _tie_keys(self, pairs: Indices) -> Array:
+        """Among pairs of equal count, the lowest key wins."""
+        if self.rule == "first_seen":
+            found = self.index.occurrences(pairs)
+            return found.right[run_starts(found.which)]
+        parts = self.index.parts.take(pairs, axis=0).astype(np.int64)  # (pairs, 2)
+        if self.rule == "largest_bytes":
+            keys = [
+                self._descending(left) + self._descending(right) for left, right in parts.tolist()
+            ]
+            return np.array(keys, dtype=object)
+        if self.rule == "huggingface":
+            known = parts < len(self.renumbered)
+            parts[known] = self.renumbered[parts[known]]
+        return parts[:, 0] << 32 | parts[:, 1]
+
+    def _descending(self, token_id: int) -> str:
+        """A string that sorts first where the token sorts last."""
+        return self.tokens[token_id].translate(_REVERSED_BYTES).decode("latin-1") + "\u0100"

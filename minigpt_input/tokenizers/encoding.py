@@ -1,0 +1,219 @@
+"""The methods of tiktoken's `Encoding`, over any vocabulary."""
+
+import codecs
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from operator import index
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minigpt_input.bpe.completions import completions
+from minigpt_input.bpe.decoder import Decoder
+from minigpt_input.bpe.encoder import Encoder
+from minigpt_input.bpe.piece_cache import encode_piece
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.errors import InputError, UnknownTokenError
+from minigpt_input.ragged import Array, Ragged, offsets_of
+from minigpt_input.text.added_tokens import Specials
+from minigpt_input.text.rules import AddedToken, Split
+from minigpt_input.text.visible import visible
+from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, as_id_array
+
+# Below these sizes, plain loops finish before the arrays are set up.
+SHORT_TEXT = 1500  # characters
+SHORT_IDS = 600
+
+
+class Encoding(Tokenizer):
+    """Encoding and decoding. `BPETokenizer` adds the ways to make and to store one."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.name = vocabulary.name
+        self._encoder = Encoder(vocabulary)
+        self._pretokenizer = self._encoder.pretokenizer
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.vocabulary)
+
+    # Encoding
+
+    def encode(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> list[int]:
+        if len(text) <= SHORT_TEXT:
+            policy = self._pretokenizer.policy(allowed_special, disallowed_special)
+            return self._encoder.encode_short(text, policy)
+        rows = self.encode_ragged(
+            [text], allowed_special=allowed_special, disallowed_special=disallowed_special
+        )
+        return self._as_list(rows.values)
+
+    def encode_to_numpy(self, text: str, **specials: Specials) -> NDArray[np.uint32]:
+        if len(text) <= SHORT_TEXT:
+            return np.array(self.encode(text, **specials), np.uint32)
+        return super().encode_to_numpy(text, **specials)
+
+    def encode_ragged(
+        self,
+        texts: Iterable[str],
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> Ragged:
+        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
+        buffer = bytearray()  # grows in place, where joining the blocks would double the memory
+        offsets = [np.zeros(1, np.intp)]
+        for block in self._encoder.encode_blocks(texts, policy):
+            offsets.append(block.document_ends + len(buffer) // block.ids.itemsize)
+            buffer += block.ids.data
+        return Ragged(np.frombuffer(buffer, np.uint32), np.concatenate(offsets))
+
+    def count_tokens(self, text: str, **specials: Specials) -> int:
+        policy = self._pretokenizer.policy(**specials)
+        if len(text) <= SHORT_TEXT:
+            return len(self._encoder.encode_short(text, policy))
+        return sum(len(block.ids) for block in self._encoder.encode_blocks([text], policy))
+
+    def pieces(self, text: str, **specials: Specials) -> list[bytes | AddedToken]:
+        """The parts of `text` that are encoded one by one."""
+        return self._pretokenizer.pieces(text, self._pretokenizer.policy(**specials))
+
+    def safe_cut(self, text: str, start: int) -> int | None:
+        return self._pretokenizer.safe_cut(text, start)
+
+    def encode_with_unstable(
+        self, text: str, **specials: Specials
+    ) -> tuple[list[int], list[list[int]]]:
+        """The IDs that more text could not change, and the ways in which the rest could go on."""
+        ids = self.encode(text, **specials)
+        pieces = self.pieces(text, **specials)
+        if not pieces or isinstance(pieces[-1], AddedToken):
+            return ids, []
+
+        def is_blank(token_id: int) -> bool:
+            return not self._decoder.token(token_id).strip(b" \n\t")
+
+        stable = len(ids) - len(encode_piece(pieces[-1], self.vocabulary))
+        while stable and is_blank(ids[stable]) and is_blank(ids[stable - 1]):
+            stable -= 1  # more text can join pieces of whitespace
+        tail = self.decode_bytes(ids[stable:])
+        return ids[:stable], completions(
+            tail, self.vocabulary, self._sorted_tokens, self.encode_ordinary
+        )
+
+    def encode_single_token(self, text_or_bytes: str | bytes) -> int:
+        """The ID of exactly one token, special or not."""
+        token = text_or_bytes.encode() if isinstance(text_or_bytes, str) else text_or_bytes
+        token_id = self.vocabulary.token_ids.get(token, self._added_ids.get(token))
+        if token_id is None:
+            raise UnknownTokenError(
+                f"{visible(token)} is not one token of {self.name!r}; use encode"
+            )
+        return token_id
+
+    def _encode_single_piece(self, text_or_bytes: str | bytes) -> list[int]:
+        piece = text_or_bytes.encode() if isinstance(text_or_bytes, str) else text_or_bytes
+        return encode_piece(piece, self.vocabulary)
+
+    # Decoding
+
+    def decode(self, tokens: Ids, errors: str = "replace") -> str:
+        """IDs may stop within a character. By default, that gives U+FFFD."""
+        return self.decode_bytes(tokens).decode("utf-8", errors)
+
+    def decode_bytes(self, tokens: Ids) -> bytes:
+        if type(tokens) is list and len(tokens) <= SHORT_IDS:
+            return self._decoder.decode_short(tokens)
+        ids = as_id_array(tokens)
+        if len(ids) <= SHORT_IDS:
+            return self._decoder.decode_short(ids.tolist())
+        return self._decoder.decode(ids)
+
+    def decode_bytes_batch(
+        self, batch: Sequence[Ids] | Array, *, num_threads: int = 8
+    ) -> list[bytes]:
+        return [self.decode_bytes(tokens) for tokens in batch]
+
+    def decode_single_token_bytes(self, token: int) -> bytes:
+        return self._decoder.token(index(token))
+
+    def decode_tokens_bytes(self, tokens: Ids) -> list[bytes]:
+        return [*map(self._decoder.token, as_id_array(tokens).tolist())]
+
+    def decode_with_offsets(self, tokens: Ids) -> tuple[str, list[int]]:
+        """The text, and for each token the index of the character that holds its first byte."""
+        parts = Ragged.from_bytes(self.decode_tokens_bytes(tokens))
+        characters_before = offsets_of(parts.values & 0xC0 != 0x80)
+        return parts.values.tobytes().decode(), (
+            characters_before[parts.offsets[:-1] + 1] - 1
+        ).tolist()
+
+    def decode_stream(self, tokens: Iterable[int | Ids], errors: str = "replace") -> Iterator[str]:
+        """Text as soon as it is whole, from IDs that arrive singly or in groups."""
+        groups = (group if np.ndim(group) else [group] for group in tokens)  # type: ignore
+        return codecs.iterdecode(map(self.decode_bytes, groups), "utf-8", errors)  # type: ignore
+
+    # The vocabulary
+
+    @property
+    def n_vocab(self) -> int:
+        return self.vocabulary.size
+
+    @property
+    def max_token_value(self) -> int:
+        return self.n_vocab - 1
+
+    @property
+    def eot_token(self) -> int:
+        if (token_id := self._added_ids.get(b"<|endoftext|>")) is None:
+            raise UnknownTokenError(f"{self.name!r} has no <|endoftext|> token")
+        return token_id
+
+    @property
+    def special_tokens_set(self) -> set[str]:
+        return set(self._special_tokens)
+
+    def is_special_token(self, token: int) -> bool:
+        return index(token) in self._special_ids
+
+    def token_byte_values(self) -> list[bytes]:
+        """All ordinary tokens, sorted."""
+        return list(self._sorted_tokens)
+
+    @cached_property
+    def _sorted_tokens(self) -> list[bytes]:
+        return sorted(self.vocabulary.token_ids)
+
+    @cached_property
+    def _added_ids(self) -> dict[bytes, int]:
+        return {added.text.encode(): added.id for added in self.vocabulary.rules.added_tokens}
+
+    @cached_property
+    def _special_ids(self) -> set[int]:
+        return set(self._special_tokens.values())
+
+    # tiktoken's README builds new encodings from these three. They are copies.
+
+    @cached_property
+    def _special_tokens(self) -> dict[str, int]:
+        return {
+            added.text: added.id for added in self.vocabulary.rules.added_tokens if added.special
+        }
+
+    @cached_property
+    def _mergeable_ranks(self) -> dict[bytes, int]:
+        return dict(self.vocabulary.token_ids)
+
+    @property
+    def _pat_str(self) -> str:
+        match self.vocabulary.rules.steps:
+            case (Split(pattern),):
+                return pattern
+        raise InputError(f"{self.name!r} splits text in several steps, which no one pattern does")

@@ -1,0 +1,164 @@
+"""From texts to a vocabulary, and from a vocabulary to a smaller one."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from minigpt_input.bpe.conversion import merges_of
+from minigpt_input.bpe.encoder import encode_pieces
+from minigpt_input.bpe.textbook import BYTE_IDS
+from minigpt_input.bpe.trainer import learn_merges
+from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, TieBreak, TrainingRecord, Vocabulary
+from minigpt_input.errors import InputError, StoppedEarlyWarning, check_integer
+from minigpt_input.progress import progress_bar
+from minigpt_input.text.pretokenizer import training_rules
+from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.visible import visible
+from minigpt_input.tokenizers.counting import count_corpus
+
+END_OF_TEXT = "<|endoftext|>"
+
+
+def train_vocabulary(
+    texts: str | Iterable[str],
+    vocab_size: int,
+    min_frequency: int,
+    pattern: str | None,
+    special_tokens: Sequence[str] | None,
+    tie_break: TieBreak,
+    max_token_length: int | None,
+    base: Vocabulary | None,
+    workers: int | None,
+    executor: Executor | None,
+    progress: bool | None,
+) -> Vocabulary:
+    """See `BPETokenizer.train`."""
+    min_frequency = check_integer("min_frequency", min_frequency, 1)
+    if max_token_length is not None:
+        max_token_length = check_integer("max_token_length", max_token_length, 1)
+    if tie_break not in get_args(TieBreak):
+        raise InputError(f"unknown tie_break {tie_break!r}; use {', '.join(get_args(TieBreak))}")
+    start, new_specials = _starting_point(pattern, special_tokens, base)
+    smallest = start.size + len(new_specials)
+    vocab_size = check_integer(
+        f"vocab_size, which counts {smallest:,} tokens before any merge,",
+        vocab_size, smallest, MAX_VOCABULARY_SIZE,
+    )  # fmt: skip
+
+    rules = replace(start.rules, added_tokens=(*start.rules.added_tokens, *new_specials))
+    counted = count_corpus(texts, rules, workers=workers, executor=executor, progress=progress)
+    with progress_bar("Merging", vocab_size - smallest, "merge", progress) as advance:
+        learned = learn_merges(
+            encode_pieces(counted.pieces, base) if base else counted.pieces,
+            counted.counts,
+            start.tokens + [b""] * (start.size - len(start.tokens)),
+            vocab_size - smallest,
+            min_frequency=min_frequency,
+            max_token_length=max_token_length,
+            tie_break=tie_break,
+            advance=advance,
+        )
+
+    size = len(learned.tokens)
+    parts = np.array(learned.merges, np.int32).reshape(-1, 2)
+    merges = np.column_stack([parts, np.arange(start.size, size, dtype=np.int32)])
+    added = start.rules.added_tokens + _numbered_from(size, new_specials)
+    record = TrainingRecord(
+        vocab_size, min_frequency, max_token_length, tie_break, learned.stop_reason,
+        tuple(learned.counts),
+    )  # fmt: skip
+    vocabulary = replace(
+        start,
+        tokens=learned.tokens,
+        merges=np.concatenate([merges_of(start), merges]),
+        rules=replace(rules, added_tokens=added),
+        training=record,
+        name=f"{base.name}_extended" if base else start.name,
+    )
+    if learned.stop_reason != "vocab_size":
+        warnings.warn(_why_stopped(record, vocabulary.size), StoppedEarlyWarning, stacklevel=3)
+    return vocabulary
+
+
+def _starting_point(
+    pattern: str | None, special_tokens: Sequence[str] | None, base: Vocabulary | None
+) -> tuple[Vocabulary, tuple[AddedToken, ...]]:
+    """The vocabulary before any new merge, and the special tokens to add after them."""
+    if special_tokens is None:
+        special_tokens = [] if base else [END_OF_TEXT]
+    rules = training_rules("gpt2" if pattern is None else pattern, special_tokens)
+    if base and pattern is not None and rules.steps != base.rules.steps:
+        raise InputError(f"training goes on with the pattern of {base.name!r}; leave pattern out")
+    no_merges = np.zeros((0, 3), np.int32)
+    start = base or Vocabulary(list(BYTE_IDS), no_merges, replace(rules, added_tokens=()))
+    present = {added.text for added in start.rules.added_tokens}
+    new_specials = tuple(added for added in rules.added_tokens if added.text not in present)
+    for added in new_specials:
+        if added.text.encode() in start.token_ids:
+            raise InputError(
+                f"the special token {visible(added.text)} is an ordinary token already; "
+                "choose a longer name, such as <|name|>"
+            )
+    return start, new_specials
+
+
+def _numbered_from(first_id: int, tokens: Iterable[AddedToken]) -> tuple[AddedToken, ...]:
+    """The tokens with consecutive IDs. Those that shared an ID still do."""
+    tokens = list(tokens)
+    new_ids = {old: new for new, old in enumerate(sorted({token.id for token in tokens}), first_id)}
+    return tuple(replace(token, id=new_ids[token.id]) for token in tokens)
+
+
+def _why_stopped(record: TrainingRecord, size: int) -> str:
+    why = "no pair is left to merge; train on more text"
+    if record.stop_reason == "min_frequency":
+        why = (
+            f"no pair occurs {record.min_frequency} times or more; "
+            "train on more text, or lower min_frequency"
+        )
+    return f"training stopped at {size:,} of {record.vocab_size:,} tokens: {why}"
+
+
+def truncate_vocabulary(vocabulary: Vocabulary, vocab_size: int) -> Vocabulary:
+    """See `BPETokenizer.truncated`."""
+    added = vocabulary.rules.added_tokens
+    added_ids = np.unique([token.id for token in added]).astype(np.intp)
+    last_byte = int((vocabulary.token_bytes.lengths == 1).nonzero()[0].max(initial=-1))
+    # Keeping the IDs below n gives n tokens, and the added tokens from n up.
+    kept = np.arange(last_byte + 1, vocabulary.size + 1)
+    sizes = kept + len(added_ids) - added_ids.searchsorted(kept)
+    vocab_size = check_integer("vocab_size", vocab_size, int(sizes[0]), vocabulary.size)
+    if vocab_size == vocabulary.size:
+        return vocabulary
+    end = int(kept[sizes.searchsorted(vocab_size)])
+
+    merges, record = vocabulary.merges, vocabulary.training
+    if merges is not None:
+        is_kept = (merges < end).all(axis=1)
+        if record:
+            counts = np.array(record.merge_counts)[
+                is_kept[len(merges) - len(record.merge_counts) :]
+            ]
+            record = replace(
+                record,
+                vocab_size=vocab_size,
+                stop_reason="vocab_size",
+                merge_counts=tuple(counts.tolist()),
+            )
+        merges = merges[is_kept]
+    moved = _numbered_from(end, (token for token in added if token.id >= end))
+    added = tuple(token for token in added if token.id < end) + moved
+    return replace(
+        vocabulary,
+        tokens=vocabulary.tokens[:end],
+        merges=merges,
+        rules=replace(vocabulary.rules, added_tokens=added),
+        name=f"{vocabulary.name}_{vocab_size}",
+        training=record,
+        # A post-processor names special tokens by their old IDs.
+        carried={key: part for key, part in vocabulary.carried.items() if key != "post_processor"},
+    )
