@@ -38,6 +38,10 @@ class Span:
     def size(self) -> int:
         return self.end - self.start
 
+    @property
+    def format(self) -> str:
+        return self.layout.format
+
     def content(self) -> bytes:
         if self.data is None:
             self.data = self.source.read_range(self.start, self.end)
@@ -52,7 +56,7 @@ class Span:
             raise undecodable(place, "utf-8", error, self.end) from None
         if self.start == 0 and self.layout.encoding == "utf-8-sig":
             text = text.removeprefix(BYTE_ORDER_MARK)
-        if self.layout.format == "jsonl":
+        if self.format == "jsonl":
             return json_documents(text, self.layout.field, self.place)
         parts = text.split(self.layout.separator) if self.layout.separator else [text]
         return [part for part in parts if part]
@@ -76,6 +80,7 @@ class Documents:
     documents: list[str]
     source: Source | None = None
     ends_document: bool = True
+    format = "documents"
 
     @property
     def size(self) -> int:

@@ -16,7 +16,7 @@ from minigpt_input.errors import InputError
 from minigpt_input.ragged import Array, Indices
 
 _OPEN_SHARDS = 128  # each holds a file descriptor, and some systems allow only 256
-_BLOCK = 1 << 22  # tokens that a pass over all the data holds at once
+BLOCK_TOKENS = 1 << 22  # tokens that a pass over all the data holds at once
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,13 @@ class Tokens:
 
     def blocks(self) -> Iterator[Array]:
         """All the IDs in order, a few million at a time."""
-        for start in range(0, len(self), _BLOCK):
-            yield self[start : start + _BLOCK]
+        for start in range(0, len(self), BLOCK_TOKENS):
+            yield self[start : start + BLOCK_TOKENS]
+
+    def id_range(self) -> tuple[int, int]:
+        """The lowest and the highest ID, from one pass over all of them."""
+        ends = [int(end) for block in self.blocks() for end in (block.min(), block.max())]
+        return min(ends, default=0), max(ends, default=0)
 
     def rows(self, starts: Indices, length: int) -> Array:
         """`self[start : start + length]` for each start, as a new (starts, length) array."""
@@ -168,7 +173,7 @@ class Tokens:
             )
         shift = 0 if self.marker_first else 1
         bounds = [
-            np.flatnonzero(block == self.end_of_text) + (number * _BLOCK + shift)
+            np.flatnonzero(block == self.end_of_text) + (number * BLOCK_TOKENS + shift)
             for number, block in enumerate(self.blocks())
         ]
         return np.unique(np.concatenate([[0, len(self)], *bounds]))

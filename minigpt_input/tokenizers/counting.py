@@ -5,18 +5,21 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
+from typing import TypeVar
 
 from minigpt_input.bpe.counting import PieceCounts, count_pieces
 from minigpt_input.corpus import Corpus
-from minigpt_input.corpus.cuts import SafeCut
 from minigpt_input.corpus.segments import Documents, Portion, grouped, size_of, texts_of
 from minigpt_input.corpus.sources import Source
 from minigpt_input.errors import InputError
 from minigpt_input.parallel import map_in_order
-from minigpt_input.progress import progress_bar
-from minigpt_input.text.pretokenizer import Pretokenizer
+from minigpt_input.progress import Advance, progress_bar
+from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
 from minigpt_input.tokenizers.base import Tokenizer
+
+Result = TypeVar("Result")
 
 # Each task's distinct pieces have to be combined with the rest, so few large tasks are best.
 PIECE_TASK_BYTES = 16 << 20
@@ -32,13 +35,13 @@ def count_corpus(
     progress: bool | None = None,
 ) -> PieceCounts:
     """The distinct pieces of one text, of any documents or of a Corpus, in first-seen order."""
-    safe_cut = Pretokenizer(rules).safe_cut
+    cutter = Cutter(rules)
     if isinstance(texts, Corpus):
-        size, portions = texts.size, texts.portions(PIECE_TASK_BYTES, safe_cut)
+        size, portions = texts.size, texts.portions(PIECE_TASK_BYTES, cutter.safe_cut)
     else:
         documents = [texts] if isinstance(texts, str) else texts
         size = sum(map(len, _strings(documents))) if isinstance(documents, list | tuple) else None
-        portions = _portions_of(documents, safe_cut)
+        portions = _portions_of(documents, cutter)
     results = map_in_order(
         partial(_count_pieces, rules),
         portions,
@@ -46,17 +49,16 @@ def count_corpus(
         executor=executor,
         expected=size and size // PIECE_TASK_BYTES + 1,
     )
-    parts: list[PieceCounts] = []
     with closing(results), progress_bar("Counting", size, "B", progress) as advance:
-        for counts, done in results:
-            parts.append(counts)
-            # Waiting until the new parts outweigh the total keeps the combining linear.
-            if sum(map(len, parts[1:])) > 2 * len(parts[0]):
-                parts = [PieceCounts.combine(parts)]
-            advance(done)
-    if len(parts) > 1:
-        return PieceCounts.combine(parts)
-    return parts[0] if parts else count_pieces([], rules)
+        parts = _shown(results, advance)
+        first = list(islice(parts, 2))
+        return first[0] if len(first) == 1 else PieceCounts.combine(chain(first, parts))
+
+
+def _shown(results: Iterable[tuple[Result, int]], advance: Advance) -> Iterator[Result]:
+    for result, size in results:
+        advance(size)
+        yield result
 
 
 def _count_pieces(rules: SplitRules, portion: Portion) -> tuple[PieceCounts, int]:
@@ -75,20 +77,12 @@ def _strings(documents: Iterable[object]) -> Iterator[str]:
         yield document
 
 
-def _portions_of(documents: Iterable[str], safe_cut: SafeCut) -> Iterator[Portion]:
-    texts = (text for document in _strings(documents) for text in _cut(document, safe_cut))
+def _portions_of(documents: Iterable[str], cutter: Cutter) -> Iterator[Portion]:
+    """A long document counts as shorter ones that have the same pieces."""
+    texts = (
+        text for whole in _strings(documents) for text in cutter.chunks(whole, PIECE_TASK_BYTES)
+    )
     return ([Documents(group)] for group in grouped(texts, len, PIECE_TASK_BYTES))
-
-
-def _cut(document: str, safe_cut: SafeCut) -> Iterator[str]:
-    """A long document as shorter ones that have the same pieces."""
-    start = 0
-    while len(document) - start > PIECE_TASK_BYTES:
-        if (end := safe_cut(document, start + PIECE_TASK_BYTES)) is None:
-            break
-        yield document[start:end]
-        start = end
-    yield document[start:]
 
 
 @dataclass
@@ -120,12 +114,11 @@ def count_file_tokens(
         expected=size and size // TOKEN_TASK_BYTES + 1,
     )
     with closing(results), progress_bar("Counting", size, "B", progress) as advance:
-        for counts, done in results:
+        for counts in _shown(results, advance):
             for source, count in counts:
                 totals[source].documents += count.documents
                 totals[source].characters += count.characters
                 totals[source].tokens += count.tokens
-            advance(done)
     return [totals[source] for source in corpus.sources]
 
 

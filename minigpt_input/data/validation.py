@@ -1,0 +1,61 @@
+"""Choosing the text that is held out for validation."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from minigpt_input.corpus.segments import Documents, Portion, texts_of
+from minigpt_input.errors import InputError
+from minigpt_input.ragged import Indices, Mask
+
+SMALLEST_SHARE = 1e-6
+
+
+def held_out(documents: Indices, share: float, seed: int) -> Mask:
+    """Which of these document numbers go to validation. It needs no count of all documents.
+
+    For a share of 1/4, the seed picks one of every four neighbours. So the share is met to within
+    one document, and is spread over the whole corpus.
+
+    >>> held_out(np.arange(12), 0.25, seed=0).reshape(3, 4).sum(axis=1)
+    array([1, 1, 1])
+    """
+    chosen, among = Fraction(share).limit_denominator(round(1 / SMALLEST_SHARE)).as_integer_ratio()
+    groups = documents * chosen // among
+    firsts, ends = -(-groups * among // chosen), -(-(groups + 1) * among // chosen)
+    # Skip ahead in one random stream, so that group g always draws its g-th word.
+    stream = np.random.PCG64(seed).advance(int(groups[0]))
+    draws = (stream.random_raw(groups[-1] - groups[0] + 1) >> 1).astype(np.int64)
+    picked: Mask = documents == firsts + draws[groups - groups[0]] % (ends - firsts)
+    return picked
+
+
+def tail_start(portions: Iterable[Portion], share: float) -> int:
+    """The character at which the last `share` of a single text starts, rounded as nanoGPT does."""
+    characters = documents = 0
+    for portion in portions:
+        texts = texts_of(portion)
+        characters += sum(map(len, texts))
+        documents += len(texts) - (not portion[-1].ends_document)
+        if documents > 1:
+            raise InputError(
+                "the tail split needs a single text, but the corpus has several documents; "
+                "split by documents, or read one file as one text with --separator ''"
+            )
+    start = int(characters * (1 - share))
+    if start == 0:
+        raise InputError(f"a text of {characters} character(s) is too short to split")
+    return start
+
+
+def cut_at(portions: Iterable[Portion], character: int) -> Iterator[Portion]:
+    """A single text as two documents, the second starting at `character`."""
+    for portion in portions:
+        if character >= 0:
+            text = "".join(texts_of(portion))
+            if character < len(text):
+                halves = [text[:character], text[character:]]
+                portion = [Documents(halves, ends_document=portion[-1].ends_document)]
+            character -= len(text)
+        yield portion

@@ -1,0 +1,55 @@
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import regex
+
+import minigpt_input as mi
+from minigpt_input.errors import InputError
+from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.pretokenizer import training_rules
+from minigpt_input.tokenizers import counting
+from minigpt_input.tokenizers.counting import FileCount, count_corpus, count_file_tokens
+
+EOT = "<|endoftext|>"
+DOCUMENTS = [" ".join(f"w{n * m % 97}é's\n\n" for n in range(m * 99)) for m in range(1, 9)]
+
+
+@pytest.fixture(autouse=True)
+def small_tasks(monkeypatch):
+    monkeypatch.setattr(counting, "PIECE_TASK_BYTES", 1000)
+    monkeypatch.setattr(counting, "TOKEN_TASK_BYTES", 3000)
+
+
+@pytest.mark.parametrize("pattern", ["gpt2", r"\w+\s+|\W|\w"])
+@pytest.mark.parametrize("options", [{}, {"workers": 2}, {"executor": ThreadPoolExecutor(3)}])
+def test_every_kind_of_input_gives_the_regexs_counts_in_order(pattern, options, tmp_path):
+    expression = PATTERNS.get(pattern, pattern)
+    expected = Counter(piece for text in DOCUMENTS for piece in regex.findall(expression, text))
+    (tmp_path / "a.txt").write_bytes(EOT.join(DOCUMENTS).encode())
+    for texts in (DOCUMENTS, iter(DOCUMENTS), EOT.join(DOCUMENTS), mi.Corpus(tmp_path)):
+        counted = count_corpus(texts, training_rules(pattern, [EOT]), **options)
+        pieces = map(bytes.decode, counted.pieces.tobytes())
+        assert list(zip(pieces, counted.counts, strict=True)) == list(expected.items())
+
+
+def test_no_documents_and_wrong_ones(tmp_path):
+    rules = training_rules("gpt2", [])
+    assert len(count_corpus([], rules).pieces) == 0
+    for texts in ([tmp_path], tmp_path, iter([b"bytes"]), None):
+        with pytest.raises(InputError, match="must be strings"):
+            count_corpus(texts, rules)
+
+
+def test_tokens_are_counted_by_file(tmp_path):
+    tokenizer = mi.BPETokenizer.train(DOCUMENTS, 270)
+    files = {"a.txt": ["a b"], "b.txt": [], "c.jsonl": [EOT, ""], "d.txt": DOCUMENTS}
+    expected = []
+    for name, texts in files.items():
+        lines = "\n".join(json.dumps({"text": text}) for text in texts)
+        (tmp_path / name).write_bytes((lines if "jsonl" in name else EOT.join(texts)).encode())
+        tokens = sum(len(tokenizer.encode_ordinary(text)) for text in texts)
+        expected.append(FileCount(str(tmp_path / name), len(texts), sum(map(len, texts)), tokens))
+    corpus = mi.Corpus([tmp_path, tmp_path / "a.txt"])
+    assert count_file_tokens(corpus, tokenizer, workers=2) == [*expected, expected[0]]
