@@ -21,14 +21,14 @@ def add_encoding_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_corpus_options(parser: argparse.ArgumentParser) -> None:
+def add_corpus_options(parser: argparse.ArgumentParser, default: str = "standard input") -> None:
     """The positional `files`, and the options that say how to read them."""
     parser.add_argument(
         "files",
         nargs="*",
         metavar="FILE",
         help="files, folders or globs: text or JSON Lines (also .gz, .xz, .bz2), or Parquet "
-        "(default: standard input)",
+        f"(default: {default})",
     )
     parser.add_argument(
         "--field", help="the JSON or Parquet field that holds a document (default: text)"

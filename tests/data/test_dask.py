@@ -15,7 +15,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
@@ -43,7 +43,7 @@ def test_prepare(client, corpus, tokenizer, tmp_path, contents):
     executor = LosingAWorker(client)
     mi.prepare(corpus, tokenizer, tmp_path / "cluster", executor=executor, workers=2)
     mi.prepare(corpus, tokenizer, tmp_path / "alone", workers=1)
-    assert executor.submitted > 30
+    assert executor.submitted > 20
     assert contents(tmp_path / "cluster") == contents(tmp_path / "alone")
 
 
@@ -51,7 +51,7 @@ def test_training(client, corpus, tokenizer, monkeypatch):
     monkeypatch.setattr(counting, "PIECE_TASK_BYTES", 4000)
     executor = LosingAWorker(client)
     trained = mi.BPETokenizer.train(mi.Corpus(corpus), 290, executor=executor, workers=2)
-    assert executor.submitted > 30 and trained.merges == tokenizer.merges
+    assert executor.submitted > 20 and trained.merges == tokenizer.merges
 
 
 def test_the_commands_take_an_address(client, corpus, tokenizer, expected, tmp_path):

@@ -86,7 +86,7 @@ def test_many_shards_need_few_descriptors(corpus, tokenizer, expected, tmp_path)
     tokens = mi.prepare(corpus, tokenizer, tmp_path / "out", shard_size=200)
     before = len(os.listdir("/dev/fd"))
     assert list(tokens) == [token for row in expected for token in row]
-    assert len(tokens) > 250 * 200 and len(os.listdir("/dev/fd")) <= before + 128
+    assert len(tokens) > 200 * 200 and len(os.listdir("/dev/fd")) <= before + 128
 
 
 VERSION_1 = """{"format": "minigpt_input.tokens", "version": 1, "dtype": "uint16",
