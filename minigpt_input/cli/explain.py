@@ -1,0 +1,93 @@
+"""Show BPE step by step: an encoding, a training run or a token's merge tree.
+
+examples:
+  minigpt-input explain "the lowest tower"
+  minigpt-input explain -t cl100k_base --file note.txt -o steps.html
+  minigpt-input explain --token " lowest"
+  minigpt-input explain --train "low lower lowest" --tie-break first_seen
+  minigpt-input explain --train --file story.txt --vocab-size 300 -o training.html
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import get_args
+
+from minigpt_input.bpe.vocabulary import TieBreak
+from minigpt_input.cli.corpus_options import add_encoding_option
+from minigpt_input.cli.output import add_json_option, print_json
+from minigpt_input.cli.tokenizer_options import add_tokenizer_option
+from minigpt_input.corpus import Corpus, text_chunks
+from minigpt_input.errors import InputError
+from minigpt_input.explainer import Trace, explain, explain_token, explain_training
+from minigpt_input.explainer.encoding import MAX_CHARACTERS
+from minigpt_input.explainer.terminal import wants_color
+from minigpt_input.tokenizers.loading import load_tokenizer
+
+TRAINING_OPTIONS = ("vocab_size", "min_frequency", "max_token_length", "pattern", "tie_break")
+DEFAULT_VOCAB_SIZE = 277  # the bytes, 20 merges and the end-of-text token
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("text", nargs="?", help="the text itself (default: standard input)")
+    source.add_argument("-f", "--file", default="-", help="read the text from this file")
+    source.add_argument("--token", help="show the merge tree of the token with this text")
+    source.add_argument("--id", type=int, help="show the merge tree of the token with this ID")
+    add_tokenizer_option(parser)
+    add_encoding_option(parser)
+    parser.add_argument("-o", "--output", help="write an HTML page with a step slider to this file")
+    add_json_option(parser)
+
+    group = parser.add_argument_group("training")
+    group.add_argument("--train", action="store_true", help="show training on the text instead")
+    group.add_argument(
+        "--vocab-size", type=int, help=f"IDs in all (default: {DEFAULT_VOCAB_SIZE}, for 20 merges)"
+    )
+    group.add_argument("--min-frequency", type=int, help="the lowest count to merge (default: 2)")
+    group.add_argument("--max-token-length", type=int, help="in bytes (default: no limit)")
+    group.add_argument("--pattern", help="gpt2 (the default), cl100k, o200k or an expression")
+    group.add_argument("--tie-break", choices=get_args(TieBreak), help="default: smallest_ids")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    # The page must not replace the text or the tokenizer through a slip of the hand.
+    if arguments.output and Path(arguments.output).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--output writes a web page, so name it .html, not {arguments.output}")
+    trace = _trace(arguments)
+    if arguments.output:
+        trace.save_html(arguments.output)
+    if arguments.json:
+        print_json(trace.to_dict())
+    elif not arguments.output:
+        print(trace.to_text(color=wants_color(sys.stdout)))
+
+
+def _trace(arguments: argparse.Namespace) -> Trace:
+    token = arguments.id if arguments.token is None else arguments.token
+    given = {
+        name: value for name in TRAINING_OPTIONS if (value := vars(arguments)[name]) is not None
+    }
+    if arguments.train:
+        if token is not None:
+            raise InputError("--train takes a text; it does not go with --token or --id")
+        texts = arguments.text
+        if texts is None:
+            texts = Corpus(arguments.file, encoding=arguments.encoding)
+        return explain_training(texts, **{"vocab_size": DEFAULT_VOCAB_SIZE, **given})
+    for name in given:
+        raise InputError(f"--{name.replace('_', '-')} is a setting of training; add --train")
+    tokenizer = load_tokenizer(arguments.tokenizer)
+    if token is not None:
+        return explain_token(tokenizer, token)
+    return explain(tokenizer, _text(arguments), allowed_special="all")
+
+
+def _text(arguments: argparse.Namespace) -> str:
+    if arguments.text is not None:
+        return str(arguments.text)
+    text = ""
+    for chunk in text_chunks(arguments.file, arguments.encoding):
+        if len(text := text + chunk) > MAX_CHARACTERS:
+            break  # that is enough to be refused
+    return text

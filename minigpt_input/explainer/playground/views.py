@@ -1,0 +1,190 @@
+"""What the playground shows: each view turns the page's form into HTML."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from minigpt_input.data import DataLoader
+from minigpt_input.errors import InputError, MiniGPTError, check_integer
+from minigpt_input.explainer.captions import TIE_RULES, counted
+from minigpt_input.explainer.encoding import explain
+from minigpt_input.explainer.markup import asset, chip, element, page, shown
+from minigpt_input.explainer.slides import render_figure
+from minigpt_input.explainer.training import explain_training
+from minigpt_input.explainer.tree import explain_token
+from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.visible import printable, visible
+from minigpt_input.tokenizers.base import Tokenizer
+
+MAX_CHARACTERS = 100_000
+MAX_MERGES = 500
+MAX_WINDOW_SETTING = 1024
+LINE_TOKENS = 200  # the browser lays out only the lines in view, so none may be endless
+WINDOWS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Form:
+    """The values that the page sent, checked as they are read."""
+
+    values: dict[str, Any]
+    tokenizers: Sequence[Tokenizer]
+
+    @property
+    def text(self) -> str:
+        text = self.values.get("text")
+        if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
+            raise InputError(f"the playground takes a text of up to {MAX_CHARACTERS:,} characters")
+        return text
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.tokenizers[self.integer("tokenizer", 0, len(self.tokenizers) - 1)]
+
+    def integer(self, name: str, minimum: int, maximum: int | None = None) -> int:
+        return check_integer(name, self.values.get(name), minimum, maximum)
+
+    def choice(self, name: str, options: Sequence[str]) -> Any:
+        if (value := self.values.get(name)) not in options:
+            raise InputError(f"{name} must be one of {', '.join(options)}")
+        return value
+
+
+def render_home(tokenizers: Sequence[Tokenizer]) -> str:
+    def options(labels: dict[Any, str]) -> str:
+        return "".join(
+            f'<option value="{value}">{escape(label)}</option>' for value, label in labels.items()
+        )
+
+    body = Template(asset("playground/playground.html")).substitute(
+        tokenizers=options(dict(enumerate(visible(tokenizer.name) for tokenizer in tokenizers))),
+        tie_rules=options({rule: f"{rule} ({who})" for rule, (_, who) in TIE_RULES.items()}),
+        patterns=options({name: name for name in PATTERNS}),
+        max_characters=MAX_CHARACTERS,
+        max_merges=MAX_MERGES,
+        max_window_setting=MAX_WINDOW_SETTING,
+    )
+    styles, scripts = ["playground/playground.css"], ["playground/playground.js"]
+    return page("BPE playground", body, styles, scripts)
+
+
+def render_error(error: MiniGPTError) -> str:
+    return element("p", "error", escape(printable(str(error))), ' role="alert"')
+
+
+# Tokens, side by side
+
+
+def tokens_view(form: Form) -> str:
+    text = form.text
+    columns = []
+    for number, tokenizer in enumerate(form.tokenizers):
+        try:
+            content = _token_column(tokenizer, text)
+        except MiniGPTError as error:  # one vocabulary may lack what the others have
+            content = render_error(error)
+        title = f"<bdi>{shown(tokenizer.name)}</bdi>"
+        size = element("span", "subtitle", f"{tokenizer.n_vocab:,} IDs")
+        heading = element("div", "heading", element("h2", "title", title) + size)
+        columns.append(element("section", "column", heading + content, f' data-number="{number}"'))
+    return element("div", "side-by-side", columns)
+
+
+def _token_column(tokenizer: Tokenizer, text: str) -> str:
+    ids = tokenizer.encode(text, allowed_special="all")
+    summary = f"<b>{counted(len(ids), 'token')}</b>"
+    if ids:
+        summary += f" · {len(text.encode(errors='surrogatepass')) / len(ids):.2f} bytes per token"
+    tokens = {token_id: tokenizer.decode_single_token_bytes(token_id) for token_id in set(ids)}
+    chips = {
+        token_id: chip(token, attributes=f' data-id="{token_id}" tabindex="0"')
+        for token_id, token in tokens.items()
+    }
+    lines = (element("div", "line", map(chips.__getitem__, line)) for line in _lines(ids, tokens))
+    return element("p", "count", summary) + element("div", "lines", lines)
+
+
+def _lines(ids: list[int], tokens: dict[int, bytes]) -> Iterator[list[int]]:
+    line_ends = {token_id for token_id, token in tokens.items() if token.endswith(b"\n")}
+    start = 0
+    for end, token_id in enumerate(ids, 1):
+        if token_id in line_ends or end - start == LINE_TOKENS or end == len(ids):
+            yield ids[start:end]
+            start = end
+
+
+# The explainer's figures
+
+
+def tree_view(form: Form) -> str:
+    return render_figure(explain_token(form.tokenizer, form.integer("id", 0)))
+
+
+def encoding_view(form: Form) -> str:
+    return render_figure(explain(form.tokenizer, form.text, allowed_special="all"))
+
+
+def training_view(form: Form) -> str:
+    trace = explain_training(
+        form.text,
+        vocab_size=256 + form.integer("merges", 0, MAX_MERGES),
+        min_frequency=form.integer("min_frequency", 1),
+        pattern=form.choice("pattern", list(PATTERNS)),
+        special_tokens=(),
+        tie_break=form.choice("tie_break", list(TIE_RULES)),
+    )
+    return render_figure(trace)
+
+
+# Windows
+
+
+def windows_view(form: Form) -> str:
+    """A column for each token, and for each window a row of inputs over a row of targets."""
+    tokenizer = form.tokenizer
+    ids = tokenizer.encode(form.text, allowed_special="all")
+    context_size = form.integer("context_size", 1, MAX_WINDOW_SETTING)
+    stride = form.integer("stride", 1, MAX_WINDOW_SETTING)
+    # A loader over positions, rather than IDs, says where each window lies.
+    loader = DataLoader(
+        np.arange(len(ids)), context_size=context_size, stride=stride, batch_size=1, shuffle=False
+    )
+    windows = [(x[0], y[0]) for _, (x, y) in zip(range(WINDOWS_SHOWN), loader, strict=False)]
+
+    width = len(ids) if len(windows) == len(loader) else windows[-1][1][-1] + 1
+    header = "".join(
+        f"<td>{chip(tokenizer.decode_single_token_bytes(token_id), f'hue{place % 5}')}</td>"
+        for place, token_id in enumerate(ids[:width])
+    )
+    rows = [f"<tr><th></th>{header}</tr>"]
+    for number, window in enumerate(windows):
+        for name, places in zip("xy", window, strict=True):
+            gap = _empty_cells(int(places[0]))
+            cells = "".join(f'<td class="id">{ids[place]}</td>' for place in places)
+            rows.append(element("tr", name, f"<th>{name}[{number}]</th>{gap}{cells}"))
+
+    summary = f"<b>{counted(len(loader), 'window')}</b> from {counted(len(ids), 'token')}. "
+    summary += "Each target in y is the token that follows its input in x."
+    if len(windows) < len(loader):
+        summary += f" These are the first {len(windows)}."
+    table = element("div", "scroller", element("table", "windows", rows))
+    return element("section", "column", element("p", "count", summary) + table)
+
+
+def _empty_cells(count: int) -> str:
+    widest = 1000  # HTML's limit for colspan
+    spans = (min(widest, count - start) for start in range(0, count, widest))
+    return "".join(f'<td colspan="{span}"></td>' for span in spans)
+
+
+VIEWS: dict[str, Callable[[Form], str]] = {
+    "/tokens": tokens_view,
+    "/tree": tree_view,
+    "/encoding": encoding_view,
+    "/training": training_view,
+    "/windows": windows_view,
+}

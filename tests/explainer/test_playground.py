@@ -1,0 +1,115 @@
+import http.client
+import json
+import re
+
+import pytest
+
+from minigpt_input.errors import InputError
+from minigpt_input.explainer.playground import Playground
+from minigpt_input.explainer.playground.server import MAX_REQUEST_BYTES
+from tests.explainer.samples import CORPUS
+
+FORM = {
+    "text": CORPUS, "tokenizer": 0, "id": 256, "merges": 5, "min_frequency": 2, "pattern": "gpt2",
+    "tie_break": "smallest_ids", "context_size": 4, "stride": 2,
+}  # fmt: skip
+VIEWS = ["/tokens", "/tree", "/encoding", "/training", "/windows"]
+
+
+def send(playground, method, path, body=None, headers=None):
+    connection = http.client.HTTPConnection("127.0.0.1", playground.server_port, timeout=20)
+    connection.request(method, path, body, headers or {})
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
+
+
+def ask(playground, view, **changes):
+    status, text = send(playground, "POST", view, json.dumps(FORM | changes))
+    assert status == 200
+    return text
+
+
+def test_it_listens_on_the_loopback_address_only(playground):
+    assert playground.socket.getsockname()[0] == "127.0.0.1"
+
+
+@pytest.mark.parametrize("host", ["example.test", "localhost.example.test:80", "127.0.0.1.x", ""])
+def test_another_host_name_is_refused(playground, host):
+    assert send(playground, "GET", "/", headers={"Host": host})[0] == 403
+    assert send(playground, "POST", "/tokens", headers={"Host": host})[0] == 403
+
+
+def test_localhost_and_a_tunnel_are_welcome(playground):
+    status, text = send(playground, "GET", "/", headers={"Host": "localhost:9999"})
+    assert (status, "BPE playground" in text) == (200, True)
+
+
+@pytest.mark.parametrize("origin", ["http://example.test", "null", "http://127.0.0.1:1"])
+def test_another_page_may_not_post(playground, origin):
+    assert send(playground, "POST", "/tokens", headers={"Origin": origin})[0] == 403
+
+
+@pytest.mark.parametrize(
+    ("length", "status"), [(MAX_REQUEST_BYTES + 1, 413), (-1, 411), ("x", 411)]
+)
+def test_a_request_is_refused_by_its_length_before_it_is_read(playground, length, status):
+    assert send(playground, "POST", "/tokens", headers={"Content-Length": str(length)})[0] == status
+
+
+@pytest.mark.parametrize("body", [b"", b"[]", b"{", b"\xff", b"[" * 100_000], ids=range(5))
+def test_a_body_that_is_no_json_object(playground, body):
+    assert send(playground, "POST", "/tokens", body)[0] == 400
+
+
+def test_it_serves_no_files(playground):
+    assert send(playground, "GET", "/server.py")[0] == 404
+    assert send(playground, "POST", "/other", b"{}")[0] == 404
+
+
+@pytest.mark.parametrize(
+    ("view", "changes", "message"),
+    [
+        ("/tokens", {"text": "a" * 100_001}, "100,000 characters"),
+        ("/tokens", {"text": None}, "a text"),
+        ("/tree", {"id": 10**6}, "ID must be"),
+        ("/encoding", {"tokenizer": 3}, "tokenizer must be"),
+        ("/training", {"merges": ""}, "merges must be"),
+        ("/training", {"pattern": ["(a+)+$"]}, "pattern must be one of"),
+        ("/windows", {"context_size": 500}, "500"),
+        ("/windows", {"text": ""}, "0 tokens"),
+    ],
+)
+def test_bad_values_get_a_message(playground, view, changes, message):
+    answer = ask(playground, view, **changes)
+    assert answer.startswith('<p class="error"')
+    assert message in answer
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("text", ["a\ud800b <|endoftext|> \x00\r\n" * 2, "\n" * 9])
+def test_every_view_takes_odd_text(playground, view, text):
+    assert not ask(playground, view, text=text).startswith('<p class="error"')
+
+
+def test_tokens_are_those_of_encode_and_a_failing_tokenizer_spoils_only_its_column(playground):
+    text = f"{CORPUS}\n" * 3 + "z" * 450
+    *columns, strict_words = ask(playground, "/tokens", text=text).split("<section")[1:]
+    for tokenizer, column in zip(playground.tokenizers, columns, strict=False):
+        assert list(map(int, re.findall(r'data-id="(\d+)"', column))) == tokenizer.encode(text)
+    assert "newest" in strict_words
+    assert 'class="error"' in strict_words
+
+
+def test_windows_are_those_of_a_plain_loop(playground):
+    ids = playground.tokenizers[0].encode(CORPUS)
+    rows = ask(playground, "/windows", context_size=3, stride=4).split("<tr")[2:]
+    assert [list(map(int, re.findall(r'"id">(\d+)', row))) for row in rows] == [
+        ids[start + shift : start + shift + 3]
+        for start in range(0, len(ids) - 3, 4)
+        for shift in (0, 1)
+    ]
+
+
+def test_a_port_in_use(playground):
+    with pytest.raises(InputError, match=f"cannot listen on port {playground.server_port}"):
+        Playground(playground.tokenizers, playground.server_port)
