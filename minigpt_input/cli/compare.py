@@ -1,0 +1,79 @@
+"""Find the first merge at which two vocabularies differ, and what they share.
+
+With files, also measure both tokenizers on them. The exit status is 0 whether they differ or not.
+
+examples:
+  minigpt-input compare gpt2 cl100k_base
+  minigpt-input compare ours.json theirs.json corpus/ --json
+"""
+
+import argparse
+from collections.abc import Iterator
+
+from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
+from minigpt_input.cli.output import add_json_option, print_json
+from minigpt_input.cli.several_tokenizers import load_each
+from minigpt_input.cli.stats import as_records, label, print_statistics
+from minigpt_input.cli.tokenizer_options import SOURCES
+from minigpt_input.explainer.captions import counted, pair
+from minigpt_input.explainer.terminal import Pen
+from minigpt_input.explainer.trace import plain_data
+from minigpt_input.measure.comparison import Comparison, Side, compare
+from minigpt_input.measure.statistics import token_statistics
+from minigpt_input.tokenizers.loading import load_bpe_tokenizer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("tokenizers", nargs=2, metavar="TOKENIZER", help=SOURCES)
+    add_corpus_options(parser)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    tokenizers = load_each(load_bpe_tokenizer, arguments.tokenizers)
+    comparison = compare(*tokenizers)
+    results = token_statistics(tokenizers, corpus_from(arguments)) if arguments.files else []
+    if arguments.json:
+        records = as_records(results) if results else None
+        print_json({**plain_data(comparison), "statistics": records})
+        return
+    print("\n".join(_report(comparison)))
+    if results:
+        print()
+        print_statistics(results)
+
+
+def _report(comparison: Comparison) -> Iterator[str]:
+    names = [label(side.tokenizer) for side in comparison.sides]
+    sides = list(zip(names, comparison.sides, strict=True))
+    for name, side in sides:
+        rule = f", tie rule {side.tie_break}" if side.tie_break else ""
+        yield f"{name}: {counted(side.tokens, 'token')}, {counted(side.merges, 'merge')}{rule}"
+    yield (
+        f"They share {counted(comparison.shared_tokens, 'token')}, "
+        f"{comparison.shared_ids:,} with the same ID."
+    )
+    if not comparison.same_splitting:
+        yield "Their rules for splitting text differ."
+    if not comparison.same_added_tokens:
+        yield "Their special or added tokens differ."
+    if comparison.first_difference is None:
+        yield "Their merges are the same, in the same order."
+        return
+    yield f"\nThey first differ at merge {comparison.first_difference + 1:,}:"
+    for name, side in sides:
+        yield f"  {name:{max(map(len, names))}}  {_next_merge(side)}"
+    first, second = comparison.sides
+    if first.next_count is not None and first.next_count == second.next_count:
+        yield "The two counts are equal: if both learned from one corpus, this was a tie."
+
+
+def _next_merge(side: Side) -> str:
+    if side.next_merge is None:
+        return "has no more merges"
+    facts = [] if side.next_count is None else [f"count {side.next_count:,}"]
+    if side.place_in_other is None:
+        facts.append("not a merge of the other")
+    else:
+        facts.append(f"merge {side.place_in_other + 1:,} of the other")
+    return f"{Pen(color=False).caption(pair(side.next_merge))}  ({', '.join(facts)})"
