@@ -24,6 +24,10 @@ class UnknownTokenError(MiniGPTError, KeyError):
     __str__ = Exception.__str__
 
 
+class SpecialTokenError(InputError):
+    """Text that spells a special token which the caller did not allow."""
+
+
 class VocabularySizeError(InputError, AssertionError):
     """Ranks that do not add up. tiktoken asserts this, so programs catch AssertionError."""
 

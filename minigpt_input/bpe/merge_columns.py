@@ -5,8 +5,6 @@ every column with one `min`, and merges it. A column so goes through the same me
 order, as in the textbook, for any merge table.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, ROW_BITS, MergeTable, byte_pairs
@@ -30,7 +28,7 @@ def merge_columns(pieces: Ragged, table: MergeTable) -> Ragged:
     return Ragged.concatenate(merged).take(original_order)
 
 
-def _similar_lengths(sorted_lengths: Indices) -> Iterator[slice]:
+def _similar_lengths(sorted_lengths: Indices) -> list[slice]:
     """Groups of pieces that each make a matrix of a good size with few empty cells."""
     end = len(sorted_lengths)
     groups = []
@@ -40,7 +38,7 @@ def _similar_lengths(sorted_lengths: Indices) -> Iterator[slice]:
         start = max(0, end - _MAX_CELLS // height, min(similar, end - _MIN_CELLS // height))
         groups.append(slice(start, end))
         end = start
-    return reversed(groups)
+    return groups[::-1]
 
 
 def _merge_matrix(pairs: Array, starts: Indices, lengths: Indices, table: MergeTable) -> Ragged:

@@ -2,7 +2,14 @@
 
 import argparse
 import json
-from collections.abc import Sequence
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import BinaryIO
+
+from minigpt_input.errors import InputError
+from minigpt_input.files import atomic_writer
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
@@ -24,3 +31,16 @@ def print_table(
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         print("  ".join(cells).rstrip())
+
+
+def check_not_an_input(output: str | None, inputs: Iterable[str]) -> None:
+    """Refuse to write over a file that the command reads."""
+    if output is not None and os.path.isfile(output):
+        for name in filter(os.path.isfile, inputs):
+            if os.path.samefile(name, output):
+                raise InputError(f"{output} is an input too, and would be lost; choose another -o")
+
+
+def binary_output(path: str | None) -> AbstractContextManager[BinaryIO]:
+    """The file that -o names, written atomically, or else standard output."""
+    return nullcontext(sys.stdout.buffer) if path is None or path == "-" else atomic_writer(path)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Literal
 
-from minigpt_input.errors import InputError
+from minigpt_input.errors import InputError, SpecialTokenError
 from minigpt_input.text.rules import AddedToken
 
 Specials = Literal["all"] | Collection[str]
@@ -81,7 +81,7 @@ class TokenPolicy:
     def check(self, text: str) -> None:
         if match := self.refused.search(text):
             token = match[0]
-            raise InputError(
+            raise SpecialTokenError(
                 f"the text holds the disallowed special token {token!r}, after "
                 f"{text[max(0, match.start() - 30) : match.start()]!r}. To encode it as one "
                 f'token, pass allowed_special={{{token!r}}} or "all". To encode it as ordinary '

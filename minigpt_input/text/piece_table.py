@@ -113,11 +113,11 @@ class PieceTable:
 
     def _number_absent(self, keys: Array, numbers: Indices) -> Indices:
         """Fill in the numbers that absent keys will get, and return where each first occurs."""
-        absent = (numbers == ABSENT).nonzero()[0]
+        absent: Indices = (numbers == ABSENT).nonzero()[0]
         if not len(absent):
             return absent
         firsts = absent.take(first_occurrences(keys.take(absent)))
-        new = absent[firsts == absent]
+        new: Indices = absent[firsts == absent]
         numbers[new] = np.arange(self.table.size, self.table.size + len(new))
         numbers[absent] = numbers.take(firsts)
         return new

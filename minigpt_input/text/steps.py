@@ -74,10 +74,9 @@ class _CustomPattern:
 
         self.keep_gaps = keep_gaps
         self.uses_classes = bool(re.search(r"\\[pPwWdDbB]", pattern))
-        if "(?m" not in pattern:  # for tiktoken, $ does not match before a final line end
-            pattern = re.sub(rf"({_SET_OR_ESCAPE})|\$", lambda part: part[1] or r"\Z", pattern)
         try:
-            self.pattern = regex.compile(pattern)
+            # Version 1 has nested sets and `&&`. Like tiktoken, it should not fold ß to ss.
+            self.pattern = regex.compile("(?V1-f)" + _for_regex_package(pattern))
         except (regex.error, RecursionError) as error:
             raise InputError(
                 f"the split pattern is not a valid regular expression: {error}"
@@ -99,6 +98,27 @@ class _CustomPattern:
                 r"every character, for example by ending it with |[\s\S]"
             )
         return [text[start:end] for start, end in pairwise(cuts)]
+
+
+def _for_regex_package(pattern: str) -> str:
+    r"""Respell what tiktoken and the `regex` package read differently.
+
+    >>> print(_for_regex_package(r"[$||]\x{e9}$"))
+    [$\|\|]\U000000e9\Z
+    """
+    is_multiline = bool(re.search(r"\(\?[a-z]*m", pattern))
+    respelled, depth = [], 0  # of sets
+    for part in re.findall(r"\\x\{[0-9a-fA-F]+\}|\\.|\[\^?\]?|.", pattern, re.DOTALL):
+        if part.startswith("[") or (part == "]" and depth):
+            depth += -1 if part == "]" else 1
+        elif part.startswith("\\x{"):
+            part = "\\U" + part[3:-1].zfill(8)
+        elif part == "|" and depth:
+            part = r"\|"
+        elif part == "$" and not depth and not is_multiline:
+            part = r"\Z"  # `regex` would match before a final line end too
+        respelled.append(part)
+    return "".join(respelled)
 
 
 def _as_of_unicode_16(text: str) -> str:

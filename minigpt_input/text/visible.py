@@ -57,3 +57,12 @@ def _is_control(character: str) -> bool:
     is_direction_code = "\u202a" <= character <= "\u202e" or "\u2066" <= character <= "\u2069"
     is_code = unicodedata.category(character) in ("Cc", "Cs") and character not in "\n\t"
     return is_code or is_direction_code
+
+
+def one_line(name: str) -> str:
+    r"""A name for a table's cell or a short message.
+
+    >>> print(one_line("a\nb.txt"))
+    a\nb.txt
+    """
+    return isolated(printable(name).replace("\n", "\\n").replace("\t", "\\t"))

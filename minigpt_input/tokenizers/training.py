@@ -138,7 +138,7 @@ def truncate_vocabulary(vocabulary: Vocabulary, vocab_size: int) -> Vocabulary:
 
     merges, record = vocabulary.merges, vocabulary.training
     if merges is not None:
-        is_kept = (merges < end).all(axis=1)
+        is_kept = merges.max(axis=1) < end
         if record:
             counts = np.array(record.merge_counts)[
                 is_kept[len(merges) - len(record.merge_counts) :]

@@ -1,0 +1,91 @@
+"""Turn token IDs back into text.
+
+IDs may be parted by whitespace or commas, with or without brackets, as encode prints them. A file
+or a pipe gets the exact bytes. On a terminal, control codes are spelled out.
+
+examples:
+  minigpt-input decode --ids 15496 11 995
+  minigpt-input encode story.txt | minigpt-input decode
+"""
+
+import argparse
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from minigpt_input.cli.corpus_options import add_encoding_option
+from minigpt_input.cli.output import add_json_option, binary_output, check_not_an_input
+from minigpt_input.cli.tokenizer_options import add_tokenizer_option
+from minigpt_input.corpus import text_chunks
+from minigpt_input.errors import FormatError, InputError
+from minigpt_input.ragged import Array
+from minigpt_input.text.visible import printable
+from minigpt_input.tokenizers.bpe import BPETokenizer
+from minigpt_input.tokenizers.loading import load_tokenizer
+
+_DIGITS = "0123456789"
+_SEPARATORS = " \t\r\n,[]\xa0"
+_TO_SPACES = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS))
+_MAX_DIGITS = 18  # what always fits in int64
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
+    parser.add_argument("--ids", nargs="+", metavar="ID", help="decode these instead of files")
+    add_tokenizer_option(parser)
+    add_encoding_option(parser)
+    parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    check_not_an_input(arguments.output, [*arguments.files, arguments.tokenizer])
+    tokenizer = load_tokenizer(arguments.tokenizer)
+    arrays = _read_ids(arguments)
+    with binary_output(arguments.output) as output:
+        if isinstance(tokenizer, BPETokenizer) and not (arguments.json or output.isatty()):
+            output.writelines(map(tokenizer.decode_bytes, arrays))
+            return
+        text = tokenizer.decode(np.concatenate([np.zeros(0, np.int64), *arrays]))
+        if arguments.json:
+            text = json.dumps(text) + "\n"
+        elif output.isatty():
+            text = printable(text).removesuffix("\n") + "\n"
+        output.write(text.encode())
+
+
+def _read_ids(arguments: argparse.Namespace) -> Iterator[Array]:
+    if arguments.ids:
+        if arguments.files:
+            raise InputError("give either --ids or files, not both")
+        yield from _parse("--ids", [" ".join(arguments.ids)])
+        return
+    for name in arguments.files or ["-"]:
+        if name != "-" and not os.path.exists(name):
+            raise InputError(f"{name}: no such file; to decode these IDs, put --ids before them")
+        chunks = text_chunks(name, arguments.encoding)
+        yield from _parse("standard input" if name == "-" else name, chunks)
+
+
+def _parse(name: str, chunks: Iterable[str]) -> Iterator[Array]:
+    held, line = "", 1  # digits at the end of a chunk may go on in the next
+    for chunk in chain(chunks, "\n"):
+        text = held + chunk
+        spaced = text.translate(_TO_SPACES)
+        digits_as_zeros = spaced.encode().translate(bytes.maketrans(b"123456789", b"0" * 9))
+        if digits_as_zeros.translate(None, b"0 ") or b"0" * (_MAX_DIGITS + 1) in digits_as_zeros:
+            wrong = re.search(rf"(?<![^ ])(?![0-9]{{1,{_MAX_DIGITS}}}(?![^ ]))[^ ]+", spaced)
+            assert wrong
+            line += text.count("\n", 0, wrong.start())
+            raise FormatError(
+                f"{name}:{line}: {wrong[0][:30]!r} is not a token ID; "
+                "give whole numbers from 0 up, as encode prints them"
+            )
+        whole = spaced.rstrip(_DIGITS)
+        held, line = spaced[len(whole) :], line + text.count("\n")
+        if whole.strip():
+            yield np.fromstring(whole, np.int64, sep=" ")

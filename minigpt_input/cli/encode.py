@@ -1,0 +1,105 @@
+"""Turn text into token IDs, one line for each file.
+
+Files stream, so they may be of any size. For training data, use prepare.
+
+examples:
+  minigpt-input encode --text "Hello, world"
+  minigpt-input encode -t cl100k_base story.txt -o story.ids
+  echo "Hello" | minigpt-input encode --json
+"""
+
+import argparse
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from minigpt_input.cli.corpus_options import add_encoding_option
+from minigpt_input.cli.output import add_json_option, binary_output, check_not_an_input
+from minigpt_input.cli.tokenizer_options import add_tokenizer_option
+from minigpt_input.corpus import text_chunks
+from minigpt_input.errors import InputError, SpecialTokenError
+from minigpt_input.ragged import Array
+from minigpt_input.text.added_tokens import Specials
+from minigpt_input.tokenizers.loading import load_tokenizer
+
+SPECIAL_RULES: dict[str, dict[str, Specials]] = {
+    "refuse": {},
+    "token": {"allowed_special": "all"},
+    "text": {"disallowed_special": ()},
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
+    parser.add_argument("--text", help="encode this text instead of files")
+    add_tokenizer_option(parser)
+    parser.add_argument(
+        "--special",
+        choices=SPECIAL_RULES,
+        default="refuse",
+        help="what to make of text such as <|endoftext|> (default: %(default)s)",
+    )
+    add_encoding_option(parser)
+    parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    sources = _sources(arguments)
+    check_not_an_input(arguments.output, [*arguments.files, arguments.tokenizer])
+    if (arguments.output or "").lower().endswith((".npy", ".bin")):
+        raise InputError(
+            "encode writes IDs as text; for .npy or .bin files, use prepare and export"
+        )
+    tokenizer = load_tokenizer(arguments.tokenizer)
+    opening, separator, closing = (b"[", b",", b"]\n") if arguments.json else (b"", b" ", b"\n")
+    with binary_output(arguments.output) as output:
+        for name, chunks in sources:
+            arrays = tokenizer.encode_stream(chunks, **SPECIAL_RULES[arguments.special])
+            try:
+                parts = _spelled(arrays, tokenizer.n_vocab, separator)
+                # A short text comes in two parts. Have both before printing any, in case of errors.
+                output.write(opening + b"".join(islice(parts, 2)).removeprefix(separator))
+                output.writelines(parts)
+            except SpecialTokenError as error:
+                raise InputError(
+                    f"{name}: {str(error).partition('. To encode it')[0]}; pass --special token "
+                    "to encode it as one token, or --special text to encode it as ordinary text"
+                ) from None
+            output.write(closing)
+
+
+def _sources(arguments: argparse.Namespace) -> list[tuple[str, Iterable[str]]]:
+    if arguments.text is not None:
+        if arguments.files:
+            raise InputError("give either --text or files, not both")
+        return [("--text", [arguments.text])]
+    for name in arguments.files:
+        if name != "-" and not os.path.exists(name):
+            raise InputError(f"{name}: no such file; to encode these words, put --text before them")
+    return [
+        ("standard input" if name == "-" else name, text_chunks(name, arguments.encoding))
+        for name in arguments.files or ["-"]
+    ]
+
+
+def _spelled(arrays: Iterable[Array], n_vocab: int, separator: bytes) -> Iterator[bytes]:
+    """The IDs in decimal, with the separator before each."""
+    for ids in filter(len, arrays):
+        if len(ids) < n_vocab:
+            yield _cells(ids, separator).tobytes().translate(None, b"\0")
+        else:
+            yield _all_cells(n_vocab, separator).take(ids).tobytes().translate(None, b"\0")
+
+
+def _cells(ids: Array, separator: bytes) -> Array:
+    """Eight bytes for each ID, filled up with NUL. No ID has more than seven digits."""
+    return np.strings.add(separator, ids.astype("S7"))
+
+
+@cache
+def _all_cells(n_vocab: int, separator: bytes) -> Array:
+    return _cells(np.arange(n_vocab), separator)

@@ -1,0 +1,107 @@
+"""Train a byte-level BPE tokenizer, and save it as a tokenizer.json.
+
+examples:
+  minigpt-input train story.txt --vocab-size 1000
+  minigpt-input train corpus/ --vocab-size 32768 --pattern cl100k -o mine.json
+  minigpt-input train medicine.txt --base gpt2 --vocab-size 52000 -o gpt2-medicine.json
+"""
+
+import argparse
+import os
+import sys
+import time
+import warnings
+from typing import get_args
+
+from minigpt_input.bpe.vocabulary import TieBreak
+from minigpt_input.cli.corpus_options import (
+    add_corpus_options,
+    add_worker_options,
+    corpus_from,
+    executor_from,
+)
+from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
+from minigpt_input.cli.tokenizer_options import SOURCES
+from minigpt_input.errors import InputError, StoppedEarlyWarning
+from minigpt_input.formats.writing import write_vocabulary
+from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.visible import one_line
+from minigpt_input.tokenizers.bpe import BPETokenizer
+from minigpt_input.tokenizers.loading import load_tokenizer
+
+DEFAULT_OUTPUT = "tokenizer.json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--vocab-size", type=int, required=True, help="counts bytes, merges and special tokens"
+    )
+    parser.add_argument("-o", "--output", help=f"the file to write (default: {DEFAULT_OUTPUT})")
+    parser.add_argument(
+        "--min-frequency",
+        type=int,
+        default=2,
+        help="stop when no pair occurs this often (default: %(default)s)",
+    )
+    parser.add_argument("--max-token-length", type=int, metavar="BYTES", help="default: no limit")
+    parser.add_argument(
+        "--pattern", help=f"{', '.join(PATTERNS)} or a regular expression (default: gpt2)"
+    )
+    parser.add_argument(
+        "--special-token",
+        action="append",
+        metavar="TEXT",
+        help="may be repeated; '' for none (default: <|endoftext|>)",
+    )
+    parser.add_argument(
+        "--tie-break",
+        choices=get_args(TieBreak),
+        default="smallest_ids",
+        help="which of equally frequent pairs merges first (default: %(default)s)",
+    )
+    parser.add_argument("--base", help=f"a tokenizer to go on from, keeping its IDs: {SOURCES}")
+    add_corpus_options(parser)
+    add_worker_options(parser)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    corpus = corpus_from(arguments)
+    if arguments.output is None and os.path.exists(DEFAULT_OUTPUT):
+        raise InputError(f"{DEFAULT_OUTPUT} exists; name it with -o to replace it, or another file")
+    check_not_an_input(arguments.output, [source.name for source in corpus.sources])
+    base = None if arguments.base is None else load_tokenizer(arguments.base)
+    if not isinstance(base, BPETokenizer | None):
+        raise InputError(f"{arguments.base} is a word-level tokenizer; --base needs a BPE one")
+
+    started = time.perf_counter()
+    with executor_from(arguments) as executor, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", StoppedEarlyWarning)
+        vocabulary = BPETokenizer.train(
+            corpus,
+            arguments.vocab_size,
+            min_frequency=arguments.min_frequency,
+            pattern=arguments.pattern,
+            special_tokens=arguments.special_token and [*filter(None, arguments.special_token)],
+            tie_break=arguments.tie_break,
+            max_token_length=arguments.max_token_length,
+            base=base,
+            workers=arguments.workers,
+            executor=executor,
+        ).vocabulary
+    seconds = time.perf_counter() - started
+    path = str(write_vocabulary(vocabulary, arguments.output or DEFAULT_OUTPUT).paths[0])
+
+    for warning in caught:
+        message = str(warning.message).replace("min_frequency", "--min-frequency")
+        print(f"minigpt-input: {message}", file=sys.stderr)
+    assert vocabulary.training
+    merges = len(vocabulary.training.merge_counts)
+    if arguments.json:
+        report = {"output": path, "n_vocab": vocabulary.size, "merges": merges}
+        print_json(report | {"stop_reason": vocabulary.training.stop_reason, "seconds": seconds})
+    else:
+        print(
+            f"Learned {merges:,} merges in {seconds:.2f} s. "
+            f"Wrote {one_line(path)} ({vocabulary.size:,} IDs)"
+        )

@@ -1,0 +1,122 @@
+"""Every fast way to merge against the textbook, on tables that no training need produce."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from minigpt_input import BPETokenizer
+from minigpt_input.bpe import merge_heap, merger, textbook
+from minigpt_input.bpe.conversion import check_same_ids, merges_of, reachable
+from minigpt_input.bpe.merge_heap import merge_piece
+from minigpt_input.bpe.merger import Merger
+from minigpt_input.bpe.tables import TokenIndex
+from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
+from minigpt_input.errors import InputError
+from minigpt_input.ragged import Ragged
+from minigpt_input.testing import merge_tables
+from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.pretokenizer import training_rules
+
+words = st.text("abc ", min_size=1, max_size=14).map(str.encode)
+long_words = st.lists(st.builds(bytes.__mul__, words, st.integers(1, 70)), min_size=1, max_size=5)
+long_words = long_words.map(b"".join)
+
+
+def merge_with_arrays(pieces, vocabulary):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(merger, "_BYTES_PER_ROUND", 0)
+        return Merger(vocabulary, TokenIndex(vocabulary)).merge(Ragged.from_bytes(pieces)).tolist()
+
+
+@given(merge_tables(), st.lists(words, max_size=12))
+def test_matrix_and_heap_equal_the_textbook(vocabulary, pieces):
+    merging_only = replace(vocabulary, whole_pieces=False)
+    expected = [textbook.encode_piece(piece, merging_only) for piece in pieces]
+    assert [merge_piece(piece, vocabulary) for piece in pieces] == expected
+    assert merge_with_arrays(pieces, vocabulary) == expected
+
+
+@given(merge_tables(alphabet="ab"), st.lists(long_words | words, max_size=3))
+def test_spliced_windows_equal_one_pass(vocabulary, pieces):
+    pieces = [piece.replace(b"c", b"a").replace(b" ", b"b")[:2000] for piece in pieces]
+    expected = [merge_piece(piece, vocabulary) for piece in pieces]
+    assert merge_with_arrays(pieces, vocabulary) == expected
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(merge_heap, "_WINDOW", 8)
+        assert [merge_piece(piece, vocabulary) for piece in pieces] == expected
+
+
+@given(merge_tables(), st.text("abc ", max_size=60))
+def test_a_tokenizer_equals_the_textbook(vocabulary, text):
+    tokenizer = BPETokenizer.from_vocabulary(vocabulary)
+    text += "".join(f"\n{token.decode()}" for token in vocabulary.tokens if len(token) > 1)
+    expected = [
+        i for piece in tokenizer.pieces(text) for i in textbook.encode_piece(piece, vocabulary)
+    ]
+    assert tokenizer.encode(text) == expected
+    assert tokenizer.encode_batch([text, text]) == [expected, expected]
+
+
+def test_tokens_longer_than_any_window():
+    tokenizer = BPETokenizer.train("a" * 20_000, 270, special_tokens=[], min_frequency=1)
+    ids = tokenizer.encode("a" * 50_001)
+    assert [len(token) for token in tokenizer.decode_tokens_bytes(ids)] == [
+        16384, 16384, 16384, 512, 256, 64, 16, 1
+    ]  # fmt: skip
+
+
+def listed_and_ranked():
+    tokens = [*textbook.BYTE_IDS, b"bc", b"ab", b"abc"]
+    merges = np.array([[98, 99, 256], [97, 98, 257], [257, 99, 258]], np.int32)
+    listed = Vocabulary(tokens, merges, training_rules("gpt2", []))
+    return listed, replace(listed, merges=None, whole_pieces=True)
+
+
+def test_the_two_merge_rules_differ():
+    listed, ranked = listed_and_ranked()
+    for vocabulary, expected in ((listed, [97, 256, 100]), (ranked, [258, 100])):
+        assert BPETokenizer.from_vocabulary(vocabulary).encode("abcd") == expected
+        assert merge_with_arrays([b"abcd"], vocabulary) == [expected]
+    assert reachable(listed)[256:].tolist() == [True, True, False]
+    with pytest.raises(InputError, match=r"change IDs.*abc"):
+        check_same_ids(listed, ranked)
+
+
+def test_a_whole_piece_needs_no_merges():
+    ranks = textbook.BYTE_IDS | {b"xyz": 256}
+    tokenizer = BPETokenizer.from_vocabulary(
+        vocabulary_from_ranks("x", PATTERNS["gpt2"], ranks, {})
+    )
+    assert tokenizer.encode("xyz") == [256]
+    # Cutting the second piece where no token crosses leaves xyz, which is then no whole piece.
+    assert tokenizer.encode_batch(["xyz", "xyzq" * 999]) == [[256], list(b"xyzq" * 999)]
+
+
+@settings(max_examples=200)
+@given(merge_tables(), st.lists(words, max_size=20))
+def test_conversions_that_pass_the_check_keep_the_ids(vocabulary, pieces):
+    if vocabulary.merges is None:
+        converted = replace(vocabulary, merges=merges_of(vocabulary))
+        check_same_ids(vocabulary, converted)  # merges recovered from ranks always pass
+    else:
+        converted = replace(vocabulary, merges=None, whole_pieces=True)
+        try:
+            check_same_ids(vocabulary, converted)
+        except InputError:
+            return
+    for piece in pieces + [token * 2 for token in vocabulary.tokens if len(token) > 1]:
+        assert textbook.encode_piece(piece, converted) == textbook.encode_piece(piece, vocabulary)
+
+
+def test_a_missing_byte_is_an_error_and_spoils_nothing():
+    ranks = {token: rank for token, rank in textbook.BYTE_IDS.items() if token != b"q"}
+    tokenizer = BPETokenizer(
+        "no q", pat_str=PATTERNS["gpt2"], mergeable_ranks=ranks, special_tokens={}
+    )
+    for text in ("a quay", "a quay " * 999):
+        with pytest.raises(InputError, match="0x71"):
+            tokenizer.encode(text)
+    assert tokenizer.encode("a bay " * 999) == list(b"a bay " * 999)

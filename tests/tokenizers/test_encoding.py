@@ -1,0 +1,232 @@
+import random
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pydoc_data.topics import topics
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from minigpt_input import BPETokenizer, load_tokenizer
+from minigpt_input.bpe import piece_cache
+from minigpt_input.bpe.textbook import BYTE_IDS
+from minigpt_input.errors import InputError
+from minigpt_input.testing import trained_tokenizers, tricky_text
+from minigpt_input.text import pretokenizer
+from minigpt_input.text.patterns import PATTERNS
+from tests.support import shared_path
+
+
+@pytest.fixture
+def trained():
+    return BPETokenizer.train(
+        topics.values(), 1000, special_tokens=["<a>", "<a>b", "<|endoftext|>"]
+    )
+
+
+def every_way(tokenizer, text, **options):
+    return [
+        tokenizer.encode(text, **options),
+        tokenizer.encode_to_numpy(text, **options).tolist(),
+        tokenizer.encode_batch(["", text, "x"], **options)[1],
+        [i for ids in tokenizer.encode_stream(text, **options) for i in ids.tolist()],
+        tokenizer.encode_padded([text], **options)[0][0].tolist(),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Akwirw ier", [33901, 86, 343, 86, 220, 959]),
+        ("a\udc00b", [64, 4210, 65]),
+        ("\ud83d\ude00", [47249, 222]),
+        ("\u088f's", [156, 95, 237, 6, 82]),
+        ("\n\n\x1c", [198, 198, 216]),
+        ("a\n\nb\n\n", [64, 198, 198, 65, 628]),
+        ("a\u3000\u3000b", [64, 5099, 222, 5099, 222, 65]),
+        ("'sup ''s 'll", [338, 929, 10148, 82, 705, 297]),
+        ("", []),
+    ],
+)
+def test_known_ids(gpt2, text, expected):
+    assert every_way(gpt2, text) == [expected] * 5
+    assert gpt2.count_tokens(text) == len(expected)
+
+
+def test_the_verdict(gpt2, verdict):
+    ids = gpt2.encode(verdict)
+    assert (len(ids), gpt2.count_tokens(verdict)) == (5145, 5145)
+    assert ids[50:55] == [290, 4920, 2241, 287, 257]
+
+
+def test_a_million_of_one_character(gpt2):
+    assert gpt2.count_tokens("a" * 10**6) == 250_000
+    for tokenizer in (gpt2, load_tokenizer("o200k_base")):
+        assert tokenizer.decode(tokenizer.encode(" " * 10**6 + "x")) == " " * 10**6 + "x"
+
+
+@given(
+    trained_tokenizers(),
+    st.lists(tricky_text(max_size=100, surrogates=True, extra=["<|endoftext|>"]), max_size=4),
+    st.integers(1, 40),
+)
+def test_ids_do_not_depend_on_chunk_size(tokenizer, texts, size):
+    expected = [tokenizer.encode(text, allowed_special="all") for text in texts]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pretokenizer, "BLOCK_SIZE", size)
+        assert tokenizer.encode_batch(texts, allowed_special="all") == expected
+    for text, ids in zip(texts, expected, strict=True):
+        chunks = [text[start : start + size] for start in range(0, len(text), size)]
+        arrays = tokenizer.encode_stream(chunks, allowed_special="all")
+        assert [token_id for array in arrays for token_id in array] == ids
+
+
+def test_a_stream_holds_back_little(trained):
+    fed = []
+
+    def endless():
+        while True:
+            fed.append("some words, ")
+            yield fed[-1]
+
+    decoded = ""
+    for _, ids in zip(range(100), trained.encode_stream(endless()), strict=False):
+        decoded += trained.decode(ids)
+        assert "".join(fed).startswith(decoded)
+        assert len("".join(fed)) - len(decoded) < 100
+
+
+def test_special_tokens(trained, monkeypatch):
+    for text in ("x<a>", "word " * 999 + "<a>"):
+        with pytest.raises(ValueError, match=r"'<a>'.*allowed_special.*disallowed_special=\(\)"):
+            trained.encode(text)
+    assert every_way(trained, "<a>b<a>c", allowed_special="all") == [[998, 997, 99]] * 5
+    assert trained.encode("<a>b", allowed_special={"<a>"}, disallowed_special=()) == [997, 98]
+    assert max(trained.encode_ordinary("<a>b")) < 997
+    with pytest.raises(InputError, match="or a set"):
+        trained.encode("<a>", allowed_special="<a>")
+    monkeypatch.setattr(pretokenizer, "BLOCK_SIZE", 4)
+    with pytest.raises(ValueError, match="three four"):
+        trained.encode_batch(["one two three four five " * 9], disallowed_special={"three four"})
+
+
+@pytest.mark.parametrize("padding", [0, 5000], ids=["short", "long"])
+@pytest.mark.parametrize(
+    ("name", "wrong"), [("gpt2", 50300), ("gpt2", -1), ("cl100k_base", 100256)]
+)
+def test_an_unknown_id_is_named(name, wrong, padding):
+    shared_path("tiktoken-cache")
+    tokenizer = load_tokenizer(name)
+    for container in (list, tuple, np.array):
+        with pytest.raises(KeyError, match=f"ID {wrong} "):
+            tokenizer.decode(container([5] * padding + [wrong]))
+
+
+@pytest.mark.parametrize("ids", [[1.5], np.ones(3), np.ones((2, 2), int), [[1]], "text"])
+def test_what_is_no_row_of_ids(trained, ids):
+    with pytest.raises(TypeError, match="IDs must be"):
+        trained.decode(ids)
+
+
+@pytest.mark.parametrize("text", [b"bytes", None, ["a"], b"long" * 999])
+def test_what_is_no_text(trained, text):
+    with pytest.raises(TypeError):
+        trained.encode(text)
+
+
+@pytest.mark.parametrize("repeats", [1, 999])
+def test_arrays_and_iterators_decode(trained, repeats):
+    ids = trained.encode(text := "naïve 😀" * repeats)
+    for given_ids in (
+        np.array(ids, np.uint16),
+        np.repeat(ids, 2)[::2],
+        iter(ids),
+        [*np.array(ids)],
+    ):
+        assert trained.decode(given_ids) == text
+
+
+def test_tensors_decode(trained):
+    torch = pytest.importorskip("torch")
+    ids = torch.tensor([trained.encode("one"), trained.encode("one")])
+    assert trained.decode_batch(ids) == ["one", "one"]
+    assert "".join(trained.decode_stream(ids[0])) == trained.decode(list(ids[0])) == "one"
+
+
+def test_a_decoding_stream_never_splits_a_character(gpt2):
+    assert list(gpt2.decode_stream([[47249], [222]])) == ["😀"]
+    assert list(gpt2.decode_stream(iter([64, 47249, 222, 47249]))) == ["a", "😀", "\ufffd"]
+
+
+def test_padding_and_truncation(trained):
+    texts = ["\1\2\3", "", "\4"]
+    ids, mask = trained.encode_padded(texts)
+    assert ids.tolist() == [[1, 2, 3], [999, 999, 999], [4, 999, 999]]
+    assert mask.tolist() == [[1, 1, 1], [0, 0, 0], [1, 0, 0]]
+    assert trained.encode_padded(texts, max_length=2, pad_id=0)[0].tolist() == [
+        [1, 2],
+        [0, 0],
+        [4, 0],
+    ]
+    sides = {"padding_side": "left", "truncation_side": "left"}
+    ids, mask = trained.encode_padded(texts, max_length=2, pad_id=0, **sides)
+    assert (ids.tolist(), mask.tolist()) == ([[2, 3], [0, 0], [0, 4]], [[1, 1], [0, 0], [0, 1]])
+    with pytest.raises(InputError, match="pad_id"):
+        BPETokenizer.train("", 256, special_tokens=[]).encode_padded(texts)
+
+
+def unique_words(seed, count):
+    generator = random.Random(seed)
+    lengths = [generator.choice([4, 7, 12, 40]) for _ in range(count)]
+    return " ".join("".join(generator.choices("etaoinshr", k=length)) for length in lengths)
+
+
+def test_eight_threads_share_a_tokenizer(trained, monkeypatch):
+    texts = [unique_words(seed, 50 + seed % 2 * 2000) for seed in range(48)]
+    expected = BPETokenizer.from_vocabulary(trained.vocabulary).encode_batch(texts)
+    monkeypatch.setattr(piece_cache, "MAX_PIECES", 3000)  # so that caches are dropped meanwhile
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(trained.encode, texts)) == expected
+        assert list(pool.map(trained.decode, expected)) == texts
+
+
+@pytest.mark.parametrize(("words", "calls"), [(40, 300), (2000, 60)], ids=["short", "long"])
+def test_memory_stays_bounded_on_endless_unique_text(trained, monkeypatch, words, calls):
+    monkeypatch.setattr(piece_cache, "MAX_PIECES", 4000)
+    texts = [unique_words(seed, words) for seed in range(calls)]
+    trained.encode(texts[0])
+    tracemalloc.start()
+    held = [(trained.count_tokens(text), tracemalloc.get_traced_memory()[0])[1] for text in texts]
+    tracemalloc.stop()
+    assert max(held[calls // 2 :]) < 1.3 * max(held[: calls // 4])
+
+
+@pytest.mark.parametrize(
+    ("ranks", "special", "message"),
+    [
+        ({b"ab": 5}, {}, "both have rank 5"),
+        ({"ab": 300}, {}, "must be bytes"),
+        ({b"ab": -1}, {}, "ID of b'ab'"),
+        ({b"ab": 2**40}, {}, "4,194,303"),
+        ({}, {"<s>": 5}, "both have ID 5"),
+    ],
+)
+def test_bad_ranks(ranks, special, message):
+    with pytest.raises(InputError, match=message):
+        BPETokenizer(
+            "bad",
+            pat_str=PATTERNS["gpt2"],
+            mergeable_ranks=BYTE_IDS | ranks,
+            special_tokens=special,
+        )
+
+
+def test_the_fingerprint_never_changes():
+    """Token files store it."""
+    tokenizer = BPETokenizer.train("low lower lowest", 260)
+    assert tokenizer.fingerprint[:32] == "98a7547d5c76ddf613eb20b395baa1f8"
+    assert (
+        BPETokenizer.train("low lower lowest", 260, pattern="cl100k").fingerprint
+        != tokenizer.fingerprint
+    )
