@@ -7,17 +7,21 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.formats.merge_lists import Merges, is_also_ordinary, merged_ids
 from minigpt_input.formats.sources import Node, brief
 from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.unicode import well_formed
+
+
+def token_text(place: Node, text: str) -> str:
+    if not text or well_formed(text) != text:
+        raise place.error("an added token cannot be empty or hold a lone surrogate")
+    return text
 
 
 def read_added_token(node: Node, token_id: int) -> AddedToken:
     if node["single_word"].expect(bool, False):
         raise node["single_word"].error("tokens that match only whole words are not supported")
-    text = node["content"].expect(str)
-    if not text or any("\ud800" <= character <= "\udfff" for character in text):
-        raise node["content"].error("an added token cannot be empty or hold a lone surrogate")
     special = node["special"].expect(bool, False)
     return AddedToken(
-        text,
+        token_text(node, node["content"].expect(str)),
         token_id,
         special=special,
         lstrip=node["lstrip"].expect(bool, False),
@@ -86,6 +90,8 @@ def write_added_tokens(
         else:
             unlisted.append({"position": position, **added_token_entry(token)})
             if token.id not in named_ids:
-                obstacles.append(f"the added token {brief(token.text)} clashes with an ordinary one")
+                obstacles.append(
+                    f"the added token {brief(token.text)} clashes with an ordinary one"
+                )
         named_ids.add(token.id)
     return listed, unlisted, obstacles

@@ -114,7 +114,9 @@ class _Translator:
             parts.append(self._repeated(self._atom(part, depth)))
         if (part == ")") != (depth > 0):
             raise InputError("the pattern's parentheses do not pair up")
-        if ignores_case and (found := _FOLDS_DIFFERENTLY.search(self.pattern, start, self.position)):
+        if ignores_case and (
+            found := _FOLDS_DIFFERENTLY.search(self.pattern, start, self.position)
+        ):
             _refuse(f"(?i:{found[0]}")
         return "".join(parts)
 

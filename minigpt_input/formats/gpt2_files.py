@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.formats.added_tokens import read_added_token
+from minigpt_input.formats.added_tokens import read_added_token, token_text
 from minigpt_input.formats.merge_lists import (
     Merges,
     in_id_order,
@@ -18,7 +18,7 @@ from minigpt_input.formats.merge_lists import (
 )
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.sources import Node, TextFile, brief, json_bytes
-from minigpt_input.text.rules import AddedToken, PrefixSpace, Split, SplitRules
+from minigpt_input.text.rules import AddedToken, PrefixSpace, SplitRules, Step
 
 # The pair does not say which entries are special. Those that no merge makes look like <s> or [PAD].
 _LOOKS_SPECIAL = re.compile(r"<.+>|\[.+\]")
@@ -26,7 +26,9 @@ _LOOKS_SPECIAL = re.compile(r"<.+>|\[.+\]")
 _GPT2_CLASSES = re.compile(r"(GPT2|Roberta|Bart|Longformer|LED|CodeGen|Whisper)Tokenizer(Fast)?")
 
 
-def parse_pair(vocab: Node, merges_file: TextFile, name: str, added: list[AddedToken]) -> Vocabulary:
+def parse_pair(
+    vocab: Node, merges_file: TextFile, name: str, added: list[AddedToken]
+) -> Vocabulary:
     """The tokenizer that the pair holds, with GPT-2's pattern and these added tokens too."""
     ids = read_ids(vocab)
     rows = list(merges_file.rows())
@@ -38,7 +40,8 @@ def parse_pair(vocab: Node, merges_file: TextFile, name: str, added: list[AddedT
     is_merged = merged_ids(merges, max(ids.values()) + 1).tolist()
     loose = [entry for entry, token_id in ids.items() if len(entry) > 1 and not is_merged[token_id]]
     special = {
-        entry: AddedToken(entry, ids[entry]) for entry in filter(_LOOKS_SPECIAL.fullmatch, loose)
+        entry: AddedToken(token_text(vocab[entry], entry), ids[entry])
+        for entry in filter(_LOOKS_SPECIAL.fullmatch, loose)
     }
     by_text = special | {token.text: token for token in added}
     if lost := _first_lost_merge([entry for entry in loose if entry not in by_text], ids, merges):
@@ -58,7 +61,9 @@ def parse_pair(vocab: Node, merges_file: TextFile, name: str, added: list[AddedT
 def _first_lost_merge(loose: list[str], ids: dict[str, int], merges: Merges) -> str | None:
     """The next token after the last that a merge makes, if one more merge could have made it."""
     last_made = int(merges[:, 2].max(initial=-1))
-    entry = min((entry for entry in loose if ids[entry] > last_made), key=ids.__getitem__, default="")
+    entry = min(
+        (entry for entry in loose if ids[entry] > last_made), key=ids.__getitem__, default=""
+    )
     lengths = set(map(len, ids))
     cuts = (cut for cut in lengths if 0 < cut < len(entry) and len(entry) - cut in lengths)
     return entry if any(entry[:cut] in ids and entry[cut:] in ids for cut in cuts) else None
@@ -74,7 +79,9 @@ def configured_tokens(config: Node | None, extra_ids: Node | None) -> list[Added
     if extra_ids is None or not extra_ids.expect(dict):
         return []
     return [
-        AddedToken(text, token_id, special=bool(_LOOKS_SPECIAL.fullmatch(text)))
+        AddedToken(
+            token_text(extra_ids[text], text), token_id, bool(_LOOKS_SPECIAL.fullmatch(text))
+        )
         for text, token_id in read_ids(extra_ids).items()
     ]
 
@@ -83,18 +90,18 @@ def _number(key: str) -> int | str:
     return int(key) if key.isdecimal() and len(key) < 10 else key
 
 
-def configured_steps(config: Node | None, split: Split | None) -> tuple[PrefixSpace | Split, ...]:
+def configured_steps(config: Node | None, given: tuple[Step, ...]) -> tuple[Step, ...]:
     """How the pair splits text, by its tokenizer_config.json and the user's pattern."""
     if config is None:
-        return (split or GPT2_SPLIT,)
+        return given or (GPT2_SPLIT,)
     tokenizer_class = config["tokenizer_class"].expect(str, "GPT2Tokenizer")
-    if split is None and not _GPT2_CLASSES.fullmatch(tokenizer_class):
+    if not given and not _GPT2_CLASSES.fullmatch(tokenizer_class):
         raise config["tokenizer_class"].error(
             f"{brief(tokenizer_class)} may not split text as GPT-2 does; load the model's "
             "tokenizer.json, or give the pattern (pattern=, or minigpt-input convert --pattern)"
         )
     prefix = (PrefixSpace(),) if config["add_prefix_space"].expect(bool, False) else ()
-    return (*prefix, split or GPT2_SPLIT)
+    return prefix + (given or (GPT2_SPLIT,))
 
 
 def format_pair(vocabulary: Vocabulary) -> Mapping[str, bytes]:

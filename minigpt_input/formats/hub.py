@@ -49,12 +49,12 @@ def find_model_file(source: StrPath, filename: str) -> Path | None:
         return None
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         raise DownloadError(
-            f"{source} is not a folder, and the hub has no such repository that you may read; "
+            f"the hub has no repository {source} that you may read, and no folder has that name; "
             "check the spelling, or set HF_TOKEN if it is private or gated"
         ) from error
     except Exception as error:  # the client lets its HTTP library's own errors through
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise DownloadError(
-            f"cannot download {filename} of {source} from the hub: {reason} "
+            f"cannot download {filename} of {source} from the hub: {reason}. "
             "To work offline, save the repository's files in a folder and give its path"
         ) from error

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary
-from minigpt_input.errors import DownloadError, InputError, check_integer
+from minigpt_input.errors import DownloadError, InputError, MissingExtraError, check_integer
 from minigpt_input.files import StrPath
 from minigpt_input.formats.encodings import ENCODINGS, FILE_HASHES, encoding_rules
 from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens, parse_pair
@@ -17,8 +17,8 @@ from minigpt_input.formats.ranks import format_ranks, parse_ranks
 from minigpt_input.formats.sources import Node, TextFile, brief
 from minigpt_input.formats.tokenizer_json import read_document
 from minigpt_input.formats.word_lists import WordList, read_word_list
-from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.rules import AddedToken, Split, SplitRules
+from minigpt_input.text.pretokenizer import training_rules
+from minigpt_input.text.rules import AddedToken, SplitRules, Step
 
 _PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
 _IN_A_FOLDER = ("tokenizer.json", "vocab.json", "encoder.json", "tokenizer.tiktoken")
@@ -33,18 +33,18 @@ class Given:
     special_tokens: Mapping[str, int] | None = None
 
     @property
-    def split(self) -> Split | None:
-        return None if self.pattern is None else Split(PATTERNS.get(self.pattern, self.pattern))
+    def steps(self) -> tuple[Step, ...]:
+        return () if self.pattern is None else training_rules(self.pattern, ()).steps
 
     @property
     def added_tokens(self) -> list[AddedToken]:
         special = {} if self.special_tokens is None else self.special_tokens
-        if not isinstance(special, Mapping) or not all(isinstance(text, str) for text in special):
+        if not isinstance(special, Mapping):
             raise InputError('special_tokens must map texts to IDs, as in {"<|endoftext|>": 50256}')
         highest = MAX_VOCABULARY_SIZE - 1
         return [
-            AddedToken(text, check_integer(f"the ID of {text!r}", token_id, 0, highest))
-            for text, token_id in special.items()
+            AddedToken(text, check_integer(f"the ID of {text!r}", special[text], 0, highest))
+            for text in (token.text for token in training_rules("gpt2", [*special]).added_tokens)
         ]
 
 
@@ -58,8 +58,9 @@ def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
         raise InputError(f"{source}: no such file or folder. {choices}")
     try:
         return _read_file(_main_file(source), os.fspath(source), given)
-    except DownloadError as error:
-        raise DownloadError(f"{source} is no file, folder or encoding; {error}. {choices}") from error
+    except (DownloadError, MissingExtraError) as error:
+        problem = f"{source} is no file, folder or encoding, so it was taken for a hub id: {error}"
+        raise type(error)(f"{problem}. {choices}") from error
 
 
 def _main_file(source: StrPath) -> Path:
@@ -119,8 +120,10 @@ def _read_pair(path: Path, vocab: Node, merges: TextFile, name: str, given: Give
         TextFile.read(beside).json() if beside.exists() else None
         for beside in map(path.with_name, ("tokenizer_config.json", "added_tokens.json"))
     )
-    steps = configured_steps(config, given.split)
-    pair = parse_pair(vocab, merges, name, configured_tokens(config, extra_ids) + given.added_tokens)
+    steps = configured_steps(config, given.steps)
+    pair = parse_pair(
+        vocab, merges, name, configured_tokens(config, extra_ids) + given.added_tokens
+    )
     return replace(pair, rules=replace(pair.rules, steps=steps))
 
 
@@ -130,8 +133,7 @@ def _read_ranks(file: TextFile, name: str, given: Given) -> Vocabulary:
     digest = sha256(format_ranks(ranks.items())).hexdigest()
     known = next((n for n, recipe in ENCODINGS.items() if FILE_HASHES[recipe.file] == digest), None)
     rules = encoding_rules(known) if known else SplitRules(())
-    if given.split is not None:
-        rules = replace(rules, steps=(given.split,))
+    rules = replace(rules, steps=given.steps or rules.steps)
     if given.special_tokens is not None:
         rules = replace(rules, added_tokens=tuple(given.added_tokens))
     if not rules.steps:

@@ -7,8 +7,11 @@ from dataclasses import asdict
 from typing import Any, get_args
 from zlib import crc32
 
+import numpy as np
+
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import StopReason, TieBreak, TrainingRecord, Vocabulary
+from minigpt_input.errors import InputError
 from minigpt_input.formats.added_tokens import (
     read_added_token,
     read_added_tokens,
@@ -142,12 +145,15 @@ def _checksum(tokens: list[bytes], merges: Merges) -> int:
 
 def write_document(vocabulary: Vocabulary) -> dict[str, Any]:
     """The content of a tokenizer.json from which `read_document` gives `vocabulary` back."""
-    merges = merges_of(vocabulary)
+    try:
+        merges, bad_merges = merges_of(vocabulary), []
+    except InputError:
+        merges, bad_merges = np.empty((0, 3), np.int32), ["a token holds a byte that has no rank"]
     ids, lines = spell_bpe(vocabulary.tokens, merges)
     pre_tokenizer, patterns, bad_patterns = write_steps(vocabulary.rules.steps)
     listed, unlisted, bad_tokens = write_added_tokens(vocabulary, ids, merges)
-    obstacles = bad_patterns + bad_tokens
-    own = {
+    obstacles = bad_merges + bad_patterns + bad_tokens
+    own: dict[str, Any] = {
         "name": vocabulary.name,
         "not_for_hugging_face": obstacles,
         "patterns": patterns,

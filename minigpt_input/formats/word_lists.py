@@ -9,11 +9,14 @@ from minigpt_input.formats.pre_tokenizers import split_component
 from minigpt_input.formats.sources import Node, brief
 from minigpt_input.formats.tokenizer_json import FORMAT_VERSION, document_of, own_data
 from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.unicode import well_formed
 
 ROLES = ("unk_token", "bos_token", "eos_token", "pad_token")
+_ONE_CHARACTER_MARKS = ",.:;?_!\"()'"
+MARKS = ("--", *_ONE_CHARACTER_MARKS)  # each is a token by itself
+MARK_PATTERN = f"--|[{_ONE_CHARACTER_MARKS}]"
 
 _WHITESPACE = r"[\s\x1c-\x1f]"  # as str.split has it
-_MARKS = r"""--|[,.:;?_!"()']"""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def write_word_list(words: WordList) -> dict[str, Any]:
 
 def _splits(keep_whitespace: bool) -> dict[str, Any]:
     at_whitespace = split_component(_WHITESPACE, "Isolated" if keep_whitespace else "Removed")
-    at_marks = split_component(_MARKS, "Isolated")
+    at_marks = split_component(MARK_PATTERN, "Isolated")
     return {"type": "Sequence", "pretokenizers": [at_whitespace, at_marks]}
 
 
@@ -52,6 +55,8 @@ def read_word_list(root: Node) -> WordList:
     special = [token.text for token in read_added_tokens(root["added_tokens"], ids)]
     if max(ids.values()) >= len(ids) or "" in ids or not ids.keys() >= set(special):
         raise model["vocab"].error("it needs every token, none empty, and no gap in the IDs")
+    if well_formed(joined := " ".join(ids)) != joined:
+        raise model["vocab"].error("a word holds a lone surrogate")
     roles = {role: own[role].expect(str) for role in ROLES if own[role].value is not None}
     for role, token in roles.items():
         if token not in special:

@@ -15,7 +15,8 @@ from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.ranks import format_ranks
 from minigpt_input.formats.sources import TextFile, brief, json_bytes
 from minigpt_input.formats.tokenizer_json import write_document
-from minigpt_input.text.patterns import GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, PATTERNS, QWEN
+from minigpt_input.text.masks import MASK_RULES
+from minigpt_input.text.patterns import GPT2_ORIGINAL
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 
 FORMATS = ("json", "tiktoken", "gpt2")
@@ -91,16 +92,12 @@ def _check_plain(rules: SplitRules, format: str) -> Split:
         if token != AddedToken(token.text, token.id, normalized=token.normalized):
             raise _refusal(format, f"how the added token {brief(token.text)} is matched")
     match rules.steps:
-        case (Split() as split,) if not split.keep_gaps or _covers_all_text(split.pattern):
-            return split
+        case (Split() as split,) if not split.keep_gaps or split.pattern in MASK_RULES:
+            return split  # the known patterns match all text, so they leave no gaps
         case (Split(),):
             raise _refusal(format, "a Split that keeps the text between its matches")
     names = ", ".join(type(step).__name__ for step in rules.steps)
     raise _refusal(format, f"the pre-tokenizer [{names}]")
-
-
-def _covers_all_text(pattern: str) -> bool:
-    return pattern in (*PATTERNS.values(), GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, QWEN)
 
 
 def _refusal(format: str, what: str) -> InputError:

@@ -45,7 +45,7 @@ def _plugin_constructors() -> dict[str, Callable[[], dict[str, Any]]]:
 
     constructors: dict[str, Callable[[], dict[str, Any]]] = {}
     package = find_spec("tiktoken_ext")
-    for module in iter_modules(package and package.submodule_search_locations or []):
+    for module in iter_modules((package and package.submodule_search_locations) or []):
         if module.name == "openai_public":  # tiktoken's own copy of the seven
             continue
         plugin = import_module(f"tiktoken_ext.{module.name}")
