@@ -61,7 +61,7 @@ def test_a_tokenizer_equals_the_textbook(vocabulary, text):
 
 
 def test_tokens_longer_than_any_window():
-    tokenizer = BPETokenizer.train("a" * 20_000, 270, special_tokens=[], min_frequency=1)
+    tokenizer = BPETokenizer.train("a" * 16_384, 270, special_tokens=[], min_frequency=1)
     ids = tokenizer.encode("a" * 50_001)
     assert [len(token) for token in tokenizer.decode_tokens_bytes(ids)] == [
         16384, 16384, 16384, 512, 256, 64, 16, 1

@@ -43,8 +43,7 @@ def test_train_equals_the_function(folder):
 def test_train_goes_on_from_a_base_and_says_why_it_stopped():
     words = ["--base", "t.json", "--special-token", "<pad>", "-o", "more.json"]
     result = run_command("train", "--vocab-size", 600, *words, stdin=b"zq zq zq")
-    assert b"503 of 600" in result.stderr
-    assert b"--min-frequency" in result.stderr
+    assert b"503 of 600 tokens: no pair is left" in result.stderr
     assert load_tokenizer("more.json").encode(" zq<pad>", allowed_special="all") == [501, 502]
 
 
