@@ -114,12 +114,20 @@ class NGramModel:
         bits = self.loss(tokens) * np.size(tokens) / math.log(2)
         return bits / check_integer("byte_count", byte_count, 1)
 
-    def sample(self, count: int, prompt: ArrayLike = (), *, seed: int = 0) -> list[int]:
-        """Draw `count` tokens that continue `prompt`."""
+    def sample(
+        self, count: int, prompt: ArrayLike = (), *, seed: int = 0, seen_only: bool = True
+    ) -> list[int]:
+        """Draw `count` tokens that continue `prompt`.
+
+        Only tokens of the training text are drawn, unless `seen_only` is false. Smoothing gives
+        the others a chance too, but among them are the IDs in a vocabulary's gaps.
+        """
+        choices = self.counts.levels[0].keys if seen_only else np.arange(self.vocab_size)
         generator = np.random.default_rng(check_integer("seed", seed, 0))
         tokens: list[int] = token_ids(prompt, self.vocab_size).tolist()
         prompt_size = len(tokens)
         for _ in range(check_integer("count", count, 0)):
-            cumulative = self.distribution(tokens[-self.order :]).cumsum()
-            tokens.append(int(cumulative.searchsorted(generator.random() * cumulative[-1])))
+            cumulative = self.distribution(tokens[-self.order :])[choices].cumsum()
+            drawn = cumulative.searchsorted(generator.random() * cumulative[-1])
+            tokens.append(int(choices[drawn]))
         return tokens[prompt_size:]

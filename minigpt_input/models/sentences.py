@@ -44,7 +44,7 @@ def read_sentences(
     else:
         batches = _text_batches(sentences)
         rows = Ragged.concatenate(
-            [tokenizer.encode_ragged(texts, allowed_special="all") for texts in batches]
+            [tokenizer.encode_ragged(texts, disallowed_special=()) for texts in batches]
         )
     counts = np.bincount(rows.values)
     frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]

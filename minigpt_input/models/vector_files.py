@@ -29,8 +29,8 @@ MAX_RECORD_BYTES = 1 << 22
 RECORDS_AT_ONCE = 1024
 
 _HEADER = re.compile(rb"(\d{1,18})\s+(\d{1,18})\s*")
-_NOT_TEXT = re.compile(rb"[^\s -~]")
-_NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _WRITABLE_WORD = re.compile(r"[^\s\ud800-\udfff]+", re.ASCII)
 
 
@@ -117,11 +117,12 @@ def _read(file: IO[bytes], format: str | None, limit: int | None) -> tuple[list[
 
 
 def _is_binary(body: bytes, dim: int) -> bool:
-    """Whether the first vector is neither a line of numbers nor any other plain text."""
+    """Text starts with a line of numbers. If that is damaged, it still holds only plain bytes."""
     fields = body.lstrip().partition(b"\n")[0].split()
     if len(fields) > dim and all(map(_NUMBER.fullmatch, fields[-dim:])):
         return False
-    return _NOT_TEXT.search(body.partition(b" ")[2][: 4 * dim]) is not None
+    first_vector = body.partition(b" ")[2][: 4 * dim]
+    return not first_vector.isascii() or _CONTROL_BYTE.search(body[:4096]) is not None
 
 
 def _binary_records(buffer: bytes, file: IO[bytes], dim: int) -> Iterator[_Record]:

@@ -143,8 +143,9 @@ def test_the_three_measures_of_a_fair_four_sided_die():
 @pytest.mark.parametrize("smoothing", SMOOTHINGS)
 def test_samples_follow_the_model_and_the_seed(smoothing):
     model = NGramModel(4, 2, smoothing=smoothing).fit([0, 1, 0, 1, 0, 2, 0, 1, 2, 2, 0, 0])
-    tokens = model.sample(4000, prompt=[3], seed=1)
-    assert tokens[:50] == model.sample(50, [3], seed=1) != model.sample(50, [3], seed=2)
+    tokens = model.sample(4000, prompt=[3], seed=1, seen_only=False)
+    assert model.sample(50, seed=1) == model.sample(50, seed=1) != model.sample(50, seed=2)
+    assert set(model.sample(500, [3])) == {0, 1, 2}
     pairs = ngrams(tokens, 2)
     after_zero = np.bincount(pairs[pairs[:, 0] == 0, 1], minlength=4)
     np.testing.assert_allclose(after_zero / after_zero.sum(), model.distribution([0]), atol=0.04)

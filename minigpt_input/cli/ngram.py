@@ -1,0 +1,136 @@
+"""Count the n-grams of a corpus, then score a text with them or sample from them.
+
+Without --test, the end of the corpus is held out and scored. The tokenizer's end-of-text token,
+if it has one, stands between documents.
+
+examples:
+  minigpt-input ngram story.txt --order 3
+  minigpt-input ngram books/ --test essay.txt --smoothing good_turing --json
+  minigpt-input ngram story.txt --top 10 --sample 40 --prompt "I had"
+"""
+
+import argparse
+import math
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
+from minigpt_input.cli.output import add_json_option, print_json, print_table
+from minigpt_input.cli.tokenizer_options import add_tokenizer_option
+from minigpt_input.errors import InputError, check_integer
+from minigpt_input.models.ngrams import SMOOTHINGS, NGramModel
+from minigpt_input.progress import progress_bar
+from minigpt_input.ragged import Array
+from minigpt_input.text.visible import isolated, printable, visible
+from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.tokenizers.loading import load_tokenizer
+
+DEFAULT = "(default: %(default)s)"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_corpus_options(parser)
+    add_tokenizer_option(parser)
+    scored = parser.add_mutually_exclusive_group()
+    scored.add_argument("--test", nargs="+", metavar="FILE", help="the text to score")
+    scored.add_argument(
+        "--val-fraction", type=float, default=0.1, help=f"the share to hold out {DEFAULT}"
+    )
+    parser.add_argument("--order", type=int, default=3, help=f"tokens in an n-gram {DEFAULT}")
+    parser.add_argument("--smoothing", choices=SMOOTHINGS, default=SMOOTHINGS[0], help=DEFAULT)
+    parser.add_argument("--k", type=float, help="what add_k adds to each count (default: 1)")
+    parser.add_argument("--top", type=int, default=0, metavar="N", help="list the N most frequent")
+    parser.add_argument("--sample", type=int, default=0, metavar="N", help="generate N tokens")
+    parser.add_argument("--prompt", default="", help="the text that --sample continues")
+    parser.add_argument("--seed", type=int, default=0, help=DEFAULT)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _check_options(arguments)
+    tokenizer = load_tokenizer(arguments.tokenizer)
+    k = 1.0 if arguments.k is None else arguments.k
+    model = NGramModel(tokenizer.n_vocab, arguments.order, smoothing=arguments.smoothing, k=k)
+    train = list(corpus_from(arguments))
+    if arguments.test:
+        test = list(corpus_from(argparse.Namespace(**vars(arguments) | {"files": arguments.test})))
+    else:
+        train, test = _hold_out(train, arguments.val_fraction, tokenizer)
+
+    with progress_bar("n-grams", 3, "step") as advance:
+        train_ids, test_ids = _encode(train, tokenizer), _encode(test, tokenizer)
+        advance(1, "counting")
+        model.fit(train_ids)
+        advance(1, "scoring")
+        loss = model.loss(test_ids)
+    byte_count = sum(len(text.encode(errors="replace")) for text in test)
+    result: dict[str, Any] = {
+        "train_tokens": len(train_ids),
+        "test_tokens": len(test_ids),
+        "loss": loss,
+        "perplexity": math.exp(loss),
+        "bits_per_byte": model.bits_per_byte(test_ids, max(byte_count, 1)),
+    }
+    if arguments.top:
+        result["top"] = [
+            {"tokens": [visible(tokenizer.decode_single_token_bytes(i)) for i in ids], "count": n}
+            for ids, n in model.counts.most_common(model.order, arguments.top)
+        ]
+    if arguments.sample:
+        result["sample"] = _sample(model, tokenizer, arguments)
+    if arguments.json:
+        print_json(result)
+    else:
+        _print(result)
+
+
+def _check_options(arguments: argparse.Namespace) -> None:
+    if arguments.k is not None and arguments.smoothing != "add_k":
+        raise InputError("--k needs --smoothing add_k")
+    if arguments.prompt and not arguments.sample:
+        raise InputError("--prompt needs --sample, the number of tokens to generate")
+    if not 0 < arguments.val_fraction < 1:
+        raise InputError(f"--val-fraction must lie between 0 and 1, not {arguments.val_fraction}")
+    for name in ("top", "sample", "seed"):
+        check_integer(f"--{name}", getattr(arguments, name), 0)
+
+
+def _hold_out(
+    documents: list[str], fraction: float, tokenizer: Tokenizer
+) -> tuple[list[str], list[str]]:
+    """Split the characters in two, at a place where no token changes."""
+    remaining = int(sum(map(len, documents)) * (1 - fraction))
+    for index, text in enumerate(documents):
+        if remaining < len(text):
+            cut = tokenizer.safe_cut(text, remaining) or remaining
+            return [*documents[:index], text[:cut]], [text[cut:], *documents[index + 1 :]]
+        remaining -= len(text)
+    raise InputError("there is no text to hold out; give more, or raise --val-fraction")
+
+
+def _encode(documents: list[str], tokenizer: Tokenizer) -> Array:
+    rows = tokenizer.encode_ragged(documents, disallowed_special=())
+    with suppress(KeyError):  # there is no end-of-text token
+        return np.insert(rows.values, rows.offsets[1:-1], tokenizer.eot_token)
+    return rows.values
+
+
+def _sample(model: NGramModel, tokenizer: Tokenizer, arguments: argparse.Namespace) -> str:
+    prompt = tokenizer.encode_ordinary(arguments.prompt)
+    sampled = model.sample(arguments.sample, prompt, seed=arguments.seed)
+    return tokenizer.decode(prompt + sampled)
+
+
+def _print(result: dict[str, Any]) -> None:
+    print(f"counted {result['train_tokens']:,} tokens, scored {result['test_tokens']:,}")
+    print(f"loss           {result['loss']:.4f} nats per token")
+    print(f"perplexity     {result['perplexity']:,.2f}")
+    print(f"bits per byte  {result['bits_per_byte']:.4f}")
+    if "top" in result:
+        print()
+        rows = [(" ".join(map(isolated, n["tokens"])), f"{n['count']:,}") for n in result["top"]]
+        print_table(("n-gram", "count"), rows)
+    if "sample" in result:
+        print(f"\n{printable(result['sample'])}")

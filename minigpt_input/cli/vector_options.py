@@ -1,0 +1,19 @@
+"""The options that name a vector file to write."""
+
+import argparse
+
+from minigpt_input.models.vector_files import FORMATS, check_output_name
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, help="the vector file to write")
+    parser.add_argument(
+        "--format", choices=FORMATS, help="(default: binary for a .bin file, else word2vec)"
+    )
+
+
+def output_format(arguments: argparse.Namespace) -> str:
+    """The format to write. Call this early, so that a bad name costs no work."""
+    check_output_name(arguments.output)
+    by_name = "binary" if arguments.output.lower().endswith(".bin") else "word2vec"
+    return str(arguments.format or by_name)
