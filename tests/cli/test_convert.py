@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+import minigpt_input as mi
+from minigpt_input.cli import main
+from minigpt_input.text.patterns import PATTERNS
+from tests.support import run_command
+
+TEXT = "the theme of the thesis, 1234<|endoftext|>"
+
+
+@pytest.fixture
+def trained(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    tokenizer = mi.BPETokenizer.train(TEXT, vocab_size=260)
+    tokenizer.save("t.json")
+    return tokenizer
+
+
+def test_a_vocabulary_goes_through_every_format(trained, capsys):
+    assert main(["convert", "t.json", "--format", "gpt2", "-o", "pair"]) == 0
+    assert main(["convert", "pair", "-o", "t.tiktoken"]) == 0
+    assert "pattern: gpt2\n  special tokens: <|endoftext|>=259\n" in capsys.readouterr().out
+    options = ["--pattern", "gpt2", "--special-token", "<|endoftext|>=259"]
+    assert main(["convert", "t.tiktoken", *options, "-o", "back.json"]) == 0
+    back = mi.load_tokenizer("back.json")
+    assert back.merges == trained.merges
+    assert back.encode(TEXT, allowed_special="all") == trained.encode(TEXT, allowed_special="all")
+
+
+def test_json_gives_what_a_rank_file_leaves_out(trained, capsys):
+    main(["convert", "t.json", "-o", "t.tiktoken", "--json"])
+    assert json.loads(capsys.readouterr().out) == {
+        "format": "tiktoken",
+        "files": ["t.tiktoken"],
+        "n_vocab": 260,
+        "not_for_hugging_face": [],
+        "pattern": PATTERNS["gpt2"],
+        "special_tokens": {"<|endoftext|>": 259},
+    }
+
+
+def test_it_says_when_hugging_face_cannot_load_the_result(trained, capsys):
+    trained.save("t.tiktoken")
+    assert main(["convert", "t.tiktoken", "--pattern", "(?s).", "-o", "out.json"]) == 0
+    assert "Hugging Face will not load it: the pattern holds (?s)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "problem"),
+    [
+        (["t.tiktoken"], 1, b"--pattern"),
+        (["t.tiktoken", "--pattern", "cl100k", "--format", "gpt2"], 1, b"IDs would change"),
+        (["t.tiktoken", "--special-token", "<s>"], 2, b"TEXT=ID"),
+        (["words.json"], 1, b"word-level"),
+        (["missing.json"], 1, b"no such file"),
+    ],
+)
+def test_bad_input_writes_nothing(trained, tmp_path, words, status, problem):
+    trained.save("t.tiktoken")
+    mi.WordTokenizer.train(TEXT).save("words.json")
+    result = run_command("convert", *words, "-o", "out", cwd=tmp_path)
+    assert (result.returncode, problem in result.stderr) == (status, True), result.stderr
+    assert not (tmp_path / "out").exists()
