@@ -22,7 +22,7 @@ from minigpt_input.corpus.segments import texts_of
 from minigpt_input.errors import InputError, check_integer
 from minigpt_input.explainer.trace import Trace
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
-from minigpt_input.tokenizers.counting import _strings
+from minigpt_input.tokenizers.counting import checked_documents
 
 MAX_CHARACTERS = 2_000_000
 MAX_PIECE_BYTES = 1024
@@ -167,7 +167,7 @@ def _documents(texts: str | Iterable[str], pretokenizer: Pretokenizer) -> Iterat
         for portion in texts.portions(MAX_CHARACTERS, pretokenizer.safe_cut):
             yield from texts_of(portion)
     else:
-        yield from _strings([texts] if isinstance(texts, str) else texts)
+        yield from checked_documents([texts] if isinstance(texts, str) else texts)
 
 
 def _check_work(pieces: Counter[bytes], max_merges: int, reserved: int) -> None:

@@ -15,7 +15,7 @@ from minigpt_input.progress import progress_bar
 from minigpt_input.ragged import Array, Indices, Mask
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
-from minigpt_input.tokenizers.counting import _strings
+from minigpt_input.tokenizers.counting import checked_documents
 from minigpt_input.tokenizers.words import WordTokenizer
 
 PORTION_BYTES = 2 << 20
@@ -103,7 +103,7 @@ def _encode(tokenizer: Tokenizer, batch: list[str]) -> Array:
 def _portions(texts: str | Iterable[str], tokenizers: Sequence[Tokenizer]) -> Iterator[Portion]:
     if isinstance(texts, Corpus):
         return texts.portions(PORTION_BYTES, partial(_common_cut, tokenizers))
-    documents = _strings([texts] if isinstance(texts, str) else texts)
+    documents = checked_documents([texts] if isinstance(texts, str) else texts)
     return ([Documents(group)] for group in grouped(documents, len, PORTION_BYTES))
 
 

@@ -40,7 +40,11 @@ def count_corpus(
         size, portions = texts.size, texts.portions(PIECE_TASK_BYTES, cutter.safe_cut)
     else:
         documents = [texts] if isinstance(texts, str) else texts
-        size = sum(map(len, _strings(documents))) if isinstance(documents, list | tuple) else None
+        size = (
+            sum(map(len, checked_documents(documents)))
+            if isinstance(documents, list | tuple)
+            else None
+        )
         portions = _portions_of(documents, cutter)
     results = map_in_order(
         partial(_count_pieces, rules),
@@ -65,7 +69,8 @@ def _count_pieces(rules: SplitRules, portion: Portion) -> tuple[PieceCounts, int
     return count_pieces(texts_of(portion), rules), size_of(portion)
 
 
-def _strings(documents: Iterable[object]) -> Iterator[str]:
+def checked_documents(documents: Iterable[object]) -> Iterator[str]:
+    """The same documents, with a clear error for one that is not a string."""
     if not isinstance(documents, Iterable):
         documents = [documents]
     for document in documents:
@@ -80,7 +85,9 @@ def _strings(documents: Iterable[object]) -> Iterator[str]:
 def _portions_of(documents: Iterable[str], cutter: Cutter) -> Iterator[Portion]:
     """A long document counts as shorter ones that have the same pieces."""
     texts = (
-        text for whole in _strings(documents) for text in cutter.chunks(whole, PIECE_TASK_BYTES)
+        text
+        for whole in checked_documents(documents)
+        for text in cutter.chunks(whole, PIECE_TASK_BYTES)
     )
     return ([Documents(group)] for group in grouped(texts, len, PIECE_TASK_BYTES))
 
