@@ -39,11 +39,12 @@ def batches_per_second(loader):
 
 
 def compare(sources, batch_size, context_size):
-    dataset = Precomputed(np.asarray(sources["array"], np.int64), context_size)
+    dataset = Precomputed(sources["int64"], context_size)
 
     def loaders(shuffle):
         options = {"batch_size": batch_size, "shuffle": shuffle, "drop_last": True}
         ours = {name: mi.DataLoader(ids, context_size, **options) for name, ids in sources.items()}
+        ours["copy=False"] = mi.DataLoader(sources["1 shard"], context_size, copy=False, **options)
         return {"torch": torch.utils.data.DataLoader(dataset, **options), **ours}
 
     for theirs, *ours in zip(*loaders(shuffle=False).values(), strict=True):
@@ -53,7 +54,7 @@ def compare(sources, batch_size, context_size):
     speeds = [statistics.median(column) for column in zip(*runs, strict=True)]
     for name, speed in zip(shuffled, speeds, strict=True):
         shape = f"{batch_size} x {context_size}"
-        print(f"{shape:10} {name:9} {speed:9,.0f} batches/s {speed / speeds[0]:5.1f}x")
+        print(f"{shape:10} {name:10} {speed:9,.0f} batches/s {speed / speeds[0]:5.1f}x")
 
 
 def main():
@@ -64,7 +65,7 @@ def main():
         text.write_bytes(corpus_text("prose").encode())
         one = mi.prepare(text, tokenizer, Path(folder, "one"))
         eight = mi.prepare(text, tokenizer, Path(folder, "eight"), shard_size=len(one) // 8 + 1)
-        sources = {"array": np.array(one, np.int64), "1 shard": one, "8 shards": eight}
+        sources = {"1 shard": one, "8 shards": eight, "int64": np.array(one, np.int64)}
         for batch_size, context_size in SHAPES:
             compare(sources, batch_size, context_size)
 

@@ -8,19 +8,22 @@ from numpy.typing import ArrayLike
 
 from minigpt_input.data.shuffling import Permutation
 from minigpt_input.data.tokens import Tokens
-from minigpt_input.data.windows import Windows
+from minigpt_input.data.windows import Windows, inputs_and_targets
 from minigpt_input.errors import InputError, check_integer
 from minigpt_input.ragged import Array
 
 STATE_VERSION = 1
-_GATHERED_TOKENS = 1 << 19  # one gather serves many batches, and still fits the CPU's cache
-_ORDERED_GATHERS = 16  # gathers whose order is worked out in one go
+# Each step serves many small batches at once, in amounts that suit the processor's caches.
+_WIDENED_TOKENS = 1 << 14
+_GATHERED_TOKENS = 1 << 18
+_ORDERED_GATHERS = 32
 
 
 class DataLoader:
     """Yields int64 `(x, y)`, each (batch_size, context_size). Every loop over it is one epoch.
 
-    With `document_ids`, a third array numbers the document of each position in x.
+    With `document_ids`, a third array numbers the document of each position in x. With
+    `copy=False`, x and y are read-only views of one array, which halves the memory to fill.
 
     >>> loader = DataLoader(range(9), context_size=2, batch_size=2, shuffle=False)
     >>> [x.tolist() for x, y in loader]
@@ -40,6 +43,7 @@ class DataLoader:
         rank: int = 0,
         world_size: int = 1,
         document_ids: bool = False,
+        copy: bool = True,
     ) -> None:
         self.windows = Windows(tokens, context_size, stride, document_ids=document_ids)
         self.context_size = self.windows.context_size
@@ -47,6 +51,7 @@ class DataLoader:
         self.batch_size = check_integer("batch_size", batch_size, 1)
         self.shuffle = bool(shuffle)
         self.drop_last = bool(drop_last)
+        self.copy = copy
         self.seed = check_integer("seed", seed, 0)
         self.world_size = check_integer("world_size", world_size, 1)
         self.rank = check_integer("rank", rank, 0, self.world_size - 1)
@@ -77,19 +82,29 @@ class DataLoader:
         return self._batches(epoch, batch)
 
     def _batches(self, epoch: int, batch: int) -> Iterator[tuple[Array, ...]]:
-        for parts in self._gathers(epoch, batch * self.batch_size):
-            for start in range(0, len(parts[0]), self.batch_size):
-                batch += 1
-                self._reached = (epoch, batch)
-                # Each array is a copy of its own, so masking targets in place leaves x alone.
-                end = start + self.batch_size
-                yield tuple([part[start:end].astype(np.int64) for part in parts])
+        size = self._whole_batches(_WIDENED_TOKENS)
+        for rows, documents in self._gathers(epoch, batch * self.batch_size):
+            for first in range(0, len(rows), size):
+                parts = inputs_and_targets(rows[first : first + size], self.copy)
+                more = () if documents is None else (documents[first : first + size],)
+                for arrays in zip(*map(self._in_batches, parts + more), strict=True):
+                    batch += 1
+                    self._reached = (epoch, batch)
+                    yield arrays
 
-    def _gathers(self, epoch: int, first: int) -> Iterator[tuple[Array, ...]]:
+    def _in_batches(self, rows: Array) -> list[Array]:
+        size = self.batch_size
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def _whole_batches(self, tokens: int) -> int:
+        """The windows of as many batches as `tokens` fill, and at least of one."""
+        return max(1, tokens // (self.batch_size * self.context_size)) * self.batch_size
+
+    def _gathers(self, epoch: int, first: int) -> Iterator[tuple[Array, Array | None]]:
         """This rank's windows from its `first` on, a whole number of batches at a time."""
         total = len(self.windows)
         order = Permutation(total, self.seed, epoch) if self.shuffle else None
-        size = max(1, _GATHERED_TOKENS // (self.batch_size * self.context_size)) * self.batch_size
+        size = self._whole_batches(_GATHERED_TOKENS)
         for start in range(first, self._own_windows, size * _ORDERED_GATHERS):
             own = np.arange(start, min(start + size * _ORDERED_GATHERS, self._own_windows))
             positions = (own * self.world_size + self.rank) % total  # ranks take turns

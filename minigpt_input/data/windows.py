@@ -67,16 +67,26 @@ class Windows:
         """Many items in one gather. torch calls this when a dataset has it."""
         numbers = range(len(self))
         chosen = np.array([numbers[operator.index(index)] for index in indices], np.intp)
-        return list(zip(*(part.astype(np.int64) for part in self.take(chosen)), strict=True))
+        rows, documents = self.take(chosen)
+        parts = [*inputs_and_targets(rows), *([] if documents is None else [documents])]
+        return list(zip(*parts, strict=True))
 
-    def take(self, indices: Indices) -> tuple[Array, ...]:
-        """The chosen items, stacked. x and y still share memory, in the tokens' own dtype."""
+    def take(self, indices: Indices) -> tuple[Array, Array | None]:
+        """The chosen windows with one token more, in the tokens' own dtype, and their documents."""
         starts = indices * self.stride
         rows = self.tokens.rows(starts, self.context_size + 1)
         if not self.document_ids:
-            return rows[:, :-1], rows[:, 1:]
-        documents = documents_at(self.tokens.document_offsets, starts, self.context_size)
-        return rows[:, :-1], rows[:, 1:], documents
+            return rows, None
+        return rows, documents_at(self.tokens.document_offsets, starts, self.context_size)
+
+
+def inputs_and_targets(rows: Array, copy: bool = True) -> tuple[Array, Array]:
+    """int64 x and y. Copies are contiguous, and masking y in place leaves x alone."""
+    if copy:
+        return rows[:, :-1].astype(np.int64), rows[:, 1:].astype(np.int64)
+    rows = rows.astype(np.int64, copy=False)
+    rows.flags.writeable = False
+    return rows[:, :-1], rows[:, 1:]
 
 
 def documents_at(offsets: Array, starts: Indices, length: int) -> Array:

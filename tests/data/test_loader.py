@@ -72,6 +72,13 @@ def test_batches_own_their_memory():
     assert not np.shares_memory(x, y) and not np.shares_memory(x, ids)
 
 
+def test_without_copies_batches_are_equal_and_read_only():
+    copies, views = (DataLoader([*range(300)], 4, batch_size=3, copy=c) for c in (True, False))
+    for expected, (x, y) in zip(copies, views, strict=True):
+        assert np.array_equal(expected, (x, y)) and x.dtype == y.dtype == np.int64
+        assert not x.flags.writeable and not y.flags.writeable
+
+
 def test_too_few_tokens_is_an_error_with_the_sizes():
     with pytest.raises(InputError, match=r"8 tokens .* context_size 8.* needs 9"):
         DataLoader(range(8), 8, batch_size=1)
@@ -145,6 +152,7 @@ def test_a_new_loop_starts_at_an_epochs_start():
 @pytest.mark.parametrize("taken", [0, 1, 5, 10, 11])
 def test_resuming_gives_the_same_batches(taken, drop_last, monkeypatch):
     monkeypatch.setattr(loader, "_GATHERED_TOKENS", 30)
+    monkeypatch.setattr(loader, "_WIDENED_TOKENS", 20)
     monkeypatch.setattr(loader, "_ORDERED_GATHERS", 2)
     unbroken, stopped, resumed = (
         DataLoader(range(105), 1, batch_size=10, drop_last=drop_last) for _ in range(3)
