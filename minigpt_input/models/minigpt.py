@@ -1,9 +1,11 @@
 """A small decoder-only Transformer with GPT-2's architecture, over `InputEmbedding`."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
+from itertools import islice, takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +33,7 @@ from minigpt_input.nn.weight_files import (
     Settings,
     config_path,
     model_path,
+    model_target,
     open_weights,
     save_weights,
 )
@@ -232,24 +235,27 @@ class MiniGPT:
         checked = check_indices("token ID", prompt, self.vocab_size)
         if checked.ndim != 1 or not checked.size:
             raise InputError(f"a prompt is one list of at least one ID, not shape {checked.shape}")
-        temperature = check_number("temperature", temperature)
-        top_k = None if top_k is None else check_integer("top_k", top_k, 1)
-        generator = np.random.default_rng(check_integer("seed", seed, 0))
-        tokens: list[int] = checked.tolist()
+        choose = partial(
+            choose_token,
+            temperature=check_number("temperature", temperature),
+            top_k=None if top_k is None else check_integer("top_k", top_k, 1),
+            generator=np.random.default_rng(check_integer("seed", seed, 0)),
+        )
+        count = check_integer("max_new_tokens", max_new_tokens, 0, sys.maxsize)
+        tokens = islice(self._continuation(checked.tolist(), choose), count)
+        return takewhile(lambda token: token != stop_token, tokens)
+
+    def _continuation(self, tokens: list[int], choose: Callable[[Floats], int]) -> Iterator[int]:
         caches: list[KeyValueCache] = []
-        for _ in range(check_integer("max_new_tokens", max_new_tokens, 0)):
+        while True:
             unread = tokens[-1:]
             if not caches or caches[0].length == self.context_size:
                 # Once the window slides, every token has a new position and must be read again.
                 caches = [KeyValueCache(self.context_size) for _ in range(self.n_layers)]
                 unread = tokens[-self.context_size :]
             vectors, _ = self._transform(unread, {"offset": caches[0].length}, caches=caches)
-            logits, _ = tied_head(vectors[-1], self.embedding.token.weight)
-            token = choose_token(logits, temperature, top_k, generator)
-            if token == stop_token:
-                return
-            tokens.append(token)
-            yield token
+            tokens.append(choose(tied_head(vectors[-1], self.embedding.token.weight)[0]))
+            yield tokens[-1]
 
     def settings(self) -> Settings:
         """What a file needs beside the arrays."""
@@ -258,7 +264,7 @@ class MiniGPT:
 
     def save(self, path: StrPath) -> None:
         """Write the model as one safetensors file, for `from_pretrained`."""
-        save_weights(path, self.parameters(), self.settings())
+        save_weights(model_target(path), self.parameters(), self.settings())
 
     @classmethod
     def from_pretrained(cls, source: StrPath) -> Self:

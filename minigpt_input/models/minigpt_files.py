@@ -1,9 +1,8 @@
-"""Reading a MiniGPT's blocks from our own files and from Hugging Face's GPT-2."""
+"""How a GPT-2 from Hugging Face maps onto MiniGPT."""
 
-import json
 from pathlib import Path
 
-from minigpt_input.errors import FormatError, InputError
+from minigpt_input.formats.sources import TextFile, brief
 from minigpt_input.nn.weight_files import Settings
 
 # Our name for a layer, and GPT-2's. The arrays have the same layout.
@@ -30,7 +29,8 @@ GPT2_OPTIONS: dict[str, list[object]] = {
 
 
 def gpt2_name(name: str) -> str:
-    """
+    """GPT-2's name for one of our arrays.
+
     >>> gpt2_name("blocks.3.feed_forward.input.bias")
     'h.3.mlp.c_fc.bias'
     """
@@ -41,15 +41,8 @@ def gpt2_name(name: str) -> str:
 
 def gpt2_settings(path: Path) -> Settings:
     """The numbers of layers and heads in a config.json that MiniGPT can follow exactly."""
-    try:
-        config = json.loads(path.read_bytes())
-        if not isinstance(config, dict):
-            raise InputError("it is not a JSON object")
-        for option, supported in GPT2_OPTIONS.items():
-            if config.get(option, supported[0]) not in supported:
-                raise InputError(f"{option} is {config[option]!r}; MiniGPT supports {supported}")
-        return {"n_layers": config["n_layer"], "n_heads": config["n_head"]}
-    except KeyError as error:
-        raise FormatError(f"{path}: it does not give {error}") from error
-    except (ValueError, RecursionError) as error:
-        raise FormatError(f"{path}: {error}") from error
+    config = TextFile.read(path).json()
+    for option, supported in GPT2_OPTIONS.items():
+        if (value := config[option].value) not in (None, *supported):
+            raise config[option].error(f"{brief(value)} is not supported, only {supported}")
+    return {"n_layers": config["n_layer"].expect(int), "n_heads": config["n_head"].expect(int)}

@@ -2,11 +2,11 @@
 
 import copy
 import math
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from itertools import islice
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,7 @@ from minigpt_input.files import StrPath
 from minigpt_input.nn import AdamW, accumulate, clip_gradients, warmup_cosine
 from minigpt_input.nn.arrays import check_number
 from minigpt_input.nn.sparse import Gradient
-from minigpt_input.nn.weight_files import MODEL_FILE, Settings, open_weights, save_weights
+from minigpt_input.nn.weight_files import Settings, model_target, open_weights, save_weights
 from minigpt_input.progress import progress_bar
 from minigpt_input.ragged import Array
 
@@ -61,6 +61,8 @@ class Training:
     """One run: a model, its optimiser, a place in the data and the losses so far."""
 
     def __init__(self, model: "MiniGPT", loader: DataLoader, recipe: Recipe) -> None:
+        if not isinstance(loader, DataLoader):
+            raise InputError(f"fit needs a minigpt_input DataLoader, not a {type(loader).__name__}")
         self.model, self.loader, self.recipe = model, loader, recipe
         self.history = History()
         self.optimizer = AdamW(
@@ -87,17 +89,16 @@ class Training:
         """Train until `steps` are done in all. `MiniGPT.fit` describes the arguments."""
         steps = check_integer("steps", steps, 1)
         report_every = check_integer("report_every", report_every, 1)
-        if checkpoint is not None and os.path.isdir(checkpoint):
-            checkpoint = os.path.join(checkpoint, MODEL_FILE)
-        self.recipe.rate(0, steps)  # what is going to fail should fail before any work is done
+        # Try the schedule, the validation data and the disk now, not after minutes of work.
+        self.recipe.rate(0, steps)
         if validation is not None:
             self.model.evaluate(islice(copy.copy(validation), 1))
         if checkpoint is not None:
-            if os.path.exists(checkpoint):
+            checkpoint = model_target(checkpoint)
+            checkpoint.parent.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=checkpoint.parent).close()
+            if checkpoint.exists():
                 self.resume(checkpoint, steps)
-            else:
-                self.model.evaluate(islice(copy.copy(self.loader), 1))
-                self.save(checkpoint)
 
         losses = self.history.losses
         with progress_bar("Training", steps - len(losses), "step", progress) as advance:

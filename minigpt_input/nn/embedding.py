@@ -23,6 +23,7 @@ from minigpt_input.nn.weight_files import (
     Settings,
     WeightFile,
     model_path,
+    model_target,
     open_weights,
     save_weights,
 )
@@ -178,7 +179,7 @@ class InputEmbedding:
 
     def save(self, path: StrPath) -> None:
         """Write the tables and the settings as safetensors, for `from_pretrained`."""
-        save_weights(path, self.parameters(), {"embedding": self.settings()})
+        save_weights(model_target(path), self.parameters(), {"embedding": self.settings()})
 
     def settings(self) -> Settings:
         """The arguments of `from_tables`, but for the tables."""

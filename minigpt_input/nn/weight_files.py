@@ -36,6 +36,12 @@ def model_path(source: StrPath) -> Path:
     return model_file(source, MODEL_FILE) if _holds_files(source) else Path(source)
 
 
+def model_target(path: StrPath) -> Path:
+    """Where a model is written: at `path`, or in it if it is a folder or ends like one."""
+    is_folder = os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep))
+    return Path(path, MODEL_FILE) if is_folder else Path(path)
+
+
 def config_path(source: StrPath) -> Path:
     """The config.json that describes the weights of a Hugging Face model."""
     return model_file(source if _holds_files(source) else Path(source).parent, "config.json")

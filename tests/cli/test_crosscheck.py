@@ -1,0 +1,38 @@
+import json
+
+import pytest
+
+from minigpt_input import nn
+from minigpt_input.cli import main
+
+torch = pytest.importorskip("torch")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+SMALL = ["crosscheck", "--vocab-size", "50", "--dim", "8", "--context-size", "16"]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_it_reports_errors_and_timings(capsys, device):
+    assert main([*SMALL, "--device", device, "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["device"].startswith(device)
+    assert [each["stage"] for each in report["comparisons"]][:2] == ["forward", "gradients"]
+    for each in report["comparisons"]:
+        assert each["error"] <= each["tolerance"] == 1e-4
+        assert {"numpy_seconds", "torch_seconds"} <= each.keys()
+
+
+def test_a_mismatch_is_a_failure(capsys, monkeypatch):
+    right = nn.Embedding.backward
+    monkeypatch.setattr(nn.Embedding, "backward", lambda *arguments: right(*arguments) * 2)
+    assert main(SMALL) == 1
+    assert "gradients      MISMATCH  1.0e+00" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("device", ["cuda", "gpu", "meta"])
+def test_it_never_falls_back_to_the_cpu(capsys, monkeypatch, device):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert main([*SMALL, "--device", device]) == 1
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert device in output.err

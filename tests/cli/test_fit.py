@@ -1,0 +1,132 @@
+"""The commands `fit` and `generate`."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import minigpt_input as mi
+from minigpt_input.cli import main
+from tests.support import run_command
+
+TEXT = "the cat sat on the mat. the dog ate my hat. " * 40
+TINY = "--dim 16 --layers 1 --heads 2"
+QUICK = "--context-size 8 --steps 4"
+
+
+@pytest.fixture(autouse=True)
+def story(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("story.txt").write_text(TEXT)
+
+
+@pytest.fixture
+def result_of(capsys):
+    def run(line, *more):
+        assert main([*line.split(), *more, "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_a_model_learns_a_text_and_recites_it():
+    options = f"{TINY} --context-size 8 --steps 200 --report-every 150 --learning-rate 0.01"
+    result = run_command("fit", "-o", "run", *options.split(), stdin=TEXT.encode())
+    assert result.returncode == 0
+    for words in ("step 150: training loss", "step 200", "MiniGPT", "3-gram", "generate run"):
+        assert words in result.stdout.decode()
+    result = run_command("generate", "run", "the dog", "--temperature", 0, "-n", 6)
+    assert result.stdout == b"the dog ate my hat. the cat\n"
+
+
+def test_both_losses_are_those_of_the_last_tenth(result_of):
+    report = result_of(f"fit story.txt -o run {TINY} {QUICK} --vocab-size 257 --order 2")
+    train, held_out = np.split(np.frombuffer(TEXT.encode(), np.uint8), [1584])
+    assert report["tokens"] == 1584
+    scored = held_out[:169]  # 21 windows of 8, and the last one's target
+    batch = scored[:-1].reshape(21, 8), scored[1:].reshape(21, 8)
+    loss = mi.MiniGPT.from_pretrained("run").evaluate([batch])
+    assert report["validation_loss"] == pytest.approx(loss)
+    chances = mi.NGramModel(257, order=2).fit(train).probabilities(scored)[1:]
+    assert report["baseline_loss"] == pytest.approx(-np.log(chances).mean())
+
+
+def test_the_same_command_resumes(result_of):
+    line = f"fit story.txt -o run {TINY} {QUICK}"
+    first = result_of(line)
+    assert result_of(line) == first
+    longer = result_of(f"{line} --steps 6")
+    assert (longer["losses"][:4], list(longer["validation"])) == (first["losses"], ["4", "6"])
+
+
+def test_documents_are_parted_by_end_of_text(result_of):
+    Path("three.jsonl").write_text('{"text": "abcd"}\n' * 3)
+    line = f"fit three.jsonl -o run {TINY} {QUICK} --batch-size 1 --vocab-size 257 --validation 0"
+    report = result_of(line)
+    assert (report["tokens"], report["validation_loss"]) == (14, None)
+
+
+@pytest.mark.parametrize("share", [0, 0.25])
+def test_prepared_tokens_bring_their_tokenizer_and_their_split(result_of, share):
+    tokenizer = mi.BPETokenizer.train(TEXT, 262, special_tokens=["<|endoftext|>"])
+    Path("many.txt").write_text("<|endoftext|>".join([TEXT] * 4))
+    tokens = mi.prepare(["many.txt"], tokenizer, "tokens", validation=share)
+    report = result_of(f"fit tokens -o run {TINY} {QUICK}")
+    assert report["tokens"] == len(tokens) - (0 if share else len(tokens) // 10)
+    assert mi.load_tokenizer("run").fingerprint == tokenizer.fingerprint
+
+
+def test_a_word_tokenizer_works_too(result_of):
+    mi.WordTokenizer.train(TEXT).save("words.json")
+    result_of(f"fit story.txt -o run -t words.json {TINY} {QUICK}")
+    assert run_command("generate", "run", "the cat").stdout.startswith(b"the cat")
+
+
+def test_init_goes_on_from_another_model(result_of):
+    first = result_of(f"fit story.txt -o run {TINY} {QUICK} --steps 40 --learning-rate 0.01")
+    second = result_of(f"fit story.txt -o tuned {QUICK} --init run")
+    assert second["losses"][0] < first["losses"][0] - 1
+
+
+def test_generate_passes_its_options_on(result_of):
+    result_of(f"fit story.txt -o run {TINY} {QUICK}")
+    report = result_of("generate run/model.safetensors the -n 9 --top-k 5 --seed 3")
+    expected = mi.MiniGPT.from_pretrained("run").generate(report["prompt_ids"], 9, top_k=5, seed=3)
+    assert report["new_ids"] == expected
+    assert report["text"] == "the" + mi.load_tokenizer("run").decode(expected)
+
+
+def test_control_codes_do_not_reach_a_terminal(result_of, capsys, monkeypatch):
+    result_of(f"fit story.txt -o run {TINY} {QUICK}")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert main(["generate", "run", "a\x1b[2J", "-n", "0"]) == 0
+    assert capsys.readouterr().out == "a\\x1b[2J\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"fit story.txt -o run {QUICK} {TINY} --vocab-size 260", "another run's tokenizer"),
+        (f"fit story.txt -o run {QUICK} {TINY} --dim 32", "its dim is 16, not 32"),
+        (f"fit story.txt -o new {QUICK} --init run --dim 32", "--init fixes --dim"),
+        ("fit story.txt -o new --init run", "context of 8"),
+        ("fit story.txt -o new --steps 0", "steps must be"),
+        ("fit story.txt -o new -t run --vocab-size 300", "--vocab-size is for a new tokenizer"),
+        ("fit story.txt -o new --context-size 9999", "too few"),
+        ("fit story.txt -o new --validation 0.0001", "too little is held out"),
+        ("fit empty.txt -o new", "no text"),
+        ("fit train.bin -o new", "give --tokenizer"),
+        ("generate story.txt", "not safetensors"),
+        ("generate run --top-k 0", "top_k"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(result_of, capsys, line, message):
+    result_of(f"fit story.txt -o run {TINY} {QUICK}")
+    Path("empty.txt").touch()
+    np.arange(99, dtype=np.uint16).tofile("train.bin")
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    assert main(line.split()) == 1
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
