@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from itertools import count, islice
@@ -10,14 +9,19 @@ from multiprocessing import get_context
 
 import pytest
 
-from minigpt_input import parallel
 from minigpt_input.errors import InputError, MiniGPTError
-from minigpt_input.parallel import map_in_order
+from minigpt_input.parallel import helpers, map_in_order, mapping
 from tests.support import ROOT
 
 # Helpers can import eval wherever they run, unlike a function of this file.
 run_code = partial(eval)
 SLOW_PID = "__import__('time').sleep(0.02) or __import__('os').getpid()"
+
+
+@pytest.fixture(autouse=True)
+def no_forks(monkeypatch):
+    """Forks are tested in scripts, since the test runner may have threads."""
+    monkeypatch.setattr(mapping, "can_fork", lambda: False)
 
 
 def first_helper(results):
@@ -40,11 +44,11 @@ def test_helpers_and_the_caller_share_the_work_in_order():
 
 
 def test_only_long_work_starts_helpers(monkeypatch):
-    monkeypatch.setattr(parallel, "available_cores", lambda: 2)
+    monkeypatch.setattr(mapping, "available_cores", lambda: 2)
     results = map_in_order(run_code, (SLOW_PID for _ in count()), expected=10**6)
     assert first_helper(results)
     results.close()
-    monkeypatch.delattr(parallel, "_Pool")
+    monkeypatch.delattr(mapping, "Pool")
     assert list(map_in_order(abs, range(-50, 0))) == list(range(50, 0, -1))
     assert list(map_in_order(abs, [-1], workers=8)) == [1]
 
@@ -69,7 +73,7 @@ def test_tasks_are_read_lazily_and_errors_come_in_order(executor):
 def test_an_executors_new_workers_are_sent_the_function():
     class Forgetful(ThreadPoolExecutor):
         def submit(self, function, *arguments):
-            parallel._known_functions.clear()
+            mapping._known_functions.clear()
             future = super().submit(function, *arguments)
             future.exception()
             return future
@@ -91,22 +95,35 @@ def test_workers_must_be_positive():
         map_in_order(abs, [], workers=0)
 
 
-def test_a_script_needs_no_guard_and_leaves_no_orphan(tmp_path):
+def test_a_process_with_threads_is_not_forked():
+    with ThreadPoolExecutor(1) as executor:
+        assert not executor.submit(helpers.can_fork).result()
+
+
+@pytest.mark.parametrize("fork", [True, False])
+def test_a_script_needs_no_guard_outlives_a_helper_and_leaves_no_orphan(tmp_path, fork):
     (tmp_path / "script.py").write_text(f"""
 import os, sys, time
 sys.path.insert(0, {str(ROOT)!r})
-from minigpt_input.parallel import map_in_order
-print("started", flush=True)
-for pid in map_in_order(eval, [{SLOW_PID!r}] * 3000, workers=2):
-    if pid != os.getpid():
+from minigpt_input.parallel import map_in_order, mapping
+mapping.can_fork = lambda: {fork}
+print("started")
+helpers, killed = set(), False
+tasks = (f"{{n}}, " + {SLOW_PID!r} for n in range(3000))
+for expected, (number, pid) in enumerate(map_in_order(eval, tasks, workers=4)):
+    assert number == expected
+    helpers |= {{pid}} - {{os.getpid()}}
+    if len(helpers) == 3 and not killed:
+        os.kill(pid, 9)
+        killed = number
+    if killed and number > killed + 40:
         print("shared", flush=True)
         time.sleep(60)
 """)
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, tmp_path / "script.py"], **pipes) as script:
         lines = [script.stdout.readline(), script.stdout.readline()]
-        time.sleep(0.05)
         script.send_signal(signal.SIGKILL)
-        # The helper shares this pipe, so it ends only once the helper is gone too.
-        assert script.communicate(timeout=30)[0] == ""
+        # The helpers share a pipe with the script, so it ends only once they are gone too.
+        assert script.communicate(timeout=30) == ("", "a worker stopped; the others take over\n")
     assert lines == ["started\n", "shared\n"]

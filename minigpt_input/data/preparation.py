@@ -11,10 +11,10 @@ import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -226,7 +226,6 @@ class _Job:
             portions = self._portions()
             writers = self._resume(journal, portions)
             try:
-                self.tokenizer.save(self.folder / TOKENIZER)
                 done = self._write(journal, writers, portions)
             except InputError:
                 if not journal.checkpoint.portions:
@@ -260,8 +259,11 @@ class _Job:
         left = size and size - done.input_bytes
         encode = partial(_encode, self.tokenizer, self.end_of_text)
         results = self.map(encode, portions, expected=left and left // PORTION_BYTES + 1)
-        with closing(results), progress_bar("Encoding", left, "B", self.progress) as advance:
-            for encoded in results:
+        with closing(results), ExitStack() as stack:
+            first = list(islice(results, 1))  # this starts the workers, who go on during the save
+            self.tokenizer.save(self.folder / TOKENIZER)
+            advance = stack.enter_context(progress_bar("Encoding", left, "B", self.progress))
+            for encoded in chain(first, results):
                 self._distribute(encoded, writers)
                 done = encoded.receipt.added_to(done)
                 tokens = sum(writer.tokens for writer in writers.values())
