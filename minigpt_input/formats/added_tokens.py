@@ -77,14 +77,13 @@ def write_added_tokens(
     """
     listed, unlisted, obstacles = [], [], []
     is_merged = merged_ids(merges, vocabulary.size)
-    ordinary_ids = set(ids.values())
     named_ids: set[int] = set()
     for position, token in enumerate(vocabulary.rules.added_tokens):
         doubles = is_also_ordinary(token.text, is_merged[token.id], vocabulary.whole_pieces)
         if doubles:
             fits = ids.get(token.text) == token.id
         else:
-            fits = token.text not in ids and token.id not in ordinary_ids
+            fits = token.text not in ids and not any(vocabulary.tokens[token.id : token.id + 1])
         if fits and token.id not in named_ids:
             listed.append(added_token_entry(token))
         else:

@@ -9,12 +9,12 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.formats.added_tokens import read_added_token, token_text
 from minigpt_input.formats.merge_lists import (
     Merges,
-    in_id_order,
     merged_ids,
     read_ids,
     read_merges,
     read_tokens,
     spell_bpe,
+    with_added,
 )
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.sources import Node, TextFile, brief, json_bytes
@@ -109,6 +109,6 @@ def format_pair(vocabulary: Vocabulary) -> Mapping[str, bytes]:
     ids, lines = spell_bpe(vocabulary.tokens, merges_of(vocabulary))
     added = {token.text: token.id for token in vocabulary.rules.added_tokens}
     return {
-        "vocab.json": json_bytes(in_id_order(added | ids)),
+        "vocab.json": json_bytes(with_added(ids, added)),
         "merges.txt": "\n".join(["#version: 0.2", *lines, ""]).encode(),
     }

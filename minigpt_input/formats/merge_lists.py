@@ -1,6 +1,7 @@
 """What tokenizer.json shares with vocab.json and merges.txt: spelled tokens and their merges."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,15 @@ def read_ids(vocab: Node) -> dict[str, int]:
     ids: dict[str, int] = vocab.expect(dict)
     if not ids:
         raise vocab.error("the vocabulary is empty")
-    entry_with: dict[int, str] = {}
-    for entry, token_id in ids.items():
-        if type(token_id) is not int or not 0 <= token_id < MAX_VOCABULARY_SIZE:
-            vocab[entry].token_id()  # raises; a node for every entry would be slow
-        if entry_with.setdefault(token_id, entry) is not entry:
-            raise vocab[entry].error(f"ID {token_id} is also that of {brief(entry_with[token_id])}")
+    values = ids.values()
+    in_range = {*map(type, values)} == {int} and 0 <= min(values) <= max(
+        values
+    ) < MAX_VOCABULARY_SIZE
+    if not in_range or len(set(values)) < len(ids):  # only then is it worth finding the place
+        entry_with: dict[int, str] = {}
+        for entry in ids:
+            if (other := entry_with.setdefault(vocab[entry].token_id(), entry)) != entry:
+                raise vocab[entry].error(f"ID {ids[entry]} is also that of {brief(other)}")
     return ids
 
 
@@ -35,18 +39,20 @@ def read_merges(
     """Merges written as "a b" or as ["a", "b"], in IDs. `error_at` places the nth merge."""
     flat: list[int] = []
     for index, merge in enumerate(merges):
-        match merge.split(" ") if type(merge) is str else merge:
-            case [str(left), str(right)] if left and right:
-                try:
-                    flat += ids[left], ids[right], ids[left + right]
-                except KeyError as error:
-                    raise error_at(
-                        index,
-                        f"the merge of {brief(left)} and {brief(right)} needs the token "
-                        f"{brief(error.args[0])}, which the vocabulary lacks",
-                    ) from None
-            case _:
-                raise error_at(index, f"a merge is two tokens, not {brief(merge)}")
+        pair = merge.split(" ") if type(merge) is str else merge
+        try:
+            left, right = pair
+            if type(pair) is not list or not (left and right):
+                raise ValueError
+            flat += ids[left], ids[right], ids[left + right]
+        except (TypeError, ValueError):
+            raise error_at(index, f"a merge is two tokens, not {brief(merge)}") from None
+        except KeyError as error:
+            raise error_at(
+                index,
+                f"the merge of {brief(left)} and {brief(right)} needs the token "
+                f"{brief(error.args[0])}, which the vocabulary lacks",
+            ) from None
     return _without_repeats(np.array(flat, np.int32).reshape(-1, 3))
 
 
@@ -111,10 +117,14 @@ def spell_bpe(tokens: list[bytes], merges: Merges) -> tuple[dict[str, int], list
     ({'Ġ': 0, 'a': 1, 'Ġa': 3}, ['Ġ a'])
     """
     entries = spell(tokens)
-    ids = {entry: token_id for token_id, entry in enumerate(entries) if entry}
-    pairs = zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True)
-    return ids, [f"{entries[left]} {entries[right]}" for left, right in pairs]
+    ids = dict(zip(entries, range(len(entries)), strict=True))
+    ids.pop("", None)
+    lefts, rights = np.array(entries, object)[merges[:, :2].T].tolist()
+    return ids, list(map(" ".join, zip(lefts, rights, strict=True)))
 
 
-def in_id_order(ids: dict[str, int]) -> dict[str, int]:
-    return dict(sorted(ids.items(), key=lambda entry: entry[1]))
+def with_added(ids: dict[str, int], added: dict[str, int]) -> dict[str, int]:
+    """Both tables as one, in the order of the IDs."""
+    entries = ids | added
+    values = list(entries.values())
+    return entries if values == sorted(values) else dict(sorted(entries.items(), key=itemgetter(1)))

@@ -170,5 +170,20 @@ def _children(text: str, start: int) -> Iterator[tuple[str | int, int]]:
 
 def json_bytes(document: object) -> bytes:
     """JSON with one entry on each line, so that two vocabularies can be compared with diff."""
-    text = json.dumps(document, ensure_ascii=False, indent=1)
-    return f"{text}\n".encode(errors="backslashreplace")  # which is JSON's escape too
+    return f"{_indented(document, 0)}\n".encode(errors="backslashreplace")  # JSON's escape too
+
+
+def _indented(value: Any, depth: int) -> str:
+    """Like `json.dumps(indent=1)`, which is several times slower since it runs in Python."""
+    if not (value and isinstance(value, dict | list | tuple)):
+        return json.dumps(value, ensure_ascii=False)
+    end, start = "\n" + " " * depth, "\n" + " " * (depth + 1)
+    if len(value) > 100:  # a long table, whose entries need no layout of their own
+        body = json.dumps(value, ensure_ascii=False, separators=("," + start, ": "))[1:-1]
+    elif isinstance(value, dict):
+        entries = (f"{_indented(k, 0)}: {_indented(v, depth + 1)}" for k, v in value.items())
+        body = f",{start}".join(entries)
+    else:
+        body = f",{start}".join(_indented(item, depth + 1) for item in value)
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}{start}{body}{end}{closing}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import AnyStr
 
 import numpy as np
 
@@ -21,7 +20,9 @@ def spell(tokens: Sequence[bytes]) -> list[str]:
     ['Ġthe', 'Ċ', 'Ã©']
     """
     codes = _CODE_OF_BYTE[np.frombuffer(b"".join(tokens), dtype=np.uint8)]
-    return _cut_like(tokens, codes.tobytes().decode("utf-32-le"))
+    ends = np.fromiter(map(len, tokens), np.intp, len(tokens)).cumsum()
+    # No byte is spelled as a space, so spaces can part the tokens.
+    return np.insert(codes, ends, ord(" ")).tobytes().decode("utf-32-le").split(" ")[:-1]
 
 
 def unspell(words: Sequence[str]) -> list[bytes]:
@@ -32,13 +33,9 @@ def unspell(words: Sequence[str]) -> list[bytes]:
     """
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), dtype="<u4")
     values = _BYTE_OF_CODE.take(codes, mode="clip")
-    tokens = _cut_like(words, values.astype(np.uint8).tobytes())
+    data, offsets = values.astype(np.uint8).tobytes(), [0, *accumulate(map(len, words))]
+    tokens = [data[start:end] for start, end in pairwise(offsets)]
     if (strangers := np.flatnonzero(values < 0)).size:
-        ends = np.cumsum(list(map(len, words)))
-        for index in set(ends.searchsorted(strangers, side="right").tolist()):
+        for index in set(np.searchsorted(offsets[1:], strangers, side="right").tolist()):
             tokens[index] = b""
     return tokens
-
-
-def _cut_like(parts: Sequence[bytes | str], joined: AnyStr) -> list[AnyStr]:
-    return [joined[start:end] for start, end in pairwise(accumulate(map(len, parts), initial=0))]

@@ -3,7 +3,6 @@
 Hugging Face accepts unknown keys only inside `model`, so our own data is in `model.minigpt`.
 """
 
-from dataclasses import asdict
 from typing import Any, get_args
 from zlib import crc32
 
@@ -19,11 +18,11 @@ from minigpt_input.formats.added_tokens import (
 )
 from minigpt_input.formats.merge_lists import (
     Merges,
-    in_id_order,
     read_ids,
     read_merges,
     read_tokens,
     spell_bpe,
+    with_added,
 )
 from minigpt_input.formats.pre_tokenizers import (
     byte_level,
@@ -158,13 +157,13 @@ def write_document(vocabulary: Vocabulary) -> dict[str, Any]:
         "not_for_hugging_face": obstacles,
         "patterns": patterns,
         "unlisted_tokens": unlisted,
-        "training": vocabulary.training and asdict(vocabulary.training),
+        "training": vocabulary.training and vars(vocabulary.training),
     }
     own = {"version": FORMAT_VERSION} | {key: value for key, value in own.items() if value}
     if vocabulary.merges is None:
         own["ranks_checksum"] = _checksum(vocabulary.tokens, merges)
     # Every release of Hugging Face reads "a b", but takes "#version b" for a comment.
-    as_pairs = any(line.startswith("#version") for line in lines)
+    as_pairs = "\n#version" in "\n".join(["", *lines])
     model = {
         "type": OWN_MODEL_TYPE if obstacles else "BPE",
         "dropout": None,
@@ -175,7 +174,7 @@ def write_document(vocabulary: Vocabulary) -> dict[str, Any]:
         "byte_fallback": False,
         "ignore_merges": vocabulary.whole_pieces,
         # Without their entries here, Hugging Face would renumber added tokens across a gap.
-        "vocab": in_id_order(ids | {entry["content"]: entry["id"] for entry in listed}),
+        "vocab": with_added(ids, {entry["content"]: entry["id"] for entry in listed}),
         "merges": [line.split(" ") for line in lines] if as_pairs else lines,
         "minigpt": own,
     }

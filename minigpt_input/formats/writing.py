@@ -56,7 +56,8 @@ def file_in(path: StrPath, default_name: str) -> Path:
 
 def _checked_ranks(vocabulary: Vocabulary) -> bytes:
     _check_plain(vocabulary.rules, "tiktoken")
-    check_same_ids(vocabulary, replace(vocabulary, merges=None, whole_pieces=True))
+    if vocabulary.merges is not None or not vocabulary.whole_pieces:
+        check_same_ids(vocabulary, replace(vocabulary, merges=None, whole_pieces=True))
     return format_ranks(vocabulary.token_ids.items())
 
 
