@@ -36,7 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     scored = parser.add_mutually_exclusive_group()
     scored.add_argument("--test", nargs="+", metavar="FILE", help="the text to score")
     scored.add_argument(
-        "--val-fraction", type=float, default=0.1, help=f"the share to hold out {DEFAULT}"
+        "--validation",
+        type=float,
+        default=0.1,
+        metavar="SHARE",
+        help=f"hold out this much {DEFAULT}",
     )
     parser.add_argument("--order", type=int, default=3, help=f"tokens in an n-gram {DEFAULT}")
     parser.add_argument("--smoothing", choices=SMOOTHINGS, default=SMOOTHINGS[0], help=DEFAULT)
@@ -57,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.test:
         test = list(corpus_from(argparse.Namespace(**vars(arguments) | {"files": arguments.test})))
     else:
-        train, test = _hold_out(train, arguments.val_fraction, tokenizer)
+        train, test = _hold_out(train, arguments.validation, tokenizer)
 
     with progress_bar("n-grams", 3, "step") as advance:
         train_ids, test_ids = _encode(train, tokenizer), _encode(test, tokenizer)
@@ -91,8 +95,8 @@ def _check_options(arguments: argparse.Namespace) -> None:
         raise InputError("--k needs --smoothing add_k")
     if arguments.prompt and not arguments.sample:
         raise InputError("--prompt needs --sample, the number of tokens to generate")
-    if not 0 < arguments.val_fraction < 1:
-        raise InputError(f"--val-fraction must lie between 0 and 1, not {arguments.val_fraction}")
+    if not 0 < arguments.validation < 1:
+        raise InputError(f"--validation must lie between 0 and 1, not {arguments.validation}")
     for name in ("top", "sample", "seed"):
         check_integer(f"--{name}", getattr(arguments, name), 0)
 
@@ -107,7 +111,7 @@ def _hold_out(
             cut = tokenizer.safe_cut(text, remaining) or remaining
             return [*documents[:index], text[:cut]], [text[cut:], *documents[index + 1 :]]
         remaining -= len(text)
-    raise InputError("there is no text to hold out; give more, or raise --val-fraction")
+    raise InputError("there is no text to hold out; give more, or raise --validation")
 
 
 def _encode(documents: list[str], tokenizer: Tokenizer) -> Array:

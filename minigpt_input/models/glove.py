@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from minigpt_input.tokenizers.base import Tokenizer
 
 WEIGHT_POWER = 0.75
-TILE_PAIRS = 4096  # about how many pairs make one step
+TILE_PAIRS = 8192  # about how many pairs make one step
 MIN_GROUPS = 4  # so that even a tiny matrix takes several steps an epoch
 
 

@@ -31,7 +31,6 @@ BLOCKS_PER_BATCH = 128
 MIN_STEPS = 1000  # a small text gets smaller batches, so that it still takes this many steps
 MAX_MOVE = 0.4  # how far one step may move a vector at first; it decays with the learning rate
 SHARED_NOISE = {"skipgram": 3, "cbow": 2}  # a block draws this many times `negative` noise words
-STEPS_PER_LOSS = 16  # the loss costs more than its gradient, so it is only sampled
 
 
 class Word2Vec:
@@ -100,7 +99,8 @@ class Word2Vec:
                 for step, (share, batch) in enumerate(self._batches(text, generator)):
                     scores, gradients = objective(inputs, outputs, batch, self.negative)
                     self._step(optimizer, gradients, remaining=1 - done / total)
-                    if step % STEPS_PER_LOSS == 0:
+                    # The loss costs more than its gradient: sample it, at one block per step.
+                    if step % len(batch.spans) == 0:
                         loss, pairs = loss + scores.loss(), pairs + scores.real_pairs()
                     before, done = done, done + share * len(text.ids)
                     advance(round(done) - round(before), f"loss {loss / max(pairs, 1):.3f}")

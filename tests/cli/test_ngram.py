@@ -41,7 +41,7 @@ def test_a_score_worked_out_by_hand(ngram):
 
 def test_the_end_is_held_out_between_two_words(ngram):
     WordTokenizer.train("one two", special_tokens=[]).save("words.json")
-    result = json.loads(ngram("long.txt -t words.json --val-fraction 0.205 --json"))
+    result = json.loads(ngram("long.txt -t words.json --validation 0.205 --json"))
     assert (result["train_tokens"], result["test_tokens"]) == (80, 20)
     assert result["loss"] == NGramModel(2).fit([0, 1] * 40).loss([0, 1] * 10)
 
@@ -59,7 +59,7 @@ def test_a_sample_continues_the_prompt_and_repeats(ngram):
         ("train.txt --test empty.txt", "no tokens to score"),
         ("train.txt --k 2", "--smoothing add_k"),
         ("train.txt --prompt a", "--sample"),
-        ("train.txt --val-fraction 1", "between 0 and 1"),
+        ("train.txt --validation 1", "between 0 and 1"),
         ("train.txt --order 0", "order must be"),
         ("train.txt --top -1", "--top must be"),
     ],
