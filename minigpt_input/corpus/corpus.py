@@ -63,8 +63,8 @@ class Corpus:
             source.size
             for source in self.sources
             if source.size is not None
-            and not source.compressed
-            and self._layout(source).format != "parquet"
+            and not source.compression
+            and self._format(source) != "parquet"
         ]
         return sum(sizes) if len(sizes) == len(self.sources) else None
 
@@ -83,14 +83,13 @@ class Corpus:
         return grouped(segments, lambda segment: segment.size + _FILE_COST, size)
 
     def _cut(self, source: Source, size: int, safe_cut: SafeCut | None) -> Iterator[Segment]:
-        layout = self._layout(source)
+        field = "text" if self.field is None else self.field
+        layout = Layout(self._format(source), field, self.separator, self.encoding)
         if layout.format != "parquet":
             return spans_of(source, layout, size, safe_cut)
         rows = parquet_documents(source, layout.field)
         return (Documents(documents, source) for documents in grouped(rows, len, size))
 
-    def _layout(self, source: Source) -> Layout:
+    def _format(self, source: Source) -> str:
         unknown = "text" if self.field is None else "jsonl"  # only records have fields
-        format = self.format or _SUFFIXES.get(source.suffix, unknown)
-        field = "text" if self.field is None else self.field
-        return Layout(format, field, self.separator, self.encoding)
+        return self.format or _SUFFIXES.get(source.suffix, unknown)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from minigpt_input.corpus.decoding import BYTE_ORDER_MARK
 from minigpt_input.corpus.sources import Source
 from minigpt_input.errors import FormatError, needs_extra
 
 _PARQUET_BATCH_BYTES = 1 << 21
+_parse = json.JSONDecoder().raw_decode  # on a short line, half the time of json.loads
 
 
 def json_documents(text: str, field: str, place: Callable[[int], str]) -> list[str]:
@@ -22,10 +24,13 @@ def json_documents(text: str, field: str, place: Callable[[int], str]) -> list[s
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     documents = []
     for number, line in enumerate(text.split("\n")):
-        if not line or line.isspace():
+        # Files that were joined end to end can have a byte order mark on any line.
+        if not (line := line.strip().removeprefix(BYTE_ORDER_MARK).lstrip()):
             continue
         try:
-            record = json.loads(line)
+            record, end = _parse(line)
+            if end < len(line):
+                raise json.JSONDecodeError("Extra data", line, end)
         except (ValueError, RecursionError) as error:
             raise FormatError(f"{place(number)}: {_json_problem(error)}") from None
         document = record.get(field) if isinstance(record, dict) else None
@@ -49,7 +54,8 @@ def _record_problem(record: object, field: str) -> str:
         return f'each line must be one JSON object, such as {{"{field}": "..."}}'
     if field not in record:
         return _missing_field(field, record)
-    return f"the field {field!r} must be a string, not {json.dumps(record[field]):.40}"
+    value = f"{json.dumps(record[field]):.40}"
+    return f"the field {field!r} must be a string, not {value}; mend or remove the record"
 
 
 def _missing_field(field: str, present: Iterable[str]) -> str:

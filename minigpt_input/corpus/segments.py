@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from minigpt_input.corpus.decoding import BLOCK_BYTES, BYTE_ORDER_MARK, undecodable
 from minigpt_input.corpus.records import json_documents
@@ -11,8 +11,7 @@ from minigpt_input.corpus.sources import Source
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """How a file's bytes become documents."""
 
     format: str  # "text", "jsonl" or "parquet"

@@ -10,9 +10,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 from minigpt_input.errors import FormatError, InputError
 
@@ -20,34 +18,29 @@ STANDARD_INPUT = "-"
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
-@dataclass(frozen=True)
-class Source:
-    """One file, as it was when it was found."""
+class Source(NamedTuple):
+    """One file, as it was when it was found. It is kept light, since there may be millions."""
 
     name: str  # as the user wrote it
-    path: Path  # absolute, since a worker may run in another folder
+    path: str  # absolute, since a worker may run in another folder
     size: int | None  # None for standard input and pipes, which can be read only once
     modified: int
+    compression: str  # such as ".gz", or ""
+    suffix: str  # the extension before that, in lower case
 
     @classmethod
     def at(cls, name: str) -> Self:
         if name == STANDARD_INPUT:
-            return cls(name, Path(name), None, 0)
+            return cls(name, name, None, 0, "", "")
         status = os.stat(name)
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        return cls(name, Path(name).absolute(), size, status.st_mtime_ns)
+        stem, suffix = os.path.splitext(name.lower())
+        suffixes = (suffix, os.path.splitext(stem)[1]) if suffix in _UNPACKERS else ("", suffix)
+        path = name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
+        return cls(name, path, size, status.st_mtime_ns, *suffixes)
 
     def __str__(self) -> str:
         return "standard input" if self.name == STANDARD_INPUT else self.name
-
-    @property
-    def compressed(self) -> bool:
-        return self.path.suffix.lower() in _UNPACKERS
-
-    @property
-    def suffix(self) -> str:
-        """The extension under any compression, in lower case."""
-        return (self.path.with_suffix("") if self.compressed else self.path).suffix.lower()
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -55,11 +48,11 @@ class Source:
         if self.name == STANDARD_INPUT:
             yield sys.stdin.buffer
             return
-        with _UNPACKERS.get(self.path.suffix.lower(), open)(self.path, "rb") as file:
+        with _UNPACKERS.get(self.compression, open)(self.path, "rb") as file:
             try:
                 yield file
             except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-                if not self.compressed:
+                if not self.compression:
                     raise
                 raise FormatError(
                     f"{self}: cannot be unpacked ({error}); it is damaged, cut short or misnamed"
@@ -94,6 +87,8 @@ def _files_under(name: str, parents: tuple[str, ...]) -> Iterator[str]:
     if name == STANDARD_INPUT or not os.path.isdir(name):
         yield name
     elif (real := os.path.realpath(name)) not in parents:
-        for entry in os.listdir(name):
-            if not entry.startswith("."):
-                yield from _files_under(os.path.join(name, entry), (*parents, real))
+        for entry in list(os.scandir(name)):
+            if not entry.name.startswith("."):
+                yield from (
+                    _files_under(entry.path, (*parents, real)) if entry.is_dir() else [entry.path]
+                )

@@ -77,7 +77,7 @@ def _utf8_blocks(source: Source, encoding: str) -> Iterator[bytes]:
 def spans_of(source: Source, layout: Layout, size: int, safe_cut: SafeCut | None) -> Iterator[Span]:
     """Each span ends at the first cut that is found `size` bytes or more after its start."""
     reader: _FileReader | _StreamReader
-    if source.size is None or source.compressed or not _is_utf8(layout.encoding):
+    if source.size is None or source.compression or not _is_utf8(layout.encoding):
         reader = _StreamReader(source, layout)
     else:
         reader = _FileReader(source, layout, source.size)

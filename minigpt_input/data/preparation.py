@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
@@ -104,9 +105,12 @@ def _corpus_outside(
         raise InputError("give the field to the Corpus, as Corpus(paths, field=...)")
     corpus = inputs if isinstance(inputs, Corpus) else Corpus(inputs, field=field)
     real = folder.resolve()
-    parents = {source.path.parent for source in corpus.sources}
-    inside = {parent for parent in parents if parent.resolve() == real}
-    return corpus.only(source for source in corpus.sources if source.path.parent not in inside)
+    is_outside = cache(lambda parent: Path(parent).resolve() != real)
+    return corpus.only(
+        source
+        for source in corpus.sources
+        if source.size is None or is_outside(os.path.dirname(source.path))
+    )
 
 
 def _end_of_text_id(tokenizer: Tokenizer) -> int:

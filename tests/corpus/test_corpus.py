@@ -90,9 +90,10 @@ def test_missing_input_and_bad_options():
     [
         (b'{"text": "cut', "not valid JSON"), (b'{"body": "x"}', "'text'.*--field.*'body'"),
         (b'{"text": null}', "must be a string, not null"), (b"[1]", "one JSON object"),
+        (b'{"text": "a"} {"text": "b"}', "Extra data"),
         (b"[" * 100_000, "nested too deeply"), (b'{"text": "\xe9"}', "offset 150010.*--encoding"),
     ],
-    ids=range(6),
+    ids=range(7),
 )  # fmt: skip
 def test_a_bad_record_gives_its_file_and_line(line, message, suffix, monkeypatch):
     monkeypatch.setattr("minigpt_input.corpus.segments.BLOCK_BYTES", 14)  # between CR and LF
