@@ -43,6 +43,8 @@ def read_data(arguments: argparse.Namespace) -> tuple[Tokenizer, Tokens, Array |
 
     if stored:
         (path,) = arguments.files
+        if not arguments.tokenizer and _same_tokens(tokenizer, open_tokens(path).tokenizer):
+            tokenizer = None  # the model's in another format, as "gpt2" is for a GPT-2's
         files = open_tokens(path, tokenizer)
         if (tokenizer := files.tokenizer) is None:
             raise InputError(f"{path} does not say which tokenizer made it; give --tokenizer")
@@ -64,6 +66,16 @@ def read_data(arguments: argparse.Namespace) -> tuple[Tokenizer, Tokens, Array |
     # Blocks are views of the files, where one long slice would copy every shard into memory.
     blocks = [tokens[start : min(start + BLOCK, cut)] for start in range(0, cut, BLOCK)]
     return tokenizer, Tokens(blocks), tokens[cut:]
+
+
+def _same_tokens(first: Tokenizer | None, second: Tokenizer | None) -> bool:
+    """Whether every ID stands for the same bytes in both."""
+    return (
+        isinstance(first, BPETokenizer)
+        and isinstance(second, BPETokenizer)
+        and first.vocabulary.token_ids == second.vocabulary.token_ids
+        and first.n_vocab == second.n_vocab
+    )
 
 
 def _holds_tokens(path: Path) -> bool:

@@ -90,6 +90,19 @@ def test_init_goes_on_from_another_model(result_of):
     assert second["losses"][0] < first["losses"][0] - 1
 
 
+def test_init_takes_tokens_only_of_its_own_vocabulary(result_of, capsys):
+    result_of(f"fit story.txt -o run {TINY} {QUICK} --vocab-size 262")
+    tokenizer = mi.load_tokenizer("run")
+    tokenizer.save("same.tiktoken")
+    special_tokens = {"<|endoftext|>": tokenizer.eot_token}
+    same = mi.load_tokenizer("same.tiktoken", pattern="gpt2", special_tokens=special_tokens)
+    mi.prepare(["story.txt"], same, "same")
+    assert result_of(f"fit same -o tuned {QUICK} --init run")["steps"] == 4
+    mi.prepare(["story.txt"], tokenizer.truncated(260), "other")
+    assert main(f"fit other -o new {QUICK} --init run".split()) == 1
+    assert "made by another tokenizer" in capsys.readouterr().err
+
+
 def test_generate_passes_its_options_on(result_of):
     result_of(f"fit story.txt -o run {TINY} {QUICK}")
     report = result_of("generate run/model.safetensors the -n 9 --top-k 5 --seed 3")
