@@ -31,7 +31,8 @@ def ladder(piece: PieceTrace, offset: int) -> str:
         new = piece.steps[number - 1].candidates[0][1] if number else None
         timing = during(offset + number) if number else ""
         rows.append(element("tr", "rung", _rung(word, new, step), timing))
-    return element("div", "scroller", element("table", "ladder", rows))
+    table = element("table", "ladder", rows, f' style="--bytes:{len(piece.piece)}"')
+    return element("div", "scroller", table)
 
 
 def _rung(word: Word, new: int | None, upcoming: MergeStep | None) -> str:
@@ -47,10 +48,10 @@ def _rung(word: Word, new: int | None, upcoming: MergeStep | None) -> str:
     )
 
 
-def tree(nodes: Sequence[Node], labels: Sequence[str], timed: bool = False) -> str:
+def tree(nodes: Sequence[Node], labels: Sequence[str]) -> str:
     """Bytes along the bottom of a grid, and each token above the bytes that it covers.
 
-    A node's cell reaches up to its parent's row, and figure.css draws the branch inside it.
+    A branch is a cell that reaches from a token up to its parent's row; figure.css draws it.
     """
     heights: list[int] = []
     for node in nodes:
@@ -65,10 +66,11 @@ def tree(nodes: Sequence[Node], labels: Sequence[str], timed: bool = False) -> s
         if (parent := parents.get(place)) is not None:
             side = "left" if nodes[parent].start == node.start else "right"
             rows = f"{tallest - heights[parent] + 2}/{row + 1}"
-            timing = during(nodes[parent].made) if timed else ""
+            timing = during(nodes[parent].made)
             style = f' style="grid-row:{rows};grid-column:{columns}"'
             cells.append(element("div", f"branch {side}", "", style + timing))
         style = f' style="grid-row:{row};grid-column:{columns}"'
+        classes = "node parent" if node.parts else "node"
         content = chip(node.token, kind_of(node.token)) + element("span", "label", label)
-        cells.append(element("div", "node", content, style + (during(node.made) if timed else "")))
-    return element("div", "tree", cells, f' style="--levels:{tallest + 1}"')
+        cells.append(element("div", classes, content, style + during(node.made)))
+    return element("div", "tree", cells)

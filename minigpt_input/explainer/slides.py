@@ -23,6 +23,9 @@ from minigpt_input.explainer.tree import MergeTree
 PIECES_SHOWN = 200  # of a training corpus: the most frequent
 SMALL_CORPUS = 40  # distinct pieces that fit on the screen at once
 
+_LEGEND = "Under each seam is the rank of that pair. The lowest merges first."
+_CLOSING = "No pair with a rank is left, so this piece is done."
+
 
 def render_figure(trace: Trace) -> str:
     if isinstance(trace, EncodingTrace):
@@ -104,10 +107,9 @@ def _piece_frames(piece: PieceTrace, offset: int) -> str:
         for number, step in enumerate(piece.steps, 1)
     ]
     end = offset + len(piece.steps)
-    closing = element(
-        "p", "note", "No pair that is left has a rank, so the piece is done.", during(end)
-    )
-    content = [*lines, drawings.ladder(piece, offset), closing]
+    legend = element("p", "note legend", _LEGEND, during(offset + 1, end))
+    closing = element("p", "note legend", _CLOSING, during(end))
+    content = [*lines, drawings.ladder(piece, offset), legend, closing]
     return element("div", "frame", content, during(offset + 1, end + 1))
 
 
@@ -152,7 +154,9 @@ def _training(trace: TrainingTrace) -> str:
     )
     left = _panel("Most frequent pairs", "".join(charts))
     right = _panel("The corpus, as merged so far", _corpus(trace))
-    right += _panel("Tokens learned", element("div", "cards learned scroller", learned))
+    if trace.merges:
+        cards = element("div", "cards learned scroller", learned)
+        right += _panel("Tokens learned", cards, during(1))
     columns = element("div", "columns", f"<div>{left}</div><div>{right}</div>")
     body = element("div", "stage", [*lines, columns])
     return stepper("How BPE learns its merges", captions.training_summary(trace), last, body)
@@ -162,8 +166,8 @@ def _go(step: int) -> str:
     return f'{during(step)} data-go="{step}"'
 
 
-def _panel(heading: str, content: str) -> str:
-    return element("div", "panel", element("div", "name", heading) + content)
+def _panel(heading: str, content: str, timing: str = "") -> str:
+    return element("div", "panel", element("div", "name", heading) + content, timing)
 
 
 def _bars(top: Sequence[PairCount], has_winner: bool = False) -> str:
@@ -228,7 +232,7 @@ def _tree(tree: MergeTree) -> str:
         if node.made and (rank := steps[node.made - 1].candidates[0][0]) != token_id:
             label += f" · rank {rank}"
         labels.append(label)
-    drawing = element("div", "scroller", drawings.tree(tree.nodes, labels, timed=True))
+    drawing = element("div", "scroller", drawings.tree(tree.nodes, labels))
     title = f"Token {tree.id} of {_name(tree.tokenizer)}"
     verdict = sentence(captions.tree_verdict(tree))
     return stepper(title, verdict, len(steps), element("div", "stage", drawing), len(steps))

@@ -145,6 +145,20 @@ def test_playground_typing_and_clicking(page, playground):
     assert not page.locator("dialog").is_visible()
 
 
+def test_playground_builds_a_long_text_as_it_scrolls_into_view(page, playground):
+    page.goto(playground.url)
+    text = "low --> <!-- lower\n" * 300 + f"--!>{MARKUP}"
+    type_text(page, text)
+    column = page.locator('[data-number="0"]')
+    assert column.locator(".token").count() < 1000
+    column.locator(".line").last.scroll_into_view_if_needed()
+    last_line = column.locator(".line").last.locator(".token")
+    last_line.first.wait_for()
+    assert "".join(last_line.all_text_contents()) == f"--!>{MARKUP}"
+    type_text(page, f"{text}.")
+    assert column.locator(".lines").evaluate("box => box.scrollTop") > 1000
+
+
 def test_playground_training_with_a_cutoff_and_a_tie_rule(page, playground):
     page.goto(playground.url)
     type_text(page, "mn ab\nyz")

@@ -100,6 +100,10 @@ def test_tokens_are_those_of_encode_and_a_failing_tokenizer_spoils_only_its_colu
     assert 'class="error"' in strict_words
 
 
+def test_the_encoding_view_shows_the_start_of_a_long_text(playground):
+    assert "first 203 characters" in ask(playground, "/encoding", text="low " * 5000)
+
+
 def test_windows_are_those_of_a_plain_loop(playground):
     ids = playground.tokenizers[0].encode(CORPUS)
     rows = ask(playground, "/windows", context_size=3, stride=4).split("<tr")[2:]

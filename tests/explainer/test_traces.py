@@ -128,9 +128,7 @@ def test_a_tree_as_deep_as_the_longest_piece():
     chain = [f"b{'a' * length} a" for length in range(1023)]
     tree = explain_token(tokenizer_of(chain), 256 + 1022)
     assert len(str(tree).splitlines()) == 2047 + 2
-    assert (
-        tree.to_html().count('class="node"') == len(json.loads(json.dumps(tree.node_ids))) == 2047
-    )
+    assert tree.to_html().count('class="node') == len(json.loads(json.dumps(tree.node_ids))) == 2047
 
 
 @pytest.mark.parametrize("token", [-1, 10**9, 1.0, "no such token", "", "\ud800"])

@@ -35,6 +35,24 @@ async function showIn(target, path, values) {
   }
 }
 
+// Lines far down a column arrive as comments, and become elements as they scroll into view.
+function watchLines(box, topLine) {
+  const observer = new IntersectionObserver(
+    (entries) => entries.filter((entry) => entry.isIntersecting).forEach(unpack),
+    { root: box, rootMargin: "100px" },
+  );
+  function unpack({ target: line }) {
+    observer.unobserve(line);
+    if (line.firstChild instanceof Comment) line.innerHTML = line.firstChild.data;
+  }
+  box.querySelectorAll(".line:empty").forEach((line) => observer.observe(line));
+  if (topLine > 0 && box.children[topLine]) box.scrollTop = box.children[topLine].offsetTop;
+}
+
+function firstLineInView(box) {
+  return [...box.children].findIndex((line) => line.offsetTop + line.offsetHeight > box.scrollTop + 4);
+}
+
 // One request at a time: changes made meanwhile are sent together, and answers keep their order.
 let isStale = false;
 let shownView = null;
@@ -52,7 +70,9 @@ async function refresh() {
     const wanted = form.view.value;
     // Stay on the same step, to show what a changed setting does to it.
     const step = wanted === shownView && view.querySelector(".controls input")?.value;
+    const scrolled = Array.from(view.querySelectorAll(".lines"), firstLineInView);
     await showIn(view, wanted, formValues());
+    view.querySelectorAll(".lines").forEach((box, number) => watchLines(box, scrolled[number]));
     shownView = wanted;
     const slider = view.querySelector(".controls input");
     if (step && slider) {

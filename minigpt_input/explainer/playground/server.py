@@ -15,6 +15,7 @@ from minigpt_input.explainer.playground.views import (
     Form,
     render_error,
     render_home,
+    warm_up,
 )
 from minigpt_input.tokenizers.base import Tokenizer
 
@@ -30,6 +31,7 @@ class Playground(ThreadingHTTPServer):
             raise InputError("the playground needs at least one tokenizer")
         for tokenizer in tokenizers:
             check_is_tokenizer(tokenizer)
+            warm_up(tokenizer)
         self.tokenizers = list(tokenizers)
         self.home = render_home(tokenizers)
         try:

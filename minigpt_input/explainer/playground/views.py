@@ -1,6 +1,7 @@
 """What the playground shows: each view turns the page's form into HTML."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from string import Template
@@ -23,8 +24,10 @@ from minigpt_input.tokenizers.base import Tokenizer
 MAX_CHARACTERS = 100_000
 MAX_MERGES = 500
 MAX_WINDOW_SETTING = 1024
-LINE_TOKENS = 200  # the browser lays out only the lines in view, so none may be endless
+LINE_TOKENS = 200  # the browser builds only the lines in view, so none may be endless
+FIRST_TOKENS = 100  # these are in view from the start
 WINDOWS_SHOWN = 8
+STEPPED_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,13 @@ def render_home(tokenizers: Sequence[Tokenizer]) -> str:
     return page("BPE playground", body, styles, scripts)
 
 
+def warm_up(tokenizer: Tokenizer) -> None:
+    """A tokenizer builds its tables on first use, which should not fall on a keystroke."""
+    with suppress(MiniGPTError):  # a word tokenizer may not know these words
+        explain(tokenizer, "Warming up")
+        tokenizer.encode_batch([f"Warming up, 预热 {number}" for number in range(1000)])
+
+
 def render_error(error: MiniGPTError) -> str:
     return element("p", "error", escape(printable(str(error))), ' role="alert"')
 
@@ -104,16 +114,21 @@ def _token_column(tokenizer: Tokenizer, text: str) -> str:
         token_id: chip(token, attributes=f' data-id="{token_id}" tabindex="0"')
         for token_id, token in tokens.items()
     }
-    lines = (element("div", "line", map(chips.__getitem__, line)) for line in _lines(ids, tokens))
+    lines = []
+    for start, end in _lines(ids, tokens):
+        content = "".join(map(chips.__getitem__, ids[start:end]))
+        # A comment costs the browser nothing until playground.js unpacks it.
+        packed = content if start < FIRST_TOKENS else f"<!--{content}-->"
+        lines.append(element("div", "line", packed, f' style="--tokens:{end - start}"'))
     return element("p", "count", summary) + element("div", "lines", lines)
 
 
-def _lines(ids: list[int], tokens: dict[int, bytes]) -> Iterator[list[int]]:
+def _lines(ids: list[int], tokens: dict[int, bytes]) -> Iterator[tuple[int, int]]:
     line_ends = {token_id for token_id, token in tokens.items() if token.endswith(b"\n")}
     start = 0
     for end, token_id in enumerate(ids, 1):
         if token_id in line_ends or end - start == LINE_TOKENS or end == len(ids):
-            yield ids[start:end]
+            yield start, end
             start = end
 
 
@@ -125,16 +140,22 @@ def tree_view(form: Form) -> str:
 
 
 def encoding_view(form: Form) -> str:
-    return render_figure(explain(form.tokenizer, form.text, allowed_special="all"))
+    """Every merge is a step, so a long text is shown only up to a cut that changes no token."""
+    tokenizer, text = form.tokenizer, form.text
+    end = tokenizer.safe_cut(text, STEPPED_CHARACTERS) if len(text) > STEPPED_CHARACTERS else None
+    figure = render_figure(explain(tokenizer, text[:end], allowed_special="all"))
+    if end is None:
+        return figure
+    note = f"These are the first {end:,} characters. The command explain takes a longer text."
+    return figure + element("p", "note", note)
 
 
 def training_view(form: Form) -> str:
     trace = explain_training(
         form.text,
-        vocab_size=256 + form.integer("merges", 0, MAX_MERGES),
+        vocab_size=257 + form.integer("merges", 0, MAX_MERGES),  # with bytes and end-of-text
         min_frequency=form.integer("min_frequency", 1),
         pattern=form.choice("pattern", list(PATTERNS)),
-        special_tokens=(),
         tie_break=form.choice("tie_break", list(TIE_RULES)),
     )
     return render_figure(trace)
@@ -157,8 +178,8 @@ def windows_view(form: Form) -> str:
 
     width = len(ids) if len(windows) == len(loader) else windows[-1][1][-1] + 1
     header = "".join(
-        f"<td>{chip(tokenizer.decode_single_token_bytes(token_id), f'hue{place % 5}')}</td>"
-        for place, token_id in enumerate(ids[:width])
+        f"<td>{chip(tokenizer.decode_single_token_bytes(token_id))}</td>"
+        for token_id in ids[:width]
     )
     rows = [f"<tr><th></th>{header}</tr>"]
     for number, window in enumerate(windows):
