@@ -76,10 +76,13 @@ def executor_from(arguments: argparse.Namespace) -> Iterator[Executor | None]:
         return
     with needs_extra("dask"):
         from distributed import Client
+        from distributed.comm import normalize_address, resolve_address
 
     try:
+        # A client that is given a malformed address hangs as it closes.
+        resolve_address(normalize_address(arguments.dask))
         client = Client(arguments.dask, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
             f"no Dask scheduler answers at {arguments.dask} ({error}); "
             "give its address as tcp://HOST:PORT"

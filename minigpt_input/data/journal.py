@@ -37,6 +37,8 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         """Claim `folder`, and read what an earlier run left in it."""
         self.folder, self._path = folder, folder / JOURNAL
+        if folder.is_file():
+            raise InputError(f"{folder}: is a file; choose a new or empty folder")
         folder.mkdir(parents=True, exist_ok=True)
         others = sorted(name for name in os.listdir(folder) if not name.startswith("."))
         if others and JOURNAL not in others:

@@ -54,6 +54,13 @@ def test_training(client, corpus, tokenizer, monkeypatch):
     assert executor.submitted > 20 and trained.merges == tokenizer.merges
 
 
+@pytest.mark.parametrize("address", ["unknown://scheduler", "tcp://127.0.0.1:port"])
+def test_a_malformed_address_is_one_line(address, corpus, tmp_path):
+    result = run_command("prepare", corpus, "-o", tmp_path / "out", "--dask", address)
+    assert result.returncode == 1 and result.stderr.count(b"\n") == 1
+    assert b"tcp://HOST:PORT" in result.stderr
+
+
 def test_the_commands_take_an_address(client, corpus, tokenizer, expected, tmp_path):
     cluster = ["--dask", client.scheduler.address]
     train = run_command("train", corpus, "--vocab-size", 290, "-o", tmp_path / "t.json", *cluster)
