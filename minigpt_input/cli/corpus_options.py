@@ -76,7 +76,7 @@ def executor_from(arguments: argparse.Namespace) -> Iterator[Executor | None]:
         return
     with needs_extra("dask"):
         from distributed import Client
-        from distributed.comm import normalize_address, resolve_address
+        from distributed.comm.addressing import normalize_address, resolve_address
 
     try:
         # A client that is given a malformed address hangs as it closes.

@@ -10,6 +10,7 @@ import minigpt_input as mi
 from minigpt_input.tokenizers import counting
 from tests.support import run_command
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 
@@ -17,6 +18,8 @@ distributed = pytest.importorskip("distributed")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
+        # By default the scheduler calls a dead worker for 30 seconds before it gives up.
+        dask.config.set({"distributed.comm.timeouts.connect": "4s"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
