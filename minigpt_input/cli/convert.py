@@ -13,7 +13,7 @@ examples:
 import argparse
 from typing import Any
 
-from minigpt_input.cli.output import add_json_option, print_json
+from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.errors import InputError
 from minigpt_input.formats.writing import FORMATS, write_vocabulary
@@ -53,6 +53,7 @@ def _text_and_id(argument: str) -> tuple[str, int]:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    check_not_an_input(arguments.output, [arguments.source])
     special_tokens = arguments.special_token and dict(arguments.special_token)
     tokenizer = load_tokenizer(
         arguments.source, pattern=arguments.pattern, special_tokens=special_tokens

@@ -31,6 +31,8 @@ def parse_pair(
 ) -> Vocabulary:
     """The tokenizer that the pair holds, with GPT-2's pattern and these added tokens too."""
     ids = read_ids(vocab)
+    if "a</w>" in ids:  # CLIP and the first GPT mark the end of each word
+        raise vocab["a</w>"].error("an end_of_word_suffix is not supported")
     rows = list(merges_file.rows())
     if rows and rows[0][1][0].startswith("#version"):  # other lines that start with # are merges
         del rows[0]

@@ -41,7 +41,7 @@ def find_model_file(source: StrPath, filename: str) -> Path | None:
         raise InputError(f"{source} is neither a folder nor a hub id such as openai-community/gpt2")
 
     with needs_extra("hub"):
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
     try:
         return Path(hf_hub_download(os.fspath(source), filename))
@@ -53,6 +53,8 @@ def find_model_file(source: StrPath, filename: str) -> Path | None:
             "check the spelling, or set HF_TOKEN if it is private or gated"
         ) from error
     except Exception as error:  # the client lets its HTTP library's own errors through
+        if not isinstance(try_to_load_from_cache(os.fspath(source), filename), str | None):
+            return None  # the cache remembers that the repository has no such file
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise DownloadError(
             f"cannot download {filename} of {source} from the hub: {reason}. "

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Any
+from unicodedata import is_normalized
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,12 +49,15 @@ def read_merges(
         except (TypeError, ValueError):
             raise error_at(index, f"a merge is two tokens, not {brief(merge)}") from None
         except KeyError as error:
-            raise error_at(
-                index,
-                f"the merge of {brief(left)} and {brief(right)} needs the token "
-                f"{brief(error.args[0])}, which the vocabulary lacks",
-            ) from None
+            raise error_at(index, _lacks(str(error.args[0]), f"{left} {right}")) from None
     return _without_repeats(np.array(flat, np.int32).reshape(-1, 3))
+
+
+def _lacks(token: str, merge: str) -> str:
+    problem = f"the merge {brief(merge)} needs the token {brief(token)}, which the vocabulary lacks"
+    return problem + (
+        "" if is_normalized("NFC", token) else "; an editor has decomposed its accents"
+    )
 
 
 def _without_repeats(merges: Merges) -> Merges:

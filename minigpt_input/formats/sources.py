@@ -68,7 +68,9 @@ class TextFile:
             return Node(json.loads(self.text), self)
         except json.JSONDecodeError as error:
             problem = f"not valid JSON ({error.msg}: column {error.colno})"
-            raise self.error(error.lineno, f"{problem}; is the file cut short?") from None
+            if "\n" not in self.text[error.pos :].rstrip():
+                problem += "; is the file cut short?"
+            raise self.error(error.lineno, problem) from None
         except (RecursionError, ValueError):
             raise self.error(1, "the JSON is nested too deeply or holds a huge number") from None
 

@@ -63,3 +63,8 @@ def test_bad_input_writes_nothing(trained, tmp_path, words, status, problem):
     result = run_command("convert", *words, "-o", "out", cwd=tmp_path)
     assert (result.returncode, problem in result.stderr) == (status, True), result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_the_source_is_never_overwritten(trained):
+    assert main(["convert", "t.json", "--format", "tiktoken", "-o", "t.json"]) == 1
+    assert mi.load_tokenizer("t.json").fingerprint == trained.fingerprint

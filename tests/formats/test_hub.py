@@ -96,6 +96,19 @@ def test_a_repository_with_only_the_pair_loads(monkeypatch, tmp_path):
     assert (tokenizer.name, len(tokenizer.merges)) == ("someone/pair", 10)
 
 
+def test_a_cached_pair_loads_offline(monkeypatch, tmp_path):
+    repository, commit = tmp_path / "models--someone--pair", "0" * 40
+    for folder in ("refs", f"snapshots/{commit}", f".no_exist/{commit}"):
+        (repository / folder).mkdir(parents=True)
+    (repository / "refs" / "main").write_text(commit)
+    write_pair(repository / "snapshots" / commit)
+    for name in ("tokenizer.json", "tokenizer_config.json", "added_tokens.json"):
+        (repository / ".no_exist" / commit / name).touch()
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    assert len(mi.load_tokenizer("someone/pair").merges) == 10
+
+
 def test_a_mistyped_encoding_lists_the_real_ones(monkeypatch):
     def download(*_):
         raise ConnectionError("no route")

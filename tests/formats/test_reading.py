@@ -152,6 +152,7 @@ def test_a_pair_may_have_a_prefix_and_capitals(tmp_path):
         (MERGES[:6], "line 6: .*none makes '12'; is the file cut short"),
         ([*MERGES[:6], "1"], "line 7: a merge is two tokens"),
         ([*MERGES[:2], "", "a zz"], "line 4: .*needs the token 'zz'"),
+        (["G\u0307 t"], "line 1: .*decomposed its accents"),
         (["a c"], "line 1: .*needs the token 'ac'"),
         ([], "line 1: .*cut short"),
     ],
@@ -183,6 +184,11 @@ def test_a_pair_takes_the_older_list_of_added_tokens(tmp_path):
     assert tokenizer.encode("<pad>themeEND", allowed_special={"<pad>", "END"}) == [300, 301, 302]
     with pytest.raises(FormatError, match="also that of 'END'"):
         mi.load_tokenizer(tmp_path, special_tokens={"END": 5})
+
+
+def test_clips_pair_is_refused_by_name(tmp_path):
+    with pytest.raises(FormatError, match="end_of_word_suffix"):
+        mi.load_tokenizer(write_pair(tmp_path, extra=["a</w>"]))
 
 
 def test_a_pair_of_another_class_needs_its_pattern(tmp_path):
