@@ -5,44 +5,61 @@ from the same two tokens: those that encoding its own bytes joins last. These ef
 in their order, are all that decides the IDs, apart from the whole-piece rule.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
+from minigpt_input.bpe.merge_columns import as_single_bytes, merge_columns
 from minigpt_input.bpe.merge_heap import merge_tokens
+from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, ROW_BITS, MergeTable, merge_table
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import InputError
-from minigpt_input.ragged import Mask
+from minigpt_input.ragged import Array, Indices, Mask
 from minigpt_input.text.visible import visible
 
-Pair = tuple[bytes, bytes]
+
+def effective_merges(vocabulary: Vocabulary) -> NDArray[np.int32]:
+    """(merges, 3) left, right and joined IDs of those that some text makes happen, in order."""
+    table = merge_table(vocabulary)
+    tokens = vocabulary.token_bytes
+    is_long = tokens.lengths > 1
+    is_unusual = tokens.lengths > MAX_ROWS
+    odd_bytes = (table.byte_ids.take(tokens.values) == NO_TOKEN).nonzero()[0]
+    is_unusual[tokens.offsets.searchsorted(odd_bytes, side="right") - 1] = True
+    rows = np.concatenate([
+        _last_merges(vocabulary, (is_long & ~is_unusual).nonzero()[0], table),
+        _last_merges_one_by_one(vocabulary, (is_long & is_unusual).nonzero()[0]),
+    ])  # fmt: skip
+    return rows[rows[:, 0].argsort(), 1:].astype(np.int32)
 
 
-def effective_merges(vocabulary: Vocabulary) -> list[Pair]:
-    """The merges that some text makes happen, by priority."""
-    priority = vocabulary.priority
-    found = []
+def _last_merges(vocabulary: Vocabulary, ids: Indices, table: MergeTable) -> Array:
+    """(merges, 4) priority, left, right and joined ID, for those of the tokens that can form."""
+    words = as_single_bytes(vocabulary.token_bytes.take(ids), table)
+    parts = merge_columns(words, table, fewest_tokens=2)
+    left, right = parts.values[parts.offsets[:-1]], parts.values[parts.offsets[1:] - 1]
+    priorities = table.priority(left, right)
+    can_form = (parts.lengths == 2) & (priorities < NEVER)
+    return np.column_stack([priorities >> ROW_BITS, left, right, ids])[can_form]
 
+
+def _last_merges_one_by_one(vocabulary: Vocabulary, ids: Indices) -> Array:
     def all_but_the_last(left: bytes, right: bytes) -> int | None:
-        return priority(left, right) if len(left) + len(right) < len(token) else None
+        return vocabulary.priority(left, right) if len(left + right) < len(token) else None
 
-    for token in vocabulary.tokens:
-        parts = merge_tokens(token, all_but_the_last)
-        if len(parts) == 2 and (rank := priority(*parts)) is not None:
-            found.append((rank, (parts[0], parts[1])))
-    return [pair for _, pair in sorted(found)]
+    rows, known = [], vocabulary.token_ids
+    for token_id in ids.tolist():
+        parts = merge_tokens(token := vocabulary.tokens[token_id], all_but_the_last)
+        if len(parts) == 2 and (priority := vocabulary.priority(*parts)) is not None:
+            part_ids = [known[p] if p in known else vocabulary.byte_id(p[0]) for p in parts]
+            rows.append([priority, *part_ids, token_id])
+    return np.array(rows, np.intp).reshape(-1, 4)
 
 
 def merges_of(vocabulary: Vocabulary) -> NDArray[np.int32]:
-    """(merges, 3) left, right and joined IDs: the vocabulary's own, or recovered from ranks."""
-    if vocabulary.merges is not None:
-        return vocabulary.merges
-    ids = vocabulary.token_ids
-    merges = [
-        [ids[part] if part in ids else vocabulary.byte_id(part[0]) for part in (*pair, joined)]
-        for pair in effective_merges(vocabulary)
-        for joined in [b"".join(pair)]
-    ]
-    return np.array(merges, np.int32).reshape(-1, 3)
+    """The vocabulary's own list of merges, or one recovered from its ranks."""
+    return effective_merges(vocabulary) if vocabulary.merges is None else vocabulary.merges
 
 
 def reachable(vocabulary: Vocabulary) -> Mask:
@@ -51,26 +68,27 @@ def reachable(vocabulary: Vocabulary) -> Mask:
     lengths[: len(vocabulary.tokens)] = vocabulary.token_bytes.lengths
     mask: Mask = lengths > 0 if vocabulary.whole_pieces else lengths == 1
     if not vocabulary.whole_pieces:
-        mask[[vocabulary.token_ids[b"".join(pair)] for pair in effective_merges(vocabulary)]] = True
+        mask[effective_merges(vocabulary)[:, 2]] = True
     mask[[added.id for added in vocabulary.rules.added_tokens]] = True
     return mask
 
 
 def check_same_ids(original: Vocabulary, exported: Vocabulary) -> None:
     """Raise an error if the same tokens under another merge rule could give other IDs."""
-    before, after = effective_merges(original), effective_merges(exported)
-    changed = [b"".join(pair) for pair in set(before).symmetric_difference(after)]
-    changed = changed or [
-        b"".join(old) for old, new in zip(before, after, strict=True) if old != new
-    ]
+    before, after = (
+        [*map(tuple, effective_merges(vocabulary).tolist())] for vocabulary in (original, exported)
+    )
+    different = set(before).symmetric_difference(after)
+    different = different or {old for old, new in zip(before, after, strict=True) if old != new}
+    changed = [joined for _, _, joined in different]
     if original.whole_pieces != exported.whole_pieces:
-        merged = {b"".join(pair) for pair in before}
-        merged.update(added.text.encode() for added in original.rules.added_tokens)
-        changed += [token for token in original.tokens if len(token) > 1 and token not in merged]
+        by_merging = reachable(replace(original, whole_pieces=False))
+        changed += [
+            token_id for token_id in original.token_ids.values() if not by_merging[token_id]
+        ]
     if changed:
-        token = min(changed, key=original.token_ids.__getitem__)
         raise InputError(
             f"this export would change IDs, since the other format's merge rule treats the token "
-            f"{visible(token)} (ID {original.token_ids[token]}) differently; save as "
+            f"{visible(original.tokens[min(changed)])} (ID {min(changed)}) differently; save as "
             "tokenizer.json, which loses nothing"
         )

@@ -16,7 +16,7 @@ from minigpt_input.text.added_tokens import TokenPolicy
 from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Pretokenizer
 
 # New pieces are pooled over this many blocks before they are merged.
-POOLED_BLOCKS = 8
+POOLED_BLOCKS = 16
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Encoder:
         """The cache for long texts, built on first use."""
         with self._lock:
             if self._array_cache is None:
+                self.vocabulary.token_ids
                 index = TokenIndex(self.vocabulary)
                 self._merger = self._merger or Merger(self.vocabulary, index)
                 self._array_cache = ArrayCache(self.vocabulary, index, self._merger)

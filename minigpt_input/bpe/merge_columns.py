@@ -5,23 +5,42 @@ every column with one `min`, and merges it. A column so goes through the same me
 order, as in the textbook, for any merge table.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, ROW_BITS, MergeTable, byte_pairs
+from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, MergeTable, byte_pairs
 from minigpt_input.ragged import Array, Indices, Ragged
 
-_MAX_CELLS = 1 << 17  # a matrix that stays in the processor's cache
-_MIN_CELLS = 1 << 14  # below this, a round's fixed cost outweighs that of empty cells
+_MAX_CELLS = 1 << 18
+_MIN_CELLS = 1 << 15  # below this, a round's fixed cost outweighs that of empty cells
 
 
-def merge_columns(pieces: Ragged, table: MergeTable) -> Ragged:
-    """The IDs of each piece. No piece may be longer than MAX_ROWS bytes."""
-    lengths = pieces.lengths
+@dataclass(frozen=True)
+class Words:
+    """Pieces as the tokens that merging starts from."""
+
+    ids: Ragged
+    priorities: Array  # by token: of the pair that it makes with the next one
+
+
+def as_single_bytes(pieces: Ragged, table: MergeTable) -> Words:
+    pairs = byte_pairs(np.append(pieces.values, np.uint8(0)))
+    ids = Ragged(table.byte_ids.take(pieces.values), pieces.offsets)
+    return Words(ids, table.byte_priorities.take(pairs))
+
+
+def merge_columns(words: Words, table: MergeTable, fewest_tokens: int = 1) -> Ragged:
+    """The IDs of each word, merged down to `fewest_tokens` at most. Words hold up to MAX_ROWS."""
+    if not len(words.ids):
+        return words.ids
+    words.priorities[words.ids.offsets[1:] - 1] = NEVER  # no pair reaches into the next word
+    lengths = words.ids.lengths
     order = lengths.astype(np.uint8).argsort(kind="stable")
-    pairs = byte_pairs(np.append(pieces.values, np.zeros(MAX_ROWS + 1, np.uint8))).copy()
+    starts, lengths = words.ids.offsets.take(order), lengths.take(order)
     merged = [
-        _merge_matrix(pairs, pieces.offsets.take(order[group]), lengths.take(order[group]), table)
-        for group in _similar_lengths(lengths.take(order))
+        _merge_matrix(words, starts[group], lengths[group], table, fewest_tokens)
+        for group in _similar_lengths(lengths)
     ]
     original_order = np.empty_like(order)
     original_order[order] = np.arange(len(order))
@@ -41,37 +60,42 @@ def _similar_lengths(sorted_lengths: Indices) -> list[slice]:
     return groups[::-1]
 
 
-def _merge_matrix(pairs: Array, starts: Indices, lengths: Indices, table: MergeTable) -> Ragged:
+def _merge_matrix(
+    words: Words, starts: Indices, lengths: Indices, table: MergeTable, fewest_tokens: int
+) -> Ragged:
     # An empty last row ends every column. Seen from the first row, it is also row -1.
     height, width = int(lengths[-1]) + 1, len(starts)
-    rows = np.arange(height, dtype=np.int32)[:, None]
-    cell_pairs = pairs.take(starts + rows).astype(np.intp)  # (height, width)
-    id_matrix = table.byte_ids.take(cell_pairs & 0xFF)
-    np.copyto(id_matrix, NO_TOKEN, where=rows >= lengths)
+    rows = np.arange(height)[:, None]
+    places = np.minimum(starts + rows, starts + lengths - 1)  # (height, width)
+    id_matrix = words.ids.values.take(places)
     # A cell's score is the priority of the pair that starts there, and then its row.
-    score_matrix = table.byte_priorities.take(cell_pairs)
-    np.copyto(score_matrix, NEVER, where=rows >= lengths - 1)
-    score_matrix |= rows
+    score_matrix = words.priorities.take(places)
+    score_matrix |= rows.astype(np.int32)
+    # Each round shortens a column by one. These are the first columns that still need each round.
+    first_columns = lengths.searchsorted(np.arange(fewest_tokens, height), side="right").tolist()
+    for row, first in enumerate(lengths.searchsorted(rows.ravel(), side="right").tolist()):
+        id_matrix[row, :first] = NO_TOKEN
 
     # A merge leaves a cell empty. Links skip such cells, so that nothing has to move.
     ids, scores = id_matrix.ravel(), score_matrix.ravel()
     following = np.arange(width, ids.size + width)
-    preceding = np.arange(-width, ids.size - width)
-    preceding[:width] += ids.size
-    while len(columns := ((best := score_matrix.min(axis=0)) < NEVER).nonzero()[0]):
-        best = best.take(columns).astype(np.intp)
-        left = (best & (MAX_ROWS - 1)) * width + columns
+    preceding = following - 2 * width
+    for first in first_columns:
+        best = score_matrix[:, first:].min(axis=0)
+        if not len(columns := (best < NEVER).nonzero()[0]):
+            break
+        best = best.take(columns)
+        left = (best & MAX_ROWS - 1) * width + first + columns
         right = following.take(left)
         before, after = preceding.take(left), following.take(right)
-        joined = table.joined_ids.take(best >> ROW_BITS)
-        ids[left], ids[right], scores[right] = joined, NO_TOKEN, NEVER
+        ids[left] = joined = table.joined(best)
+        ids[right], scores[right] = NO_TOKEN, NEVER
         following[left], preceding[after] = after, left
 
         changed = np.concatenate([before, left])
         priorities = table.priority(ids.take(changed), np.concatenate([joined, ids.take(after)]))
-        scores[changed] = priorities | changed // width
+        scores[changed] = scores.take(changed) & MAX_ROWS - 1 | priorities
 
-    is_token = id_matrix != NO_TOKEN
-    by_piece = id_matrix.T.ravel()
-    tokens = by_piece.take((by_piece != NO_TOKEN).nonzero()[0])
-    return Ragged.from_lengths(tokens, is_token.sum(axis=0, dtype=np.uint8))
+    by_word = id_matrix.T.ravel()
+    tokens = by_word.take((by_word != NO_TOKEN).nonzero()[0])
+    return Ragged.from_lengths(tokens, (id_matrix != NO_TOKEN).sum(axis=0, dtype=np.uint8))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from minigpt_input.bpe.characters import Characters
 from minigpt_input.bpe.merge_columns import merge_columns
 from minigpt_input.bpe.merge_heap import merge_piece
-from minigpt_input.bpe.tables import MAX_ROWS, NO_TOKEN, MergeTable, TokenIndex, byte_pairs
+from minigpt_input.bpe.tables import MAX_ROWS, NO_TOKEN, TokenIndex, byte_pairs, merge_table
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Mask, Ragged, offsets_of, ranges
 from minigpt_input.text.piece_table import PieceTable, padded
@@ -19,7 +20,8 @@ class Merger:
 
     def __init__(self, vocabulary: Vocabulary, index: TokenIndex) -> None:
         self.vocabulary = vocabulary
-        self.table = MergeTable(vocabulary, index)
+        self.table = merge_table(vocabulary, index)
+        self.characters = Characters(self.table, vocabulary.token_bytes)
         self.token_lengths = vocabulary.token_bytes.lengths
         self.missing_bytes = self.table.byte_ids == NO_TOKEN
 
@@ -31,6 +33,8 @@ class Merger:
         is_cut = np.ones(len(pieces.values) + 1, np.bool_)
         is_cut[1:-1] = ~self.table.joinable.take(byte_pairs(pieces.values))
         is_cut[pieces.offsets] = True
+        if np.count_nonzero(is_cut) < 1.3 * len(pieces):
+            return self._merge_parts(pieces)
         cuts = is_cut.nonzero()[0]
         numbers, parts = PieceTable().add(padded(pieces.values), cuts[:-1], np.diff(cuts))
         ids = self._merge_parts(parts).take(numbers - 1)
@@ -44,7 +48,9 @@ class Merger:
         return _reunited(self._merge_short(short), self._merge_long(long), is_long)
 
     def _merge_short(self, pieces: Ragged) -> Ragged:
-        return self._one_by_one(pieces) if _is_little(pieces) else merge_columns(pieces, self.table)
+        if _is_little(pieces):
+            return self._one_by_one(pieces)
+        return merge_columns(self.characters.merge(pieces), self.table)
 
     def _one_by_one(self, pieces: Ragged) -> Ragged:
         rows = [merge_piece(piece, self.vocabulary) for piece in pieces.tobytes()]

@@ -1,5 +1,7 @@
 """A vocabulary's merge rule as arrays: (left ID, right ID) -> (priority, joined ID)."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from minigpt_input.bpe.vocabulary import Vocabulary
@@ -67,12 +69,14 @@ class MergeTable:
     def __init__(self, vocabulary: Vocabulary, index: TokenIndex) -> None:
         if vocabulary.merges is None:
             merges = index.all_splits()
-            priorities, self.joined_ids = merges[:, 2], np.arange(vocabulary.size, dtype=np.int32)
+            priorities, joined_ids = merges[:, 2], np.arange(len(vocabulary.tokens))
         else:
             merges = vocabulary.merges
-            priorities, self.joined_ids = np.arange(len(merges)), merges[:, 2].copy()  # by priority
+            priorities, joined_ids = np.arange(len(merges)), merges[:, 2]
+        self.joined_ids = np.append(joined_ids, NO_TOKEN).astype(np.int32)  # by priority
+        self.left, self.right = merges[:, 0].copy(), merges[:, 1].copy()
         self.pairs = KeyTable()
-        self.pairs.add(pair_keys(merges[:, 0], merges[:, 1]))
+        self.pairs.add(pair_keys(self.left, self.right))
         self.priorities = np.insert(priorities.astype(np.int32) << ROW_BITS, ABSENT, NEVER)
 
         is_byte = index.lengths == 1
@@ -86,6 +90,20 @@ class MergeTable:
         """The shifted priority of each pair of IDs, or NEVER."""
         numbers: Indices = self.pairs.find(pair_keys(left, right))
         return self.priorities.take(numbers)
+
+    def joined(self, priorities: Array) -> Array:
+        """The token that the merge with each shifted priority makes."""
+        return self.joined_ids.take(priorities >> ROW_BITS, mode="clip")
+
+
+_MERGE_TABLES: WeakKeyDictionary[Vocabulary, MergeTable] = WeakKeyDictionary()
+
+
+def merge_table(vocabulary: Vocabulary, index: TokenIndex | None = None) -> MergeTable:
+    """The vocabulary's table, built once. `index` saves time, if the caller has a new one."""
+    if vocabulary not in _MERGE_TABLES:
+        _MERGE_TABLES[vocabulary] = MergeTable(vocabulary, index or TokenIndex(vocabulary))
+    return _MERGE_TABLES[vocabulary]
 
 
 def _side_by_side(tokens: Ragged) -> Array:

@@ -8,23 +8,29 @@ from minigpt_input.ragged import Array, Indices, with_room
 
 ABSENT = 0  # the number of every key that is not in the table
 
+SPARSENESS = 6  # slots for each key, at the least, when the table has just grown
 # Odd, and close to 2**64 divided by the golden ratio, which scatters similar keys well.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _slots_of(keys: Array, bits: int) -> Indices:
-    products = keys * _MULTIPLIER
-    products >>= np.uint64(64 - bits)
-    slots: Indices = products.view(np.intp)
-    return slots
+def _hashed(keys: Array, bits: int) -> tuple[Indices, Array]:
+    """The top `bits` of each key's hash, and the rest moved up into their place.
+
+    Multiplying by an odd number loses nothing, so the two together stand for the whole key.
+    """
+    rests = keys * _MULTIPLIER
+    slots: Indices = (rests >> 64 - bits).view(np.intp)
+    rests <<= bits
+    return slots, rests
 
 
 class KeyTable:
     """Numbers uint64 keys from 1 upwards, in the order in which they are added.
 
-    A key has one slot, and there is no probing, which would take a pass for each step. The table
-    is kept so empty that few keys find their slot taken. Those go to a dict. They are the later
-    ones, and in text the later keys are the rarer.
+    A slot is one word: the rest of its key's hash, a flag and the key's number. So one gather
+    both compares the whole key and fetches its number. There is no probing, which would take a
+    pass for each step. Instead the table is kept so empty that few keys find their slot taken.
+    Those go to a dict, and flag the slot. They are the later keys, and so in text the rarer.
 
     >>> table = KeyTable()
     >>> table.add(np.array([70, 30], np.uint64))
@@ -32,27 +38,30 @@ class KeyTable:
     array([2, 0, 1])
     """
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
         self.size = 1  # the next number
         self.keys = np.zeros(1, np.uint64)  # by number
-        self._make_slots(10)
+        self._make_slots(expected)
 
-    def _make_slots(self, bits: int) -> None:
-        self.bits = bits
-        self.numbers = np.zeros(1 << bits, np.int32)  # by slot
-        self.crowded = np.zeros(1 << bits, np.bool_)  # by slot: some key in `overflow` wanted it
+    def _make_slots(self, keys: int) -> None:
+        self.bits = max(10, (SPARSENESS * keys).bit_length())
+        self.slots = np.zeros(1 << self.bits, np.uint64)
+        self.crowded = 1 << self.bits - 1  # the flag; numbers stay below it
         self.overflow: dict[int, int] = {}
 
     def find(self, keys: Array) -> Indices:
         """The number of each key."""
-        slots = _slots_of(keys, self.bits)
-        numbers = self.numbers.take(slots).astype(np.intp)
-        others = (self.keys.take(numbers) != keys).nonzero()[0]
-        numbers[others] = ABSENT
-        others = others[self.crowded.take(slots.take(others))]
+        slots, found = _hashed(keys, self.bits)
+        found ^= self.slots.take(slots)  # for the key that owns the slot, the hash cancels out
+        owns_slot = found < 2 * self.crowded
+        found &= 2 * self.crowded - 1
+        others = ((found >= self.crowded) > owns_slot).nonzero()[0]
+        found &= self.crowded - 1
+        found *= owns_slot
+        numbers: Indices = found.view(np.intp)
         if len(others):
-            found = map(self.overflow.get, keys.take(others).tolist(), repeat(ABSENT))
-            numbers[others] = np.fromiter(found, np.intp, len(others))
+            in_dict = map(self.overflow.get, keys.take(others).tolist(), repeat(ABSENT))
+            numbers[others] = np.fromiter(in_dict, np.intp, len(others))
         return numbers
 
     def add(self, keys: Array) -> None:
@@ -60,17 +69,17 @@ class KeyTable:
         first, self.size = self.size, self.size + len(keys)
         self.keys = with_room(self.keys, self.size)
         self.keys[first : self.size] = keys
-        if 4 * self.size > len(self.numbers):
-            self._make_slots((8 * self.size).bit_length())
+        if 4 * self.size > len(self.slots):
+            self._make_slots(self.size)
             first = 1
+        keys, numbers = self.keys[first : self.size], np.arange(first, self.size, dtype=np.uint64)
+        slots, entries = _hashed(keys, self.bits)
+        entries |= numbers
+        owners = self.slots.take(slots)
         # Backwards, so that the first key to want a slot writes last.
-        numbers = np.arange(first, self.size, dtype=np.int32)[::-1]
-        keys = self.keys[first : self.size][::-1]
-        slots = _slots_of(keys, self.bits)
-        owners = self.numbers.take(slots)
-        self.numbers[slots] = np.where(owners == ABSENT, numbers, owners)
-        losers = (self.numbers.take(slots) != numbers).nonzero()[0]
-        self.crowded[slots[losers]] = True
+        self.slots[slots[::-1]] = np.where(owners == 0, entries, owners)[::-1]
+        losers = (self.slots.take(slots) != entries).nonzero()[0]
+        self.slots[slots[losers]] |= self.crowded
         self.overflow.update(zip(keys[losers].tolist(), numbers[losers].tolist(), strict=True))
 
 
@@ -81,7 +90,7 @@ def first_occurrences(keys: Array) -> Indices:
     array([0, 1, 0, 0, 1])
     """
     bits = (4 * len(keys) + 1).bit_length()
-    slots = _slots_of(keys, bits)
+    slots, _ = _hashed(keys, bits)
     earliest = np.full(1 << bits, len(keys), np.int32)
     np.minimum.at(earliest, slots, np.arange(len(keys), dtype=np.int32))
     firsts = earliest.take(slots).astype(np.intp)

@@ -6,53 +6,24 @@ edges, and returns a mask of the same length. An edge is a piece of its own.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import product
 
 import numpy as np
 
 from minigpt_input.ragged import Array, Indices, Mask, place_in_chain
+from minigpt_input.text.bits import (
+    Bits,
+    first_of_run,
+    follows,
+    is_set,
+    pack,
+    precedes,
+    spread,
+    unpack,
+)
 from minigpt_input.text.patterns import GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, PATTERNS, QWEN
 from minigpt_input.text.unicode import CASELESS, EDGE, LONG_S, MARK, within
-
-
-def follows(mask: Mask) -> Mask:
-    """True where the character before is in `mask`."""
-    shifted = np.empty_like(mask)
-    shifted[0], shifted[1:] = False, mask[:-1]
-    return shifted
-
-
-def precedes(mask: Mask) -> Mask:
-    """True where the character after is in `mask`."""
-    shifted = np.empty_like(mask)
-    shifted[-1], shifted[:-1] = False, mask[1:]
-    return shifted
-
-
-def first_of_run(mask: Mask) -> Mask:
-    return mask > follows(mask)
-
-
-def spread(seeds: Mask, through: Mask, step: int = 1) -> Mask:
-    """The seeds, and all that they reach by steps that land in `through`.
-
-    The step doubles each time, so a run of n characters takes log n passes.
-
-    >>> spread(np.array([0, 1, 0, 0, 0, 0], bool), np.array([1, 0, 1, 1, 0, 1], bool)) * 1
-    array([0, 1, 1, 1, 0, 0])
-    """
-    reached, passable = seeds.copy(), through.copy()
-    while True:
-        here, there = slice(None, -step), slice(step, None)
-        if step < 0:
-            here, there = slice(-step, None), slice(None, step)
-        gained = (reached[here] & passable[there]) > reached[there]
-        if not gained.any():
-            return reached
-        reached[there] |= gained
-        passable[there] = passable[there] & passable[here]
-        step *= 2
 
 
 class Classes:
@@ -60,17 +31,18 @@ class Classes:
 
     def __init__(self, shape: Array) -> None:
         self.shape = shape
-        self.edge: Mask = shape == EDGE
-        self.space: Mask = shape == ord(" ")
-        self.white = within(shape, ord("\t"), ord("\r")) | self.space
-        self.number = within(shape, ord("0"), ord("9"))
-        self.letter = within(shape | 0x20, ord("a"), ord("z")) | within(shape, CASELESS, LONG_S)
+        self.edge = pack(shape == EDGE)
+        self.space = pack(shape == ord(" "))
+        self.white = pack(within(shape, ord("\t"), ord("\r"))) | self.space
+        self.number = pack(within(shape, ord("0"), ord("9")))
+        self.letter = pack(within(shape | 0x20, ord("a"), ord("z")))
+        self.letter |= pack(within(shape, CASELESS, LONG_S))
         self.solid = ~(self.white | self.edge)
-        self.sign: Mask = self.solid > (self.letter | self.number)
+        self.sign = self.solid & ~(self.letter | self.number)
 
-    def line_ends(self) -> Mask:
-        line_ends: Mask = (self.shape == ord("\n")) | (self.shape == ord("\r"))
-        return line_ends
+    @cached_property
+    def line_end(self) -> Bits:
+        return pack(self.shape == ord("\n")) | pack(self.shape == ord("\r"))
 
 
 @cache
@@ -85,11 +57,12 @@ def _contraction_lengths(ignore_case: bool) -> Array:
     return lengths
 
 
-def contractions(shape: Array, possible: Mask, ignore_case: bool) -> tuple[Indices, Indices]:
+def contractions(shape: Array, possible: Bits, ignore_case: bool) -> tuple[Indices, Indices]:
     """Where each `'s`, `'ll` and so on starts and ends, of those that start at `possible`."""
-    starts = ((shape == ord("'")) & possible).nonzero()[0]
+    starts = (shape == ord("'")).nonzero()[0]
     lengths = _contraction_lengths(ignore_case)[shape[starts + 1], shape[starts + 2]]
-    return starts[lengths > 0], (starts + lengths)[lengths > 0]
+    is_contraction = (lengths > 0) & is_set(possible, starts)
+    return starts[is_contraction], (starts + lengths)[is_contraction]
 
 
 def gpt2_starts(shape: Array) -> Mask:
@@ -100,90 +73,89 @@ def gpt2_starts(shape: Array) -> Mask:
     starts &= ~follows(classes.space)
     starts |= first_of_run(classes.white) | classes.edge
     starts |= classes.white & precedes(classes.solid)
+
     apostrophes, ends = contractions(shape, starts, ignore_case=False)
-    starts[apostrophes + 1] = False
-    starts[ends] = True
-    return starts
+    mask = unpack(starts, len(shape))
+    mask[apostrophes + 1], mask[ends] = False, True
+    return mask
 
 
 def _starts_of_runs(
-    classes: Classes, word: Mask, sign: Mask, tail: Mask, *, digits: int, whole_at_end: bool
-) -> Mask:
+    classes: Classes, word: Bits, sign: Bits, tail: Bits, *, digits: int, whole_at_end: bool
+) -> Bits:
     """What cl100k and o200k share. A `tail` is the line ends that a run of signs takes along."""
-    line_end = classes.line_ends()
-    sign_start = first_of_run(sign) > follows(classes.space)
-    prefix = sign_start | (classes.white > line_end)  # joins a word that comes directly after it
-    starts = sign_start | classes.edge | (first_of_run(word) > follows(prefix))
-    starts |= spread(first_of_run(classes.number), _ends_run_of(classes.number, digits), digits)
+    sign_start = first_of_run(sign) & ~follows(classes.space)
+    prefix = sign_start | (classes.white & ~classes.line_end)  # joins a word directly after it
+    starts = sign_start | classes.edge | (first_of_run(word) & ~follows(prefix))
+
+    ends_group = classes.number  # a digit with enough digits before it to step here
+    for _ in range(digits - 1):
+        ends_group = ends_group & follows(ends_group)
+    starts |= spread(first_of_run(classes.number), ends_group, step=digits)
 
     # Whitespace goes in three parts: up to its last line end, the rest, and its last character.
-    white = classes.white > tail
-    closes_head = white & (line_end | precedes(classes.edge) if whole_at_end else line_end)
-    head = spread(closes_head, white, -1)
-    rest = white > head
-    starts |= first_of_run(head) | first_of_run(rest) | (rest & precedes(classes.solid))
-    return starts
-
-
-def _ends_run_of(mask: Mask, length: int) -> Mask:
-    """True where this character and the `length - 1` before it are all in `mask`."""
-    for _ in range(length - 1):
-        mask = mask & follows(mask)
-    return mask
+    white = classes.white & ~tail
+    closes_head = classes.line_end | precedes(classes.edge) if whole_at_end else classes.line_end
+    head = spread(white & closes_head, white, precedes)
+    rest = white & ~head
+    return starts | first_of_run(head) | first_of_run(rest) | (rest & precedes(classes.solid))
 
 
 def cl100k_starts(shape: Array, digits: int = 3, whole_at_end: bool = True) -> Mask:
     """Words take one space or sign before them, signs take line ends, digits go in threes."""
     classes = Classes(shape)
-    line_end = classes.line_ends()
-    tail = spread(line_end & follows(classes.sign), line_end)
+    tail = spread(classes.line_end & follows(classes.sign), classes.line_end)
     starts = _starts_of_runs(
         classes, classes.letter, classes.sign, tail, digits=digits, whole_at_end=whole_at_end
     )
     _, ends = contractions(shape, starts, ignore_case=True)
-    starts[ends] = True
-    return starts
+    mask = unpack(starts, len(shape))
+    mask[ends] = True
+    return mask
 
 
 def o200k_starts(shape: Array) -> Mask | None:
     """Like cl100k, but words part at changes of case, and keep their marks and contractions."""
     classes = Classes(shape)
-    mark = shape == MARK
+    mark = pack(shape == MARK)
     if (signs_and_tails := _o200k_signs(classes, mark)) is None:
         return None
     sign, tail = signs_and_tails
-    word = (classes.letter | mark) > sign
+    word = (classes.letter | mark) & ~sign
 
+    # A contraction belongs to no run, so nothing starts in it and whatever follows starts anew.
     apostrophes, ends = _unchained(*contractions(shape, follows(word), ignore_case=True))
-    sign[apostrophes] = word[apostrophes + 1] = word[ends - 1] = False
-    starts = _starts_of_runs(classes, word, sign, tail, digits=3, whole_at_end=False)
+    in_contraction = np.zeros(len(shape), np.bool_)
+    in_contraction[apostrophes] = in_contraction[apostrophes + 1] = in_contraction[ends - 1] = True
+    outside = ~pack(in_contraction)
+    word &= outside
+    starts = _starts_of_runs(classes, word, sign & outside, tail, digits=3, whole_at_end=False)
 
-    upper = word & within(shape, ord("A"), ord("Z"))
-    either_case = word & ((shape == CASELESS) | mark)
-    lower = spread(word > (upper | either_case), either_case)  # and what goes on from lower case
+    upper = word & pack(within(shape, ord("A"), ord("Z")))
+    either_case = word & (pack(shape == CASELESS) | mark)
+    lower = spread(word & ~(upper | either_case), either_case)  # and what goes on from lower case
     starts |= upper & follows(lower)
-    if (after_either := upper & follows(either_case)).any():  # 中AB is two pieces, 中Ab is one
-        starts |= after_either & spread(upper > precedes(word), upper, -1)
-    return starts
+    ends_in_capitals = spread(upper & ~precedes(word), upper, precedes)
+    starts |= ends_in_capitals & follows(either_case)  # 中AB is two pieces, but 中Ab is one
+    return unpack(starts, len(shape))
 
 
-def _o200k_signs(classes: Classes, mark: Mask) -> tuple[Mask, Mask] | None:
+def _o200k_signs(classes: Classes, mark: Bits) -> tuple[Bits, Bits] | None:
     """Signs, with the marks that they swallow, and their tails of line ends and slashes.
 
     Each depends on the other, so guess and correct until nothing changes. Real text takes one
     or two passes. For text built to need many, give None: the regular expression will do it.
     """
-    line_end = classes.line_ends()
-    slash = classes.shape == ord("/")
-    unmarked = sign = classes.sign > mark
-    tail = spread(line_end & follows(sign), line_end | slash)
+    slash = pack(classes.shape == ord("/"))
+    unmarked = classes.sign & ~mark
+    tail = spread(classes.line_end & follows(unmarked), classes.line_end | slash)
     if not (mark & follows(unmarked)).any():
-        return sign > tail, tail
+        return unmarked & ~tail, tail
     for _ in range(4):
-        sign = unmarked > tail
+        sign = unmarked & ~tail
         # A sign that starts a piece is the prefix of a word, if a mark follows it.
         sign |= spread(sign & follows(sign | classes.space), sign | mark)
-        guess, tail = tail, spread(line_end & follows(sign), line_end | slash)
+        guess, tail = tail, spread(classes.line_end & follows(sign), classes.line_end | slash)
         if not ((guess ^ tail) & slash).any():
             return sign, tail
     return None

@@ -26,7 +26,9 @@ _HASH_FACTORS = np.array(
 )
 # By length: (ROW + 1, 4) words that are 0xFF from the end of a piece onwards.
 _ROW_FILLERS = (0xFF * (np.arange(ROW) >= np.arange(ROW + 1)[:, None])).astype(np.uint8).view("<u8")
-_WORD_FILLERS = _ROW_FILLERS[: WORD + 1, 0].copy()
+# For a piece that is too long for a word, the filler spoils the key, so that it matches nothing.
+_WORD_FILLERS = np.append(_ROW_FILLERS[: WORD + 1, 0], np.uint64(0x00FFFFFFFFFFFFFF))
+_SLICE = 1 << 17  # pieces whose arrays fit in the processor's cache
 
 
 def padded(values: Array) -> Array:
@@ -49,7 +51,7 @@ class PieceTable:
 
     def __init__(self) -> None:
         self.table = KeyTable()
-        self.rows = np.zeros((1, ROW // WORD), np.uint64)  # by number, for hashed pieces
+        self.rows = np.zeros((1, ROW // WORD), np.uint64)  # by number: its first bytes
         self.serials: dict[bytes, int] = {}
         self._next_serial = count()
 
@@ -57,59 +59,68 @@ class PieceTable:
         return self.table.size - 1
 
     def find(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
-        """The number of each piece of the padded `data`, or ABSENT."""
-        keys, hashed, rows = self._keys(data, starts, lengths)
-        numbers = self.table.find(keys)
-        found = numbers.take(hashed).nonzero()[0]
-        differs = self.rows.take(numbers[hashed[found]], axis=0) != rows.take(found, axis=0)
-        if differs.any():
-            collided = hashed[found[differs.any(axis=1)]]
-            self._use_serials(keys, collided, data, starts, lengths)
-            numbers[collided] = self.table.find(keys[collided])
+        """The number of each piece of the padded `data`, or ABSENT. `starts` must not fall."""
+        numbers = self._find_short(data, starts, lengths)
+        long = (lengths > WORD).nonzero()[0]
+        numbers[long], _ = self._look_up(data, starts.take(long), lengths.take(long), add=False)
         return numbers
 
     def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Ragged]:
-        """The number of each piece of the padded `data`, and the pieces that were new."""
-        keys, hashed, rows = self._keys(data, starts, lengths)
-        while True:
-            numbers = self.table.find(keys)
-            new = self._number_absent(keys, numbers)
-            # Nothing is in the table yet, so after a collision this pass leaves no trace.
-            self.rows = with_room(self.rows, self.table.size + len(new))
-            new_hashed = new[keys[new] & np.uint64(0xFF) == _HASHED]
-            self.rows[numbers[new_hashed]] = rows.take(hashed.searchsorted(new_hashed), axis=0)
-            differs = self.rows.take(numbers.take(hashed), axis=0) != rows
-            if not differs.any():
-                break
-            collided = differs.any(axis=1)
-            self._use_serials(keys, hashed[collided], data, starts, lengths)
-            hashed, rows = hashed[~collided], rows[~collided]
-        if len(new):
-            self.table.add(keys[new])
-        new_bytes = data.take(ranges(starts[new], lengths[new]))
-        return numbers, Ragged.from_lengths(new_bytes, lengths[new])
+        """Like `find`, but absent pieces are added, and returned too."""
+        numbers = np.empty(len(starts), np.intp)
+        is_new = [numbers[:0]]
+        for first in range(0, len(starts), _SLICE):
+            part = slice(first, first + _SLICE)
+            numbers[part] = self._find_short(data, starts[part], lengths[part])
+            rest = (numbers[part] == ABSENT).nonzero()[0] + first
+            numbers[rest], new = self._look_up(
+                data, starts.take(rest), lengths.take(rest), add=True
+            )
+            is_new.append(rest.take(new))
+        new = np.concatenate(is_new)
+        starts, lengths = starts.take(new), lengths.take(new)
+        return numbers, Ragged.from_lengths(data.take(ranges(starts, lengths)), lengths)
 
-    def _keys(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Array, Indices, Array]:
-        """A key for each piece, which pieces are hashed, and their (hashed, 4) words."""
-        keys = _at_every_byte(data, "<u8").take(starts)
+    def _find_short(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
+        """The quick pass, which settles nine in ten pieces of English."""
+        if not len(starts):
+            return starts
+        # `take` first copies all of a strided view, which still beats indexing it.
+        keys = _at_every_byte(data, "<u8")[starts[0] : starts[-1] + 1].take(starts - starts[0])
         keys |= _WORD_FILLERS.take(lengths, mode="clip")
-        hashed = (lengths > WORD).nonzero()[0]
-        is_long = lengths.take(hashed) > ROW
-        if is_long.any():
-            self._use_serials(keys, hashed[is_long], data, starts, lengths)
-            hashed = hashed[~is_long]
-        rows = _at_every_byte(data, f"V{ROW}")[starts.take(hashed)].view("<u8").reshape(-1, 4)
-        rows |= _ROW_FILLERS.take(lengths.take(hashed), axis=0)
-        keys[hashed] = (rows @ _HASH_FACTORS) & ~np.uint64(0xFF) | _HASHED
-        return keys, hashed, rows
+        return self.table.find(keys)
 
-    def _use_serials(
-        self, keys: Array, which: Indices, data: Array, starts: Indices, lengths: Indices
-    ) -> None:
-        text = data.tobytes()
-        spans = map(slice, starts[which].tolist(), (starts[which] + lengths[which]).tolist())
-        serials = map(self.serials.setdefault, map(text.__getitem__, spans), self._next_serial)
-        keys[which] = np.fromiter(serials, np.uint64, len(which)) << np.uint64(8) | _SERIAL
+    def _look_up(
+        self, data: Array, starts: Indices, lengths: Indices, *, add: bool
+    ) -> tuple[Indices, Indices]:
+        """The numbers of pieces of any length, and where each added piece first occurs."""
+        rows = _at_every_byte(data, f"V{ROW}")[starts].view("<u8").reshape(-1, ROW // WORD)
+        rows |= _ROW_FILLERS.take(lengths, axis=0, mode="clip")
+        hashes = (rows @ _HASH_FACTORS) & ~np.uint64(0xFF) | _HASHED
+        keys = np.where(lengths > WORD, hashes, rows[:, 0])
+        unhashable = (lengths > ROW).nonzero()[0]
+        while True:
+            if len(unhashable):
+                keys[unhashable] = self._serial_keys(data, starts[unhashable], lengths[unhashable])
+            numbers = self.table.find(keys)
+            new = self._number_absent(keys, numbers) if add else numbers[:0]
+            # The keys are not in the table yet, so after a collision this pass leaves no trace.
+            self.rows = with_room(self.rows, self.table.size + len(new))
+            self.rows[self.table.size : self.table.size + len(new)] = rows.take(new, axis=0)
+            # Four true bytes make one uint32, which is quicker to test than a row of four.
+            is_same = (self.rows.take(numbers, axis=0) == rows).view(np.uint32)[:, 0] == 0x01010101
+            if not len(unhashable := (~is_same & (numbers != ABSENT)).nonzero()[0]):
+                break
+        if len(new):
+            self.table.add(keys.take(new))
+        return numbers, new
+
+    def _serial_keys(self, data: Array, starts: Indices, lengths: Indices) -> Array:
+        text = data[starts[0] : starts[-1] + lengths.max()].tobytes()
+        starts = starts - starts[0]
+        pieces = map(text.__getitem__, map(slice, starts.tolist(), (starts + lengths).tolist()))
+        serials = map(self.serials.setdefault, pieces, self._next_serial)
+        return np.fromiter(serials, np.uint64, len(starts)) << 8 | _SERIAL
 
     def _number_absent(self, keys: Array, numbers: Indices) -> Indices:
         """Fill in the numbers that absent keys will get, and return where each first occurs."""

@@ -16,10 +16,17 @@ from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.piece_table import PADDING
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 from minigpt_input.text.steps import splitter_for
-from minigpt_input.text.unicode import EDGE, shape_of_bytes, well_formed
+from minigpt_input.text.unicode import (
+    EDGE,
+    EDGE_CHARACTER,
+    code_points,
+    shape_of_bytes,
+    shape_table,
+    well_formed,
+)
 
 # Characters in a block. Its arrays then stay in the processor's cache from one step to the next.
-BLOCK_SIZE = 1 << 18
+BLOCK_SIZE = 1 << 19
 
 EDGE_PIECE = bytes([EDGE])
 # What an edge can stand for, besides the ID of an added token.
@@ -149,7 +156,7 @@ class Pretokenizer(Cutter):
         except UnicodeEncodeError:
             parts = [well_formed(part) for part in parts]
             data = _joined(parts)
-        offsets = self._offsets_by_masks(data)
+        offsets = self._offsets_by_masks(parts, data)
         return Block(data, self._offsets_by_regex(parts) if offsets is None else offsets, edges)
 
     def _parts(self, texts: list[str], policy: TokenPolicy) -> tuple[list[str], list[int]]:
@@ -165,16 +172,25 @@ class Pretokenizer(Cutter):
             edges.append(END_OF_DOCUMENT)
         return parts, edges
 
-    def _offsets_by_masks(self, data: Array) -> Indices | None:
+    def _offsets_by_masks(self, parts: list[str], data: Array) -> Indices | None:
+        """Masks have one value for each character. There are three ways to get at the bytes."""
         if self.mask_rule is None:
             return None
-        shape, begins_character = shape_of_bytes(data)
-        if (starts := self.mask_rule(shape)) is None:
+        end = 1 - len(PADDING)  # the first edge of the padding ends the last piece
+        extra_bytes = len(data) - sum(map(len, parts)) - len(parts) - len(PADDING)
+        if not extra_bytes:
+            starts = self.mask_rule(data)
+            return None if starts is None else starts[:end].nonzero()[0]
+        begins_character = data.view(np.int8) >= -0x40  # all but 0x80 to 0xBF
+        if extra_bytes < len(data) // 20:  # indexing by a mask is quick if it has long runs
+            if (starts := self.mask_rule(shape_of_bytes(data, begins_character))) is None:
+                return None
+            begins_character[begins_character.copy()] = starts
+            return begins_character[:end].nonzero()[0]
+        text = EDGE_CHARACTER.join([*parts, EDGE_CHARACTER * len(PADDING)])
+        if (starts := self.mask_rule(shape_table().take(code_points(text)))) is None:
             return None
-        if begins_character is not None:  # from one value for each character to one for each byte
-            starts, by_character = np.zeros(len(data), np.bool_), starts
-            starts[begins_character] = by_character
-        return starts[: len(data) - len(PADDING) + 1].nonzero()[0]
+        return begins_character.nonzero()[0].take(starts[:end].nonzero()[0])
 
     def _offsets_by_regex(self, parts: list[str]) -> Indices:
         pieces: list[bytes] = []

@@ -22,6 +22,7 @@ LONG_S = 0x81  # ſ is lower case, and matches the s of 's where case is ignored
 MARK = 0x82  # an accent or vowel sign that combines with the character before it
 UNASSIGNED = 0x83
 EDGE = 0xFF  # never part of UTF-8, so it can stand between texts, and after the last
+EDGE_CHARACTER = "\udcff"  # a surrogate, so no well-formed text holds it either
 
 _STAND_INS = {
     "upper": ord("A"), "lower": ord("a"), "number": ord("0"), "white": ord("\t"),
@@ -38,6 +39,7 @@ def shape_table() -> Array:
     table = np.array([_STAND_INS[name] for name in fields[1::2]], np.uint8).repeat(run_lengths)
     table[:0x80] = np.arange(0x80)
     table[ord("ſ")] = LONG_S
+    table[ord(EDGE_CHARACTER)] = EDGE
     return table
 
 
@@ -56,7 +58,8 @@ def shape_of_text(text: str) -> str:
 
 
 def code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le"), "<u4")
+    """`text` must not be empty."""
+    return np.array([text]).view(np.uint32)
 
 
 def within(values: Array, low: int, high: int) -> Mask:
@@ -65,16 +68,12 @@ def within(values: Array, low: int, high: int) -> Mask:
     return inside
 
 
-def shape_of_bytes(data: Array) -> tuple[Array, Mask | None]:
-    """The shape of UTF-8 with edges in it, and which bytes begin a character (None: all do)."""
-    is_wide = within(data, 0x80, 0xF7)
-    if not is_wide.any():
-        return data, None
-    begins_character = data.view(np.int8) >= -0x40  # all but 0x80 to 0xBF
-    shape = data[begins_character]
-    wide_characters = data[is_wide].tobytes().decode()
+def shape_of_bytes(data: Array, begins_character: Mask) -> Array:
+    """The shape of UTF-8 with edges in it. It is quick if few characters are not ASCII."""
+    shape: Array = data[begins_character]
+    wide_characters = data[within(data, 0x80, 0xF7)].tobytes().decode()
     shape[within(shape, 0x80, 0xF7)] = shape_table().take(code_points(wide_characters))
-    return shape, begins_character
+    return shape
 
 
 def well_formed(text: str) -> str:

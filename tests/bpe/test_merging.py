@@ -39,6 +39,27 @@ def test_matrix_and_heap_equal_the_textbook(vocabulary, pieces):
     assert merge_with_arrays(pieces, vocabulary) == expected
 
 
+@settings(max_examples=300)
+@given(merge_tables(alphabet="aéа中乂", max_merges=60), st.lists(st.text("aéа中乂😀", min_size=1)))
+def test_merging_characters_first_changes_nothing(vocabulary, texts):
+    pieces = [text.encode() for text in [*texts, "aéа中乂a中а乂éa乂中中aаé"]]
+    assert merge_with_arrays(pieces, vocabulary) == [merge_piece(p, vocabulary) for p in pieces]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_characters_under_shuffled_priorities(seed):
+    """Training gives merges that occur, across characters too. Swaps then put them out of order."""
+    random = np.random.default_rng(seed)
+    texts = ["".join(random.choice([*"aéа中乂乭"], 6)) for _ in range(60)]
+    trained = BPETokenizer.train(texts, 300, pattern="(?s).+", special_tokens=[]).vocabulary
+    order = np.argsort(
+        np.arange(len(trained.merges)) + random.normal(0, seed / 2, len(trained.merges))
+    )
+    vocabulary = replace(trained, merges=trained.merges[order])
+    pieces = [text.encode() for text in texts]
+    assert merge_with_arrays(pieces, vocabulary) == [merge_piece(p, vocabulary) for p in pieces]
+
+
 @given(merge_tables(alphabet="ab"), st.lists(long_words | words, max_size=3))
 def test_spliced_windows_equal_one_pass(vocabulary, pieces):
     pieces = [piece.replace(b"c", b"a").replace(b" ", b"b")[:2000] for piece in pieces]
