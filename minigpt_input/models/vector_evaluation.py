@@ -56,7 +56,7 @@ def read_pairs(path: StrPath, encoding: str = DEFAULT_ENCODING) -> list[tuple[st
             continue
         try:
             first, second, rating = fields
-            if not math.isfinite(float(rating)):
+            if not (first and second and math.isfinite(float(rating))):
                 raise ValueError
         except ValueError:
             raise FormatError(

@@ -1,7 +1,7 @@
 """Word2Vec: vectors learned by predicting words from their neighbours."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,7 @@ from minigpt_input.errors import InputError, check_integer
 from minigpt_input.models import word2vec_losses
 from minigpt_input.models.sentences import MAX_WINDOW, Sentences, read_sentences
 from minigpt_input.models.vector_files import MAX_DIM
-from minigpt_input.models.word2vec_batches import (
-    BLOCK_SIZE,
-    Batch,
-    epoch_batches,
-    keep_probabilities,
-)
+from minigpt_input.models.word2vec_batches import Batch, epoch_batches, keep_probabilities
 from minigpt_input.models.word_vectors import WordVectors
 from minigpt_input.nn import SGD, Embedding, RowSparse
 from minigpt_input.nn.arrays import check_number, random_weights
@@ -23,14 +18,21 @@ from minigpt_input.progress import progress_bar
 if TYPE_CHECKING:
     from minigpt_input.tokenizers.base import Tokenizer
 
-LEARNING_RATES = {"skipgram": 0.035, "cbow": 0.05}
-MODES = tuple(LEARNING_RATES)
 MAX_NEGATIVE = 100
-
-BLOCKS_PER_BATCH = 128
 MIN_STEPS = 1000  # a small text gets smaller batches, so that it still takes this many steps
-MAX_MOVE = 0.4  # how far one step may move a vector at first; it decays with the learning rate
-SHARED_NOISE = {"skipgram": 3, "cbow": 2}  # a block draws this many times `negative` noise words
+MAX_MOVE = 1.0  # how far one step may move a vector at first; it decays with the learning rate
+
+
+class _Tuning(NamedTuple):
+    """Larger blocks and batches are quicker, but give rougher vectors."""
+
+    learning_rate: float
+    centres_per_block: int
+    blocks_per_batch: int
+
+
+_TUNINGS = {"skipgram": _Tuning(0.035, 16, 128), "cbow": _Tuning(0.05, 32, 160)}
+MODES = tuple(_TUNINGS)
 
 
 class Word2Vec:
@@ -71,7 +73,7 @@ class Word2Vec:
         self.epochs = check_integer("epochs", epochs, 1)
         self.seed = check_integer("seed", seed, 0)
         self.sample = check_number("sample", sample, below=1)
-        rate = LEARNING_RATES[mode] if learning_rate is None else learning_rate
+        rate = _TUNINGS[mode].learning_rate if learning_rate is None else learning_rate
         self.learning_rate = check_number("learning_rate", rate, below=10)
         self.losses: list[float] = []  # per real pair, for each epoch of the last fit
 
@@ -111,15 +113,20 @@ class Word2Vec:
     def _batches(
         self, text: Sentences, generator: np.random.Generator
     ) -> Iterator[tuple[float, Batch]]:
+        tuning = _TUNINGS[self.mode]
         kept_words = (keep_probabilities(text.counts, self.sample) * text.counts).sum()
-        blocks_per_step = int(self.epochs * kept_words / BLOCK_SIZE / MIN_STEPS)
+        blocks_per_step = int(self.epochs * kept_words / tuning.centres_per_block / MIN_STEPS)
+        # A noise word stands in for many of the original program's. Too many, and its vector gets
+        # rare, violent updates. Skip-gram's pairs grow with the window, so its noise does too.
+        noise_per_negative = 2 if self.mode == "cbow" else self.window // 2 + 1
         return epoch_batches(
             text,
             generator,
             window=self.window,
             sample=self.sample,
-            n_noise=SHARED_NOISE[self.mode] * self.negative,
-            n_blocks=min(max(blocks_per_step, 1), BLOCKS_PER_BATCH),
+            n_centres=tuning.centres_per_block,
+            n_noise=noise_per_negative * self.negative,
+            n_blocks=min(max(blocks_per_step, 1), tuning.blocks_per_batch),
         )
 
     def _step(self, optimizer: SGD, gradients: dict[str, RowSparse], remaining: float) -> None:

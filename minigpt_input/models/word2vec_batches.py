@@ -21,7 +21,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from minigpt_input.models.sentences import Sentences
 from minigpt_input.ragged import Array, Indices, Mask
 
-BLOCK_SIZE = 16  # centres
 NOISE_POWER = 0.75  # flattens the word counts, so that rare words serve as noise more often
 NO_SENTENCE = -1  # the sentence number of the padding around the text
 
@@ -94,26 +93,27 @@ def epoch_batches(
     *,
     window: int,
     sample: float,
+    n_centres: int,
     n_noise: int,
     n_blocks: int,
 ) -> Iterator[tuple[float, Batch]]:
     """One pass over the blocks in random order. Each batch comes with its share of the pass."""
     keep = keep_probabilities(text.counts, sample).astype(np.float32)
     is_kept = generator.random(len(text.ids), np.float32) < keep[text.ids]
-    spans = _spans(text.ids[is_kept], window, padding=0)
-    sentence_numbers = _spans(text.sentence_numbers[is_kept], window, padding=NO_SENTENCE)
+    spans = _spans(text.ids[is_kept], n_centres, window, padding=0)
+    sentence_numbers = _spans(text.sentence_numbers[is_kept], n_centres, window, NO_SENTENCE)
     noise = draw_noise(text.counts, len(spans) * n_noise, generator).reshape(-1, n_noise)
     order = generator.permutation(len(spans))
     for start in range(0, len(order), n_blocks):
         blocks = order[start : start + n_blocks]
         # The dynamic window: a random reach makes near words count more often than far ones.
-        reaches = generator.integers(1, window + 1, (len(blocks), BLOCK_SIZE), np.uint8)
+        reaches = generator.integers(1, window + 1, (len(blocks), n_centres), np.uint8)
         is_context = context_mask(sentence_numbers[blocks], reaches)
         yield len(blocks) / len(order), Batch(spans[blocks], is_context, noise[blocks])
 
 
-def _spans(values: Array, window: int, padding: int) -> Array:
+def _spans(values: Array, n_centres: int, window: int, padding: int) -> Array:
     """(blocks, span): overlapping views of `values`. The last block is filled up with padding."""
-    filler = BLOCK_SIZE - len(values) % BLOCK_SIZE
+    filler = n_centres - len(values) % n_centres
     padded = np.pad(values, (window, filler + window), constant_values=padding)
-    return sliding_window_view(padded, BLOCK_SIZE + 2 * window)[::BLOCK_SIZE]
+    return sliding_window_view(padded, n_centres + 2 * window)[::n_centres]

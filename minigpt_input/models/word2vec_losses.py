@@ -5,8 +5,8 @@ loss is that of a logistic regression that tells real pairs from pairs with a no
 
     loss = -log sigmoid(real score) - sum of log sigmoid(-noise score)
 
-Each real pair stands against `negative` noise words. A block shares more noise words than that,
-so each of them counts for a fraction.
+Each real pair stands against `negative` noise words. Where a block shares more noise words than
+that, each of them counts for a fraction.
 """
 
 from dataclasses import dataclass
@@ -69,18 +69,22 @@ def cbow(
     sizes = _row_sums(shares)
     shares /= np.maximum(sizes, 1)
     means = shares @ inputs(batch.spans)  # (blocks, centres, dim)
-    centres = outputs(batch.centres)  # (blocks, centres, dim)
-    noise = outputs(batch.noise)  # (blocks, noise, dim)
+    target_ids = np.concatenate([batch.centres, batch.noise], axis=1)
+    targets = outputs(target_ids)  # (blocks, centres + noise, dim)
+    centres, noise = np.split(targets, [means.shape[1]], axis=1)
     values = np.concatenate([np.vecdot(means, centres)[..., None], means @ noise.mT], axis=-1)
     scores = _weigh(values, sizes > 0, negative)
 
     d_scores = scores.gradient()
-    d_real, d_noise = d_scores[..., :1], d_scores[..., 1:]
-    d_means = d_real * centres + d_noise @ noise
-    target_ids = np.concatenate([batch.centres, batch.noise], axis=1)
+    d_real, d_noise = d_scores[..., 0], d_scores[..., 1:]
+    d_means = d_noise @ noise
+    d_means += np.einsum("bc,bcd->bcd", d_real, centres)
+    # The targets have served, so their gradients take their place. That saves a copy.
+    np.einsum("bc,bcd->bcd", d_real, means, out=centres)
+    np.matmul(d_noise.mT, means, out=noise)
     return scores, {
         "input": inputs.backward(batch.spans, shares.mT @ d_means),
-        "output": outputs.backward(target_ids, np.hstack([d_real * means, d_noise.mT @ means])),
+        "output": outputs.backward(target_ids, targets),
     }
 
 

@@ -1,6 +1,7 @@
 """Words with their vectors: neighbours, analogies, evaluation, files and a plot."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -254,7 +255,7 @@ class WordVectors:
 
 
 def _plain(word: str) -> str:
-    return word.removeprefix(SPACE).casefold()
+    return unicodedata.normalize("NFC", word.removeprefix(SPACE).casefold())
 
 
 def _lengths(vectors: Array) -> Array:

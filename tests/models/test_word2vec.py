@@ -21,7 +21,9 @@ from tests.support import corpus_text
 
 def batches_of(text, window, sample=0, seed=0):
     generator = np.random.default_rng(seed)
-    batches = epoch_batches(text, generator, window=window, sample=sample, n_noise=4, n_blocks=3)
+    batches = epoch_batches(
+        text, generator, window=window, sample=sample, n_centres=16, n_noise=4, n_blocks=3
+    )
     return [batch for _, batch in batches]
 
 
