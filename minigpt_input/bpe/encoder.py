@@ -7,9 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from minigpt_input.bpe.merger import Merger
 from minigpt_input.bpe.piece_cache import EDGE_ID, ArrayCache, DictCache
-from minigpt_input.bpe.tables import TokenIndex
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Array, Indices, Ragged
 from minigpt_input.text.added_tokens import TokenPolicy
@@ -33,7 +31,6 @@ class Encoder:
         self.pretokenizer = Pretokenizer(vocabulary.rules)
         self.dict_cache = DictCache(vocabulary)
         self._array_cache: ArrayCache | None = None
-        self._merger: Merger | None = None
         self._lock = threading.RLock()
 
     def encode_short(self, text: str, policy: TokenPolicy) -> list[int]:
@@ -47,10 +44,7 @@ class Encoder:
         """The cache for long texts, built on first use."""
         with self._lock:
             if self._array_cache is None:
-                self.vocabulary.token_ids
-                index = TokenIndex(self.vocabulary)
-                self._merger = self._merger or Merger(self.vocabulary, index)
-                self._array_cache = ArrayCache(self.vocabulary, index, self._merger)
+                self._array_cache = ArrayCache(self.vocabulary)
             return self._array_cache
 
     def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:

@@ -23,8 +23,9 @@ MAX_BYTES = 1 << 23
 class ArrayCache:
     """For blocks of pieces. It is not safe under threads, or after an exception."""
 
-    def __init__(self, vocabulary: Vocabulary, index: TokenIndex, merger: Merger) -> None:
-        self.merger = merger
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        index = TokenIndex(vocabulary)
+        self.merger = Merger(vocabulary, index)
         # Starting from the vocabulary is the whole-piece rule: a token never gets to be merged.
         self.table = index.pieces if vocabulary.whole_pieces else PieceTable()
         ids = np.append(index.ids[: len(self.table) + 1], np.int32(EDGE_ID))

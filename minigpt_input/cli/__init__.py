@@ -5,6 +5,7 @@ help, and the first line is its summary. `run` may return an exit status.
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
 def main(command_line: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if command_line is None else command_line) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
     # Import only the command that runs.
     arguments = build_parser(words[:1] if words[0] in COMMANDS else COMMANDS).parse_args(words)
     try:

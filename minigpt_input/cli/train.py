@@ -27,7 +27,7 @@ from minigpt_input.formats.writing import write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.visible import one_line
 from minigpt_input.tokenizers.bpe import BPETokenizer
-from minigpt_input.tokenizers.loading import load_tokenizer
+from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 
 DEFAULT_OUTPUT = "tokenizer.json"
 
@@ -70,9 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output is None and os.path.exists(DEFAULT_OUTPUT):
         raise InputError(f"{DEFAULT_OUTPUT} exists; name it with -o to replace it, or another file")
     check_not_an_input(arguments.output, [source.name for source in corpus.sources])
-    base = None if arguments.base is None else load_tokenizer(arguments.base)
-    if not isinstance(base, BPETokenizer | None):
-        raise InputError(f"{arguments.base} is a word-level tokenizer; --base needs a BPE one")
+    base = None if arguments.base is None else load_bpe_tokenizer(arguments.base)
 
     started = time.perf_counter()
     with executor_from(arguments) as executor, warnings.catch_warnings(record=True) as caught:

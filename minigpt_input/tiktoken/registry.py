@@ -31,7 +31,7 @@ def list_encoding_names() -> list[str]:
 
 def _make(name: str) -> Encoding:
     if name in encodings.ENCODINGS:
-        return Encoding.from_vocabulary(encodings.load_encoding(name))
+        return Encoding.from_vocabulary(encodings.load_encoding(name)).build_tables()
     if constructor := _plugin_constructors().get(name):
         return Encoding(**constructor())
     # Programs look for these first two words.

@@ -42,6 +42,7 @@ class BPETokenizer(Encoding):
                 f"explicit_n_vocab is {explicit_n_vocab:,}, but there are {given:,} tokens and "
                 f"the highest ID is {self.max_token_value:,}; correct it or leave it out"
             )
+        self.build_tables()
 
     @classmethod
     def from_vocabulary(cls, vocabulary: Vocabulary) -> Self:

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import index
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,12 @@ class Encoding(Tokenizer):
         self.name = vocabulary.name
         self._encoder = Encoder(vocabulary)
         self._pretokenizer = self._encoder.pretokenizer
+
+    def build_tables(self) -> Self:
+        """Do now what the first call to encode a long text would do. Loading calls this."""
+        self._encoder.array_cache()
+        self.vocabulary.token_ids  # noqa: B018 (computed on first use)
+        return self
 
     @cached_property
     def _decoder(self) -> Decoder:

@@ -1,0 +1,76 @@
+"""Every Python block and every `minigpt-input` line of the docs runs, page by page."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, shared_path
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def script_of(page):
+    """One Python program that runs the page's examples in order."""
+    lines = ["import subprocess as _subprocess"]
+    for language, code in re.findall(
+        r"^```(\w*)\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S
+    ):
+        if language == "python":
+            lines.append(code)
+        elif language == "sh":
+            for command in re.findall(r"^.*\bminigpt-input .*$", code.replace("\\\n", ""), re.M):
+                shell = ["bash", "-o", "pipefail", "-c", command]
+                lines.append(f"_subprocess.run({shell!r}, check=True)")
+    return "\n".join(lines) if len(lines) > 1 else None
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path):
+    script = script_of(page)
+    shutil.copy(shared_path("the-verdict.txt"), tmp_path)
+    if "torch" in script or "crosscheck" in script:
+        pytest.importorskip("torch")
+    launcher = tmp_path / "bin" / "minigpt-input"
+    launcher.parent.mkdir()
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m minigpt_input "$@"\n')
+    launcher.chmod(0o755)
+    (tmp_path / "page.py").write_text(script, "utf-8")
+    result = subprocess.run(
+        [sys.executable, "page.py"],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": f"{launcher.parent}{os.pathsep}{os.environ['PATH']}"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    assert result.returncode == 0, result.stderr.decode()
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.S)
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_architecture_page_matches_the_tree():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    named = set(re.findall(r"^\| `([\w/.]+)` \|", page, re.M))
+    package = ROOT / "minigpt_input"
+    top = {path.name + "/" * path.is_dir() for path in package.iterdir() if path.name[0] != "_"}
+    core = {
+        path.relative_to(package).as_posix()
+        for folder in ("text", "bpe", "tokenizers")
+        for path in (package / folder).glob("[!_]*.py")
+    }
+    assert named == (top - {"py.typed"}) | core
