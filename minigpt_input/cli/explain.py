@@ -1,5 +1,7 @@
 """Show BPE step by step: an encoding, a training run or a token's merge tree.
 
+Text that spells a special token is shown as that token.
+
 examples:
   minigpt-input explain "the lowest tower"
   minigpt-input explain -t cl100k_base --file note.txt -o steps.html
@@ -16,7 +18,7 @@ from typing import get_args
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.cli.corpus_options import add_encoding_option
 from minigpt_input.cli.output import add_json_option, print_json
-from minigpt_input.cli.tokenizer_options import add_tokenizer_option
+from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.corpus import Corpus, text_chunks
 from minigpt_input.errors import InputError
 from minigpt_input.explainer import Trace, explain, explain_token, explain_training
@@ -34,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("-f", "--file", default="-", help="read the text from this file")
     source.add_argument("--token", help="show the merge tree of the token with this text")
     source.add_argument("--id", type=int, help="show the merge tree of the token with this ID")
-    add_tokenizer_option(parser)
+    parser.add_argument("-t", "--tokenizer", help=f"{SOURCES} (default: gpt2)")
     add_encoding_option(parser)
     parser.add_argument("-o", "--output", help="write an HTML page with a step slider to this file")
     add_json_option(parser)
@@ -69,15 +71,15 @@ def _trace(arguments: argparse.Namespace) -> Trace:
         name: value for name in TRAINING_OPTIONS if (value := vars(arguments)[name]) is not None
     }
     if arguments.train:
-        if token is not None:
-            raise InputError("--train takes a text; it does not go with --token or --id")
+        if token is not None or arguments.tokenizer is not None:
+            raise InputError("--train starts from bytes; it does not go with -t, --token or --id")
         texts = arguments.text
         if texts is None:
             texts = Corpus(arguments.file, encoding=arguments.encoding)
         return explain_training(texts, **{"vocab_size": DEFAULT_VOCAB_SIZE, **given})
     for name in given:
         raise InputError(f"--{name.replace('_', '-')} is a setting of training; add --train")
-    tokenizer = load_tokenizer(arguments.tokenizer)
+    tokenizer = load_tokenizer("gpt2" if arguments.tokenizer is None else arguments.tokenizer)
     if token is not None:
         return explain_token(tokenizer, token)
     return explain(tokenizer, _text(arguments), allowed_special="all")

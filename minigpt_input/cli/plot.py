@@ -8,12 +8,12 @@ examples:
 """
 
 import argparse
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
+from minigpt_input.cli.figure_output import save_figure
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
 from minigpt_input.errors import InputError, check_integer
-from minigpt_input.files import atomic_writer
 from minigpt_input.measure.plots import (
     MAX_POSITIONS,
     plot_compression,
@@ -24,7 +24,9 @@ from minigpt_input.nn import InputEmbedding, sinusoidal_table
 from minigpt_input.ragged import Array
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 
-SUFFIXES = (".png", ".svg", ".pdf")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 MAX_DIM = 16_384
 
 
@@ -51,18 +53,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if (suffix := Path(arguments.output).suffix.lower()) not in SUFFIXES:
-        raise InputError(f"{arguments.output}: a plot's name must end in {', '.join(SUFFIXES)}")
+    save_figure(arguments.output, lambda: _draw(arguments))
+
+
+def _draw(arguments: argparse.Namespace) -> "Figure":
     if arguments.kind == "positions":
-        figure = plot_positions(_position_table(arguments))
-    else:
-        tokenizers = load_each(load_bpe_tokenizer, arguments.tokenizer or ["gpt2"])
-        if arguments.kind == "merges":
-            figure = plot_merge_counts(tokenizers)
-        else:
-            figure = plot_compression(tokenizers, corpus_from(arguments))
-    with atomic_writer(arguments.output) as file:
-        figure.savefig(file, format=suffix[1:])
+        return plot_positions(_position_table(arguments))
+    tokenizers = load_each(load_bpe_tokenizer, arguments.tokenizer or ["gpt2"])
+    if arguments.kind == "merges":
+        return plot_merge_counts(tokenizers)
+    return plot_compression(tokenizers, corpus_from(arguments))
 
 
 def _position_table(arguments: argparse.Namespace) -> Array:

@@ -71,6 +71,15 @@ def route_note(piece: PieceTrace) -> str | None:
     return _ROUTES.get(piece.route)
 
 
+def node_label(tree: MergeTree, place: int) -> str:
+    """A node's ID, and its rank unless that is the same number, as in a vocabulary of ranks."""
+    made, token_id = tree.nodes[place].made, tree.node_ids[place]
+    label = "no ID" if token_id is None else f"ID {token_id}"
+    if made and (rank := tree.piece.steps[made - 1].candidates[0][0]) != token_id:
+        label += f", rank {rank}"
+    return label
+
+
 def tree_verdict(tree: MergeTree) -> Caption:
     piece = tree.piece
     if note := route_note(piece):

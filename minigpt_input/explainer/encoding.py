@@ -79,12 +79,7 @@ def explain(
         pieces = trace_pieces(tokenizer.pieces(text, **specials), tokenizer.vocabulary)
     else:
         assert isinstance(tokenizer, WordTokenizer)
-        runs = tokenizer._splitter.runs(text, allowed_special, disallowed_special)
-        found = [
-            w
-            for run in runs
-            for w in ([run] if isinstance(run, AddedToken) else map(str.encode, run))
-        ]
+        found = tokenizer.pieces(text, **specials)
         words = zip(found, tokenizer.encode_to_numpy(text, **specials).tolist(), strict=True)
         pieces = tuple(trace_word(tokenizer, word, token_id) for word, token_id in words)
     ids = [token_id for piece in pieces for token_id in piece.ids]

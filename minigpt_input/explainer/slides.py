@@ -225,13 +225,7 @@ def _corpus(trace: TrainingTrace) -> str:
 
 def _tree(tree: MergeTree) -> str:
     steps = tree.piece.steps
-    labels = []
-    for node, token_id in zip(tree.nodes, tree.node_ids, strict=True):
-        label = "no ID" if token_id is None else f"ID {token_id}"
-        # In a vocabulary of ranks the two numbers are the same.
-        if node.made and (rank := steps[node.made - 1].candidates[0][0]) != token_id:
-            label += f" · rank {rank}"
-        labels.append(label)
+    labels = [captions.node_label(tree, place) for place in range(len(tree.nodes))]
     drawing = element("div", "scroller", drawings.tree(tree.nodes, labels))
     title = f"Token {tree.id} of {_name(tree.tokenizer)}"
     verdict = sentence(captions.tree_verdict(tree))

@@ -159,11 +159,10 @@ def _tree(tree: MergeTree, pen: Pen) -> Iterator[str]:
     stack = [(place, "", "") for place in roots]
     while stack:
         place, branch, trunk = stack.pop()
-        node, token_id = tree.nodes[place], tree.node_ids[place]
-        facts = "no ID" if token_id is None else f"ID {token_id}"
+        node = tree.nodes[place]
         if node.parts:
-            facts += f", rank {tree.piece.steps[node.made - 1].candidates[0][0]}"
             left, right = node.parts
             stack += [(right, f"{trunk}└─ ", f"{trunk}   "), (left, f"{trunk}├─ ", f"{trunk}│  ")]
-        yield f"{branch}{pen.token(node.token)}  {pen.styled(facts, DIM)}"
+        label = pen.styled(captions.node_label(tree, place), DIM)
+        yield f"{branch}{pen.token(node.token)}  {label}"
     yield pen.caption(captions.tree_verdict(tree))

@@ -92,7 +92,7 @@ def plot_merge_counts(tokenizers: Sequence[BPETokenizer]) -> "Figure":
         axes.axhline(record.min_frequency, color=line.get_color(), linestyle="--", linewidth=1)
         labels += [name, f"its cutoff, {record.min_frequency:,}"]
     axes.set_yscale("log")
-    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
     _add_legend(axes, labels)
     return figure
 

@@ -20,7 +20,7 @@ from minigpt_input.explainer.playground.views import (
 from minigpt_input.tokenizers.base import Tokenizer
 
 ADDRESS = "127.0.0.1"
-MAX_REQUEST_BYTES = 1 << 20  # the longest text fits, even at six bytes of JSON a character
+MAX_REQUEST_BYTES = 2 << 20  # whatever the page sends fits, even at six bytes of JSON a character
 
 
 class Playground(ThreadingHTTPServer):
