@@ -30,6 +30,7 @@ class TorchInputEmbedding(torch.nn.Module):
     def __init__(self, embedding: InputEmbedding, sparse: bool = False) -> None:
         super().__init__()
         self.context_size, self.positions = embedding.context_size, embedding.positions
+        self.sinusoid_scale = embedding.sinusoid_scale
         table = torch.nn.Embedding.from_pretrained
         self.token = table(  # type: ignore[no-untyped-call]
             torch.tensor(embedding.token.weight), False, embedding.token.padding_idx, sparse=sparse
@@ -81,6 +82,7 @@ def from_torch(module: TorchInputEmbedding) -> InputEmbedding:
         module.positions,
         padding_idx=module.token.padding_idx,
         dropout=module.dropout.p,
+        sinusoid_scale=module.sinusoid_scale,
     )
 
 

@@ -69,7 +69,7 @@ def test_a_wrong_optimizer_fails(monkeypatch):
 @devices
 @pytest.mark.parametrize("positions", POSITION_SCHEMES)
 def test_a_module_trained_in_torch_comes_back(device, positions):
-    original = InputEmbedding(9, 4, 6, positions, padding_idx=0, dropout=0.1)
+    original = InputEmbedding(9, 4, 6, positions, padding_idx=0, dropout=0.1, sinusoid_scale=0.5)
     module = to_torch(original, device).eval()
     ids = torch.tensor([[0, 8, 8]], device=device)
     module(ids).sum().backward()

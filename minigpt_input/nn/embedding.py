@@ -85,8 +85,8 @@ class Embedding:
 class InputEmbedding:
     """Token vectors plus position vectors, then dropout.
 
-    `positions` is "learned", "sinusoidal" (a fixed table), or one that adds nothing here: "rope"
-    and "alibi", which the attention layer applies, and "none".
+    `positions` is "learned", "sinusoidal" (a fixed table, times `sinusoid_scale`), or one that
+    adds nothing here: "rope" and "alibi", which the attention layer applies, and "none".
 
     >>> embedding = InputEmbedding(vocab_size=100, dim=8, context_size=4)
     >>> ids = [[5, 7, 5]]
@@ -105,6 +105,7 @@ class InputEmbedding:
         *,
         padding_idx: int | None = None,
         dropout: float = 0.0,
+        sinusoid_scale: float = 1.0,
         dtype: DTypeLike = np.float32,
         seed: int = 0,
     ) -> None:
@@ -115,7 +116,7 @@ class InputEmbedding:
         tables = {"token.weight": random_weights(generator, shape, dtype)}
         if positions == "learned":
             tables["position.weight"] = random_weights(generator, (context_size, dim), dtype)
-        self._adopt(tables, context_size, positions, padding_idx, dropout)
+        self._adopt(tables, context_size, positions, padding_idx, dropout, sinusoid_scale)
         if padding_idx is not None:
             self.token.weight[padding_idx] = 0
 
@@ -128,10 +129,11 @@ class InputEmbedding:
         *,
         padding_idx: int | None = None,
         dropout: float = 0.0,
+        sinusoid_scale: float = 1.0,
     ) -> Self:
         """An embedding around existing arrays, named as in `parameters`. They are not copied."""
         embedding = cls.__new__(cls)
-        embedding._adopt(tables, context_size, positions, padding_idx, dropout)
+        embedding._adopt(tables, context_size, positions, padding_idx, dropout, sinusoid_scale)
         return embedding
 
     def _adopt(
@@ -141,6 +143,7 @@ class InputEmbedding:
         positions: str,
         padding_idx: int | None,
         dropout: float,
+        sinusoid_scale: float,
     ) -> None:
         if positions not in POSITION_SCHEMES:
             raise InputError(f"positions must be one of {POSITION_SCHEMES}, not {positions!r}")
@@ -149,6 +152,7 @@ class InputEmbedding:
         self.context_size = check_integer("context_size", context_size, 1)
         self.positions = positions
         self.dropout = check_number("dropout", dropout, below=1)
+        self.sinusoid_scale = check_number("sinusoid_scale", sinusoid_scale)
         self.token = Embedding(tables["token.weight"], padding_idx)
         self.position: Embedding | None = None
         if positions == "learned":
@@ -157,7 +161,7 @@ class InputEmbedding:
                 raise InputError(f"the position table is {shape}, not {(context_size, self.dim)}")
         elif positions == "sinusoidal":
             table = sinusoidal_table(context_size, self.dim, self.token.weight.dtype)
-            self.position = Embedding(table)
+            self.position = Embedding(table * self.sinusoid_scale)
 
     @classmethod
     def from_pretrained(cls, source: StrPath) -> Self:
@@ -188,6 +192,7 @@ class InputEmbedding:
             "positions": self.positions,
             "padding_idx": self.token.padding_idx,
             "dropout": self.dropout,
+            "sinusoid_scale": self.sinusoid_scale,
         }
 
     def grow(self, vocab_size: int) -> None:

@@ -23,7 +23,7 @@ def assert_same_weights(model, other, atol=0):
         np.testing.assert_allclose(weight, other[name], rtol=0, atol=atol, err_msg=name)
 
 
-@pytest.mark.parametrize("positions", ["learned", "rope", "alibi"])
+@pytest.mark.parametrize("positions", ["learned", "sinusoidal", "rope", "alibi"])
 def test_it_learns_what_only_attention_can_tell(positions):
     # What follows a 0 depends on the token before it.
     model, tokens = (
