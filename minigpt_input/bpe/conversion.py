@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from minigpt_input.bpe.merge_columns import as_single_bytes, merge_columns
 from minigpt_input.bpe.merge_heap import merge_tokens
 from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, ROW_BITS, MergeTable, merge_table
-from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
 from minigpt_input.errors import InputError
 from minigpt_input.ragged import Array, Indices, Mask
 from minigpt_input.text.visible import visible
@@ -45,15 +45,15 @@ def _last_merges(vocabulary: Vocabulary, ids: Indices, table: MergeTable) -> Arr
 
 
 def _last_merges_one_by_one(vocabulary: Vocabulary, ids: Indices) -> Array:
-    def all_but_the_last(left: bytes, right: bytes) -> int | None:
-        return vocabulary.priority(left, right) if len(left + right) < len(token) else None
+    def all_but_the_last(left: bytes, right: bytes) -> int:
+        is_last = len(left) + len(right) == len(token)
+        return UNMERGEABLE if is_last else vocabulary.quick_priority(left, right)
 
-    rows, known = [], vocabulary.token_ids
+    rows = []
     for token_id in ids.tolist():
         parts = merge_tokens(token := vocabulary.tokens[token_id], all_but_the_last)
         if len(parts) == 2 and (priority := vocabulary.priority(*parts)) is not None:
-            part_ids = [known[p] if p in known else vocabulary.byte_id(p[0]) for p in parts]
-            rows.append([priority, *part_ids, token_id])
+            rows.append([priority, *map(vocabulary.id_of, parts), token_id])
     return np.array(rows, np.intp).reshape(-1, 4)
 
 

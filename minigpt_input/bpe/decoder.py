@@ -13,38 +13,35 @@ _ROW = 16  # bytes that one copy moves
 _BLOCK = 1 << 15  # IDs
 
 
-class Decoder:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.name = vocabulary.name
-        # By ID, with b"" for an ID that stands for nothing.
-        self.tokens = vocabulary.tokens + [b""] * (vocabulary.size - len(vocabulary.tokens))
-        for added in reversed(vocabulary.rules.added_tokens):
-            self.tokens[added.id] = added.text.encode()
-        self._decoded_before: dict[int, bytes] = {}  # these need no checking
+class Decoder(dict[int, bytes]):
+    """As a dict, it holds the tokens of the IDs that it has checked so far."""
 
-    def token(self, token_id: int) -> bytes:
-        if not (0 <= token_id < len(self.tokens) and (token := self.tokens[token_id])):
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.added = {
+            added.id: added.text.encode() for added in reversed(vocabulary.rules.added_tokens)
+        }
+
+    def __missing__(self, key: int) -> bytes:
+        token_id, tokens = index(key), self.vocabulary.tokens
+        token = self.added.get(token_id) or (0 <= token_id < len(tokens) and tokens[token_id])
+        if not token:
             raise UnknownTokenError(
-                f"the ID {token_id} is not in the vocabulary {self.name!r}, whose IDs are below "
-                f"{len(self.tokens):,} and may have gaps; decode with the tokenizer that encoded"
+                f"the ID {token_id} is not in the vocabulary {self.vocabulary.name!r}, whose IDs "
+                f"are below {self.vocabulary.size:,} and may have gaps; decode with the tokenizer "
+                "that encoded"
             )
+        self[token_id] = token
         return token
 
-    def decode_short(self, ids: list[int]) -> bytes:
-        known = self._decoded_before
-        try:
-            return b"".join([known[token_id] for token_id in ids])
-        except (KeyError, TypeError):
-            ids = [*map(index, ids)]
-            known.update(zip(ids, map(self.token, ids), strict=True))
-            return self.decode_short(ids)
-
     @cached_property
-    def _tables(self) -> tuple[Ragged, Array, Array]:
-        """All tokens, their lengths, and the first _ROW bytes of each as one element."""
-        tokens = Ragged.from_bytes(self.tokens)
+    def _tables(self) -> tuple[Array, Array]:
+        """By ID: the length, and the first _ROW bytes. The length of an added token is 0."""
+        tokens = self.vocabulary.token_bytes
         values = np.append(tokens.values, np.zeros(_ROW, np.uint8))
-        return tokens, tokens.lengths.astype(np.int32), _rows_at_every_byte(values)[tokens.offsets]
+        lengths = np.append(tokens.lengths, 0).astype(np.int32)
+        lengths[[token_id for token_id in self.added if token_id < len(tokens)]] = 0
+        return lengths, _rows_at_every_byte(values)[tokens.offsets]
 
     def decode(self, ids: Array) -> bytes:
         """`ids` is a one-dimensional array of integers."""
@@ -52,20 +49,21 @@ class Decoder:
         return b"".join([self._decode_block(block).data for block in blocks])
 
     def _decode_block(self, ids: Array) -> Array:
-        tokens, token_lengths, rows = self._tables
-        self.token(int(ids.min()))
-        self.token(int(ids.max()))
+        token_lengths, rows = self._tables
+        self[int(ids.min())], self[int(ids.max())]  # an error, if either is out of range
         ids = ids.astype(np.intp)
-        lengths = token_lengths.take(ids)
-        self.token(int(ids[lengths.argmin()]))  # an ID in a gap has no bytes
+        lengths = token_lengths.take(ids, mode="clip")
+        # Long tokens, added ones and IDs in gaps are rare, and go through the dict.
+        rare = ((lengths > _ROW) | (lengths == 0)).nonzero()[0]
+        rare_tokens = Ragged.from_bytes([*map(self.__getitem__, ids[rare].tolist())])
+        lengths[rare] = rare_tokens.lengths
         offsets = offsets_of(lengths)
 
         # Copy a whole row for each token. NumPy assigns in order, so each token overwrites
         # what the one before it wrote past its end.
         data = np.empty(offsets[-1] + _ROW, np.uint8)
-        _rows_at_every_byte(data)[offsets[:-1]] = rows.take(ids)
-        if len(long := (lengths > _ROW).nonzero()[0]):
-            data[ranges(offsets[long], lengths[long])] = tokens.take(ids[long]).values
+        _rows_at_every_byte(data)[offsets[:-1]] = rows.take(ids, mode="clip")
+        data[ranges(offsets[rare], rare_tokens.lengths)] = rare_tokens.values
         return data[: offsets[-1]]
 
 

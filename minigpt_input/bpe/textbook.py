@@ -58,7 +58,7 @@ def encode_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
     word = single_bytes(piece)
     for step in merge_steps(piece, vocabulary.priority):
         word = step.after
-    return [ids[token] if len(token) > 1 else vocabulary.byte_id(token[0]) for token in word]
+    return [vocabulary.id_of(token) for token in word]
 
 
 # Training

@@ -1,8 +1,9 @@
 """Everything that defines a byte-level BPE tokenizer, as plain data."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from minigpt_input.text.rules import AddedToken, Split, SplitRules
 
 # Seventeen times the largest vocabulary in common use. Two IDs must fit in one sort key.
 MAX_VOCABULARY_SIZE = 1 << 22
+UNMERGEABLE = 1 << 29  # a priority above all real ones
 
 TieBreak = Literal["smallest_ids", "huggingface", "first_seen", "largest_bytes"]
 StopReason = Literal["vocab_size", "min_frequency", "no_pairs"]
@@ -75,28 +77,33 @@ class Vocabulary:
         ids.pop(b"", None)
         return ids
 
-    @cached_property
-    def _merge_priorities(self) -> dict[tuple[bytes, bytes], int]:
-        assert self.merges is not None
-        return {
-            (self.tokens[left], self.tokens[right]): priority
-            for priority, (left, right, _) in enumerate(self.merges.tolist())
-        }
-
     def priority(self, left: bytes, right: bytes) -> int | None:
         """When two neighbouring tokens merge: the lowest goes first, and None never does."""
-        if self.merges is None:
-            return self.token_ids.get(left + right)
-        return self._merge_priorities.get((left, right))
+        priority = self.quick_priority(left, right)
+        return None if priority == UNMERGEABLE else priority
 
-    def byte_id(self, byte: int) -> int:
-        """The ID of a single byte."""
-        if (token_id := self.token_ids.get(bytes([byte]))) is None:
+    @cached_property
+    def quick_priority(self) -> Callable[[bytes, bytes], int]:
+        """`priority` for inner loops, with UNMERGEABLE in place of None."""
+        if self.merges is None:
+            rank_of = self.token_ids.get
+            return lambda left, right: rank_of(left + right, UNMERGEABLE)
+        lefts, rights = (map(self.tokens.__getitem__, ids) for ids in self.merges.T[:2].tolist())
+        place_of = dict(zip(zip(lefts, rights, strict=True), count())).get
+        return lambda left, right: place_of((left, right), UNMERGEABLE)
+
+    def id_of(self, token: bytes) -> int:
+        """The ID of a token that merging gave. Only a single byte can lack one."""
+        if (token_id := self.token_ids.get(token)) is None:
             raise InputError(
-                f"the text needs the byte 0x{byte:02x}, which the vocabulary {self.name!r} "
+                f"the text needs the byte 0x{token.hex()}, which the vocabulary {self.name!r} "
                 "lacks; remove the characters that hold it, or use another tokenizer"
             )
         return token_id
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The fields alone, without what was worked out from them.
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
 
 def vocabulary_from_ranks(

@@ -11,8 +11,8 @@ from minigpt_input.text.unicode import shape_of_text
 
 # In a shape, the last character before a place where every named pattern ends a piece.
 _BEFORE_SPACE = r"[^\t-\r ](?= )"
-_END_OF_WORD = "[A-Za-z\x80ſ](?=[^A-Za-z\x80ſ\x82'])"
-_END_OF_NUMBER = "[0-9](?=[^0-9\x82])"
+_END_OF_WORD = "[A-Za-zªſ](?=[^A-Za-zªſ\u0300'])"
+_END_OF_NUMBER = "[0-9](?=[^0-9\u0300])"
 
 
 class Cutter:

@@ -79,10 +79,13 @@ class Pretokenizer(Cutter):
     def policy(
         self, allowed_special: Specials = (), disallowed_special: Specials = "all"
     ) -> TokenPolicy:
-        allowed, disallowed = allowed_special, disallowed_special or ()
+        try:
+            return self._policies[allowed_special, disallowed_special]
+        except (KeyError, TypeError):  # new, or a set, which cannot be a key
+            allowed, disallowed = allowed_special, disallowed_special or ()
         key = (
-            allowed if isinstance(allowed, str) else frozenset(allowed),
-            disallowed if isinstance(disallowed, str) else frozenset(disallowed),
+            allowed if isinstance(allowed, str | tuple) else frozenset(allowed),
+            disallowed if isinstance(disallowed, str | tuple) else frozenset(disallowed),
         )
         if (policy := self._policies.get(key)) is None:
             if len(self._policies) >= 64:
@@ -103,10 +106,12 @@ class Pretokenizer(Cutter):
         """Added tokens, and the text between them as the first `steps` steps cut it."""
         if not isinstance(text, str):
             raise _not_text(text)
-        text = well_formed(text)
+        text = text if text.isascii() else well_formed(text)
         parts: Sequence[str | AddedToken] = [text] if text else []
         if self.rules.nfc or policy.any.search(text):
             parts = self._take_out_tokens(text, policy)
+        elif steps is None and len(self.splitters) == 1:  # the usual case, where each call counts
+            return self.splitters[0](text)
         for splitter in self.splitters[:steps]:
             pieces: list[str | AddedToken] = []
             for part in parts:

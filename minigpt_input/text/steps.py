@@ -1,6 +1,7 @@
 """Each split step as a plain function from a text to its pieces."""
 
 import re
+import string
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from itertools import accumulate, pairwise
@@ -10,15 +11,32 @@ import numpy as np
 from minigpt_input.errors import InputError
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.rules import Digits, PrefixSpace, Split, Step
-from minigpt_input.text.unicode import UNASSIGNED, code_points, shape_of_text, shape_table
+from minigpt_input.text.unicode import (
+    CASELESS,
+    LONG_S,
+    MARK,
+    UNASSIGNED,
+    code_points,
+    shape_of_text,
+    shape_table,
+)
 
 Splitter = Callable[[str], list[str]]
 
-# The classes of the named patterns, as they look in a shape.
-_SHAPE_CLASSES = {
-    r"\p{L}": "A-Za-z\x80ſ", r"\p{Lu}": "A-Z", r"\p{Lt}": "", r"\p{Ll}": "a-zſ", r"\p{Lm}": "",
-    r"\p{Lo}": "\x80", r"\p{M}": "\x82", r"\p{N}": "0-9", r"\s": r"\t-\r ", r"\S": r"^\t-\r ",
+# The stand-ins that make up each class of the named patterns.
+_CAPITALS, _SMALL = (
+    string.ascii_uppercase.encode(),
+    string.ascii_lowercase.encode() + bytes([LONG_S]),
+)
+_CLASSES = {
+    r"\p{L}": _CAPITALS + _SMALL + bytes([CASELESS]), r"\p{Lu}": _CAPITALS, r"\p{Lt}": b"",
+    r"\p{Ll}": _SMALL, r"\p{Lo}": bytes([CASELESS]), r"\p{Lm}": b"", r"\p{M}": bytes([MARK]),
+    r"\p{N}": string.digits.encode(), r"\s": string.whitespace.encode(),
 }  # fmt: skip
+# Classes that list all of Unicode would be slow to compile. These list the alphabets up to
+# Cyrillic. Common signs and emoji are in no class, so only other text needs its shape taken.
+_LISTED = 0x530
+_NEEDS_SHAPE = re.compile(r"[^\0-\u052f\u2010-\u2027\u2030-\u205e\u20ac\U0001f300-\U0001faff]")
 _ESCAPE = r"\\p\{\w+\}|\\."
 _SET_OR_ESCAPE = rf"\[\^?\]?(?:\\.|[^\]])*\]|{_ESCAPE}"
 
@@ -30,7 +48,7 @@ _NEWER_NUMBERS = "[\U00011de0-\U00011de9\U00016ff4-\U00016ff6]"
 def splitter_for(step: Step) -> Splitter:
     match step:
         case Split(pattern) if pattern in MASK_RULES:
-            return partial(_split_by_shape, re.compile(_for_shapes(pattern)).findall)
+            return partial(_split_by_shape, re.compile(_for_standard_re(pattern)).findall)
         case Split(pattern, keep_gaps):
             return _CustomPattern(pattern, keep_gaps)
         case Digits(individual):
@@ -39,23 +57,35 @@ def splitter_for(step: Step) -> Splitter:
             return lambda text: [text if text.startswith(" ") else " " + text] if text else []
 
 
-def _for_shapes(pattern: str) -> str:
+def _for_standard_re(pattern: str) -> str:
     r"""Rewrite a named pattern for the standard `re`, which is quick but knows no `\p`.
 
-    >>> print(_for_shapes(r" ?\p{N}+|[^\s\p{N}]"))
-     ?[0-9]+|[^\t-\r 0-9]
+    >>> _for_standard_re(r" ?\p{N}+")
+    ' ?[0-9²-³¹¼-¾]+'
     """
 
     def rewrite(part: re.Match[str]) -> str:
-        if part[0] in _SHAPE_CLASSES:
-            return f"[{_SHAPE_CLASSES[part[0]]}]"
-        return re.sub(_ESCAPE, lambda name: _SHAPE_CLASSES.get(name[0], name[0]), part[0])
+        if part[0] == r"\S":
+            return "[^" + _members(r"\s") + "]"
+        listed = re.sub(_ESCAPE, lambda name: _members(name[0]), part[0])
+        return f"[{listed}]" if part[0] in _CLASSES else listed
 
     return re.sub(_SET_OR_ESCAPE, rewrite, pattern)
 
 
+def _members(name: str) -> str:
+    """A class as ranges of characters, to stand between brackets. Other escapes stay."""
+    if name not in _CLASSES:
+        return name
+    is_member = np.isin(shape_table()[:_LISTED], list(_CLASSES[name]))
+    bounds = np.diff(is_member, prepend=False, append=False).nonzero()[0].reshape(-1, 2).tolist()
+    return "".join(chr(low) + f"-{chr(end - 1)}" * (end - low > 1) for low, end in bounds)
+
+
 def _split_by_shape(find_all: Splitter, text: str) -> list[str]:
-    return find_all(text) if text.isascii() else _cut_like(find_all(shape_of_text(text)), text)
+    if text.isascii() or not _NEEDS_SHAPE.search(text):
+        return find_all(text)
+    return _cut_like(find_all(shape_of_text(text)), text)
 
 
 def _split_digits(runs: re.Pattern[str], text: str) -> list[str]:

@@ -45,8 +45,11 @@ def shape_table() -> Array:
 
 @cache
 def _shape_characters() -> str:
-    # `re` folds the case of ſ by itself, so in a string it needs no stand-in.
-    return shape_table().tobytes().decode("latin-1").replace(chr(LONG_S), "ſ")
+    # In a string, a stand-in is a real character of its class.
+    characters = shape_table().tobytes().decode("latin-1").replace(chr(UNASSIGNED), "!")
+    for stand_in, character in ((CASELESS, "ª"), (LONG_S, "ſ"), (MARK, "\u0300")):
+        characters = characters.replace(chr(stand_in), character)
+    return characters
 
 
 def shape_of_text(text: str) -> str:
@@ -82,6 +85,8 @@ def well_formed(text: str) -> str:
     >>> well_formed("\\ud83d\\ude00\\udc00") == "😀\\ufffd"
     True
     """
-    if text.isascii():
-        return text
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return text

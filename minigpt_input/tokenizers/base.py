@@ -1,6 +1,7 @@
 """What every tokenizer offers, and what follows from a few methods of its own."""
 
 import array
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -122,7 +123,14 @@ class Tokenizer(ABC):
         """`encode` for each text. `num_threads` has no effect: a batch is encoded as one array."""
         rows = self.encode_ragged(text, **specials)
         flat = self._as_list(rows.values)
-        return [flat[start:end] for start, end in pairwise(rows.offsets.tolist())]
+        # So many new lists would set off the garbage collector, which doubles the time for nothing.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return [flat[start:end] for start, end in pairwise(rows.offsets.tolist())]
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def encode_ordinary_batch(
         self, text: Iterable[str], *, num_threads: int = 8
@@ -202,7 +210,7 @@ class Tokenizer(ABC):
 
     def _as_list(self, ids: Array) -> list[int]:
         # Sharing one int object for each ID takes half the time, and a fifth of the memory.
-        listed: list[int] = (self._id_objects.take(ids) if len(ids) > 1 << 16 else ids).tolist()
+        listed: list[int] = (self._id_objects.take(ids) if len(ids) > 1000 else ids).tolist()
         return listed
 
     @cached_property

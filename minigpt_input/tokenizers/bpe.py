@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -127,8 +127,7 @@ class BPETokenizer(Encoding):
         return digest.hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # `replace` copies the fields alone, without what was worked out from them.
-        return type(self).from_vocabulary, (replace(self.vocabulary, name=self.name),)
+        return type(self).from_vocabulary, (self.vocabulary,)
 
     def __repr__(self) -> str:
         return f"<Encoding {self.name!r}>"

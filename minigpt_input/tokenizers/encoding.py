@@ -15,7 +15,7 @@ from minigpt_input.bpe.encoder import Encoder
 from minigpt_input.bpe.piece_cache import encode_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import InputError, UnknownTokenError
-from minigpt_input.ragged import Array, Ragged, offsets_of
+from minigpt_input.ragged import Array, Ragged, offsets_of, with_room
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.rules import AddedToken, Split
 from minigpt_input.text.visible import visible
@@ -33,17 +33,14 @@ class Encoding(Tokenizer):
         self.vocabulary = vocabulary
         self.name = vocabulary.name
         self._encoder = Encoder(vocabulary)
+        self._decoder = Decoder(vocabulary)
         self._pretokenizer = self._encoder.pretokenizer
 
     def build_tables(self) -> Self:
         """Do now what the first call to encode a long text would do. Loading calls this."""
         self._encoder.array_cache()
-        self.vocabulary.token_ids  # noqa: B018 (computed on first use)
+        self.vocabulary.quick_priority(b"", b"")
         return self
-
-    @cached_property
-    def _decoder(self) -> Decoder:
-        return Decoder(self.vocabulary)
 
     # Encoding
 
@@ -75,12 +72,16 @@ class Encoding(Tokenizer):
         disallowed_special: Specials = "all",
     ) -> Ragged:
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        buffer = bytearray()  # grows in place, where joining the blocks would double the memory
-        offsets = [np.zeros(1, np.intp)]
+        # Joining the blocks at the end would double the memory. Pages that stay unused cost none.
+        ids = np.empty(sum(map(len, texts)) if isinstance(texts, list) else 0, np.uint32)
+        size, offsets = 0, [np.zeros(1, np.intp)]
         for block in self._encoder.encode_blocks(texts, policy):
-            offsets.append(block.document_ends + len(buffer) // block.ids.itemsize)
-            buffer += block.ids.data
-        return Ragged(np.frombuffer(buffer, np.uint32), np.concatenate(offsets))
+            offsets.append(block.document_ends + size)
+            start, size = size, size + len(block.ids)
+            ids = with_room(ids, size)
+            ids[start:size] = block.ids
+        ids.resize(size, refcheck=False)
+        return Ragged(ids, np.concatenate(offsets))
 
     def count_tokens(self, text: str, **specials: Specials) -> int:
         policy = self._pretokenizer.policy(**specials)
@@ -105,7 +106,7 @@ class Encoding(Tokenizer):
             return ids, []
 
         def is_blank(token_id: int) -> bool:
-            return not self._decoder.token(token_id).strip(b" \n\t")
+            return not self._decoder[token_id].strip(b" \n\t")
 
         stable = len(ids) - len(encode_piece(pieces[-1], self.vocabulary))
         while stable and is_blank(ids[stable]) and is_blank(ids[stable - 1]):
@@ -136,12 +137,11 @@ class Encoding(Tokenizer):
         return self.decode_bytes(tokens).decode("utf-8", errors)
 
     def decode_bytes(self, tokens: Ids) -> bytes:
-        if type(tokens) is list and len(tokens) <= SHORT_IDS:
-            return self._decoder.decode_short(tokens)
-        ids = as_id_array(tokens)
-        if len(ids) <= SHORT_IDS:
-            return self._decoder.decode_short(ids.tolist())
-        return self._decoder.decode(ids)
+        if type(tokens) is not list or len(tokens) > SHORT_IDS:
+            if len(ids := as_id_array(tokens)) > SHORT_IDS:
+                return self._decoder.decode(ids)
+            tokens = ids.tolist()
+        return b"".join(map(self._decoder.__getitem__, tokens))
 
     def decode_bytes_batch(
         self, batch: Sequence[Ids] | Array, *, num_threads: int = 8
@@ -149,10 +149,10 @@ class Encoding(Tokenizer):
         return [self.decode_bytes(tokens) for tokens in batch]
 
     def decode_single_token_bytes(self, token: int) -> bytes:
-        return self._decoder.token(index(token))
+        return self._decoder[index(token)]
 
     def decode_tokens_bytes(self, tokens: Ids) -> list[bytes]:
-        return [*map(self._decoder.token, as_id_array(tokens).tolist())]
+        return [*map(self._decoder.__getitem__, as_id_array(tokens).tolist())]
 
     def decode_with_offsets(self, tokens: Ids) -> tuple[str, list[int]]:
         """The text, and for each token the index of the character that holds its first byte."""

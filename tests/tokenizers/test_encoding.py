@@ -125,7 +125,7 @@ def test_an_unknown_id_is_named(name, wrong, padding):
 
 @pytest.mark.parametrize("ids", [[1.5], np.ones(3), np.ones((2, 2), int), [[1]], "text"])
 def test_what_is_no_row_of_ids(trained, ids):
-    with pytest.raises(TypeError, match="integer"):
+    with pytest.raises(TypeError, match=r"integer|list"):
         trained.decode(ids)
 
 
