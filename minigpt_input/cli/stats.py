@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
+from minigpt_input.explainer.captions import counted
 from minigpt_input.measure.statistics import Statistics, token_statistics
 from minigpt_input.text.visible import isolated, printable, visible
 from minigpt_input.tokenizers.base import Tokenizer
@@ -66,7 +67,7 @@ def as_records(results: Sequence[Statistics]) -> list[dict[str, object]]:
 
 
 def print_statistics(results: Sequence[Statistics]) -> None:
-    print(f"{results[0].bytes:,} bytes, {results[0].words:,} words")
+    print(f"{counted(results[0].bytes, 'byte')}, {counted(results[0].words, 'word')}")
     header = "tokenizer", "IDs", "tokens", "bytes/token", "tokens/word", "unused", "unreachable"
     rows = [
         [
