@@ -1,0 +1,208 @@
+"""What the tokenizer benchmark times, and the figure that each row must reach."""
+
+import base64
+import random
+import string
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import cycle, islice
+from pathlib import Path
+
+from minigpt_input import load_tokenizer
+from minigpt_input.measure.bench import Work, Workload
+from minigpt_input.measure.bench_peers import (
+    TRAINERS,
+    documents_of,
+    export_for_peers,
+    training_workload,
+)
+from minigpt_input.measure.bench_worker import TIKTOKEN_BATCH
+
+MEGABYTE = 1_000_000
+ENCODINGS = ("gpt2", "cl100k_base", "o200k_base")
+ALL_ENCODINGS = ("gpt2", "r50k_base", "p50k_base", "p50k_edit", *ENCODINGS[1:], "o200k_harmony")
+MOSTLY_ASCII = 1.1  # bytes for each character, at most: prose and code, as against other scripts
+
+
+@dataclass(frozen=True)
+class Target:
+    """One row: how many times as good as the best of `peers` we must be, and aim to be."""
+
+    peers: Sequence[str]
+    must: float | None = None
+    aim: float | None = None
+
+
+@dataclass(frozen=True)
+class Race:
+    name: str
+    workload: Callable[[], Workload]  # made on demand, since a filter skips most
+    targets: Sequence[Target]
+    of_memory: bool = False
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Our time alone, on an input and on one ten times as large."""
+
+    name: str
+    workload: Callable[[int], Workload]  # from the factor, 1 or 10
+
+
+def tiktoken(must: float | None = None, aim: float | None = None) -> Target:
+    return Target(["tiktoken"], must, aim)
+
+
+def random_letters(size: int) -> str:
+    return "".join(random.Random(0).choices(string.ascii_lowercase, k=size))
+
+
+def random_base64(size: int) -> str:
+    return base64.b64encode(random.Random(0).randbytes(size * 3 // 4)).decode()
+
+
+def repeated(character: str, size: int) -> str:
+    return character * (size // len(character.encode()))
+
+
+class Cases:
+    """The cases for some named texts. Rows that need only one text take the first."""
+
+    def __init__(self, texts: Mapping[str, str], folder: Path) -> None:
+        self.texts, self.folder = texts, folder
+        self.first_name, self.first = next(iter(texts.items()))
+        self.settings = cache(self._export)
+
+    def __iter__(self) -> Iterator[Race | Scaling]:
+        yield from self.whole_texts()
+        yield from self.other_calls()
+        yield from self.start_up()
+        yield from self.hard_texts()
+        yield from self.training()
+        yield from self.memory()
+        yield from self.scaling()
+
+    def _export(self, encoding: str) -> Mapping[str, object]:
+        return export_for_peers(encoding, self.folder / encoding).settings
+
+    def race(
+        self,
+        name: str,
+        work: Work,
+        inputs: Callable[[], Sequence[object]],
+        *targets: Target,
+        encoding: str = "gpt2",
+        **options: object,
+    ) -> Race:
+        peers = [peer for target in targets for peer in target.peers]
+        return Race(
+            name,
+            lambda: Workload(work, inputs(), peers, self.settings(encoding), **options),
+            targets,
+        )
+
+    def whole_texts(self) -> Iterator[Race]:
+        for encoding in ENCODINGS:
+            for name, text in self.texts.items():
+                if len(text.encode()) > MOSTLY_ASCII * len(text):
+                    targets = [tiktoken(2.5, 5) if encoding == "gpt2" else tiktoken(1.5, 3)]
+                    targets += [Target(["gigatoken"])] * (encoding == "gpt2")
+                elif encoding == "gpt2":
+                    targets = [tiktoken(7, 10), Target(["gigatoken"], 0.6, 1)]
+                else:
+                    targets = [tiktoken(5, 8)]
+                title = f"Encode {name}, {encoding}, cold"
+                yield self.race(title, "array", [text].copy, *targets, encoding=encoding)
+        for name, text in self.texts.items():
+            targets = [tiktoken(), Target(["gigatoken"])]
+            title = f"Encode {name}, gpt2, warm"
+            yield self.race(title, "array", [text].copy, *targets, earlier=[text])
+
+    def other_calls(self) -> Iterator[Race]:
+        name, text = self.first_name, self.first
+        yield self.race(f"Encode {name} to a list", "list", lambda: [text], tiktoken(4, 6))
+        lines = [line for line in text.splitlines() if line][:100_000]
+        either_way = Target(["tiktoken", TIKTOKEN_BATCH], 4, 8)
+        yield self.race(f"Encode a batch of {len(lines):,} lines", "batch", lines.copy, either_way)
+        for unit, parts in (("line", lines), ("20 KB document", documents_of(text, 20_000)[:400])):
+            seen, new = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+            title = f"One call per new {unit}"
+            yield self.race(title, "list", new.copy, tiktoken(1, 2), earlier=seen)
+
+        def ids() -> list[list[int]]:
+            return [load_tokenizer("gpt2").encode_ordinary(text)]
+
+        yield self.race(f"Decode {name} from an array", "decode array", ids, tiktoken(2, 4))
+        yield self.race(f"Decode {name} from a list", "decode list", ids, tiktoken(1, 2))
+
+    def start_up(self) -> Iterator[Race]:
+        for encoding in ALL_ENCODINGS:
+            load = partial(Workload, "start", ["Hello, world"], ["tiktoken"], {"source": encoding})
+            yield Race(f"Start to first token, {encoding}", load, [tiktoken(0.7, 2)])
+
+    def hard_texts(self) -> Iterator[Race]:
+        for name, make in (
+            ("one letter", partial(repeated, "a")),
+            ("random letters", random_letters),
+            ("base64", random_base64),
+        ):
+            title = f"Encode 1 MB of {name}"
+            yield self.race(title, "array", lambda make=make: [make(MEGABYTE)], tiktoken(0.5, 2))
+
+    def training(self) -> Iterator[Race]:
+        for size, must, aim in ((32_768, 2, 4), (4_096, 1, 2)):
+            for name, text in self.texts.items():
+                workload = partial(training_workload, text, size, TRAINERS)
+                yield Race(f"Train on {name} to {size:,}", workload, [Target(TRAINERS, must, aim)])
+
+    def memory(self) -> Iterator[Race]:
+        text = self.first
+        copies = -(-100 * MEGABYTE // len(text.encode()))
+        size = f"{copies * len(text.encode()) / MEGABYTE:.0f} MB"
+        title = f"Peak memory, encoding {size}"
+        race = self.race(title, "array", lambda: [text], tiktoken(1, 2), copies=copies)
+        yield replace(race, of_memory=True)
+
+        def training(all_cores: bool) -> Workload:
+            workload = training_workload(text, 32_768, ["rustbpe"])
+            return replace(workload, copies=copies, all_cores=all_cores)
+
+        for cores, all_cores in (("one core", False), ("all cores", True)):
+            title = f"Peak memory, training on {size}, {cores}"
+            yield Race(title, partial(training, all_cores), [Target(["rustbpe"], 1, 2)], True)
+
+    def scaling(self) -> Iterator[Scaling]:
+        def encoding_of(make: Callable[[int], str], encoding: str, factor: int) -> Workload:
+            # After a first call, so that building tables does not pad the smaller time.
+            earlier = [random_base64(100_000)]
+            return Workload("array", [make(factor * MEGABYTE)], (), {"source": encoding}, earlier)
+
+        for name, make, encoding in (
+            ("one letter", partial(repeated, "a"), "gpt2"),
+            ("spaces", partial(repeated, " "), "cl100k_base"),
+            ("one Chinese character", partial(repeated, "中"), "o200k_base"),
+            ("random letters", random_letters, "gpt2"),
+        ):
+            title = f"Scaling of {name}, {encoding}, from 1 MB"
+            yield Scaling(title, partial(encoding_of, make, encoding))
+        for command in ("encode", "decode", "count", "train"):
+            title = f"Scaling of the {command} command, from 1 MB of {self.first_name}"
+            yield Scaling(title, partial(self.command, command))
+
+    def command(self, name: str, factor: int) -> Workload:
+        """A whole command on a file, from the start of its process."""
+        data = bytes(islice(cycle(self.first.encode()), factor * MEGABYTE))
+        text = data.decode(errors="ignore")
+        if name == "decode":
+            text = " ".join(map(str, load_tokenizer("gpt2").encode_ordinary(text)))
+        path = self.folder / f"{name}-{factor}.txt"
+        path.write_bytes(text.encode())
+        output = ["-o", str(self.folder / "output")]
+        options = {
+            "encode": [*output, "--special", "text"],
+            "decode": output,
+            "count": [],
+            "train": [*output, "--vocab-size", "4096"],
+        }
+        return Workload("command", [name, str(path), *options[name]], all_cores=True)

@@ -1,0 +1,221 @@
+"""One timed job in a process of its own: `python -P bench_worker.py JOB_AS_JSON`.
+
+It runs as a script and imports each library only when that library is measured. A peer therefore
+pays for none of this package, in time or in memory.
+"""
+
+import faulthandler
+import gc
+import json
+import marshal
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
+
+OURS = "minigpt_input"
+TIKTOKEN_BATCH = "tiktoken batch"
+
+Job = SimpleNamespace  # see `bench.Workload` and `bench._run` for its fields
+Work = Callable[[list[Any]], list[Any]]  # from inputs to outputs
+
+
+def load_tokenizer(job: Job) -> Any:
+    if job.side == OURS:
+        from minigpt_input import load_tokenizer
+
+        return load_tokenizer(job.source)
+    if job.side == "tokenizers":
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(job.json_file)
+        tokenizer.encode_special_tokens = True  # as ordinary text, like the other sides
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+    if job.side == "gigatoken":
+        import gigatoken
+
+        return gigatoken.Tokenizer.from_tiktoken(job.ranks_file, job.pattern_name)
+    import tiktoken
+
+    if job.work == "start":
+        return tiktoken.get_encoding(job.source)
+    from tiktoken.load import load_tiktoken_bpe
+
+    os.environ["TIKTOKEN_CACHE_DIR"] = ""  # or it would keep a copy of our temporary file
+    ranks = load_tiktoken_bpe(job.ranks_file)
+    return tiktoken.Encoding("peer", pat_str=job.pattern, mergeable_ranks=ranks, special_tokens={})
+
+
+def tokenizing(job: Job) -> Work:
+    """The side's quickest call for the work. Special tokens are ordinary text to all of them."""
+    import numpy  # noqa: F401 (tiktoken would import it on the clock)
+
+    tokenizer = load_tokenizer(job)
+    if job.side == "tokenizers":
+        return each(lambda text: tokenizer.encode(text, add_special_tokens=False).ids)
+    if job.side == "gigatoken":
+        return each(tokenizer.encode)
+    match job.work:
+        case "array":
+            return each(lambda text: tokenizer.encode_to_numpy(text, disallowed_special=()))
+        case "batch" if job.side in (OURS, TIKTOKEN_BATCH):
+            return lambda texts: tokenizer.encode_ordinary_batch(texts, num_threads=1)
+        case "list" | "batch":
+            return each(lambda text: tokenizer.encode(text, disallowed_special=()))
+        case "decode array" if job.side != OURS:
+            return each(lambda ids: tokenizer.decode(ids.tolist()))  # quicker than the array
+    return each(tokenizer.decode)
+
+
+def each(function: Callable[[Any], Any]) -> Work:
+    return lambda inputs: list(map(function, inputs))
+
+
+def training(job: Job) -> tuple[Callable[[list[str]], Any], Callable[[Any], list[bytes]]]:
+    """How the side trains, and how to read the new tokens, in order, from what that returns."""
+    if job.side == OURS:
+        import minigpt_input.tokenizers.training  # noqa: F401 (or it is imported on the clock)
+        from minigpt_input import BPETokenizer
+
+        return (
+            lambda texts: BPETokenizer.train(
+                texts, job.vocab_size, min_frequency=1, special_tokens=[]
+            ),
+            lambda trained: trained.vocabulary.tokens[256:],
+        )
+    if job.side == "rustbpe":
+        import rustbpe
+
+        peer = rustbpe.Tokenizer()
+        return (
+            lambda texts: peer.train_from_iterator(
+                iter(texts), job.vocab_size, pattern=job.pattern
+            ),
+            lambda _: [bytes(token) for token, _ in peer.get_mergeable_ranks()[256:]],
+        )
+    if job.side == "gigatoken":
+        import gigatoken
+
+        gap = b"\xff"  # parts the documents, since no UTF-8 holds this byte
+        return (
+            lambda texts: gigatoken.train_bpe(
+                gap.join(map(str.encode, texts)), job.vocab_size, [], separator=gap
+            ),
+            lambda trained: [left + right for left, right in trained[1]],
+        )
+    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+    peer = Tokenizer(models.BPE())
+    peer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        vocab_size=job.vocab_size, initial_alphabet=alphabet, show_progress=False
+    )
+
+    def new_tokens(_: None) -> list[bytes]:
+        from minigpt_input.formats.spelling import unspell
+
+        return unspell([peer.id_to_token(number) for number in range(256, peer.get_vocab_size())])
+
+    return lambda texts: peer.train_from_iterator(texts, trainer), new_tokens
+
+
+def run_command(words: list[str]) -> list[Any]:
+    from minigpt_input.cli import main
+
+    if status := main(words):
+        sys.exit(status)
+    return []
+
+
+def digest(outputs: Iterable[Any]) -> str:
+    """A hash of texts, tokens or rows of IDs, by which two processes compare their outputs.
+
+    >>> digest([[1, 2], [3]]) == digest([(1, 2), (3,)]) != digest([[1], [2, 3]])
+    True
+    """
+    import hashlib
+
+    import numpy as np
+
+    result = hashlib.sha256()
+    for output in outputs:
+        data = output.encode() if isinstance(output, str) else output
+        if not isinstance(data, bytes):
+            data = np.asarray(data, np.uint32).tobytes()
+        result.update(b"%d:" % len(data))
+        result.update(data)
+    return result.hexdigest()
+
+
+def forget_peak_memory() -> None:
+    """Reading the input is not part of the work, so neither is the memory that it took."""
+    if os.access("/proc/self/clear_refs", os.W_OK):
+        with open("/proc/self/clear_refs", "w") as file:
+            file.write("5")
+
+
+def peak_memory(cores: int) -> int | None:
+    """Resident bytes at most, with those of a helper process for every other core."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if sys.platform == "linux":  # where ru_maxrss starts from the peak of the parent
+        with open("/proc/self/status") as file:
+            own = next(int(line.split()[1]) for line in file if line.startswith("VmHWM"))
+    largest_helper = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return (own + largest_helper * (cores - 1)) * unit
+
+
+def read_inputs(job: Job) -> tuple[list[Any], list[Any]]:
+    """What to work on before the clock starts, and what to time."""
+    with open(job.input_file, "rb") as file:
+        earlier, inputs = marshal.loads(file.read())
+    if job.work == "decode array":
+        import numpy as np
+
+        return earlier, [np.array(ids, np.uint32) for ids in inputs]
+    if job.work == "train":
+        return earlier, inputs * job.copies
+    return earlier, [text * job.copies for text in inputs]
+
+
+def measure(job: Job) -> dict[str, Any]:
+    if job.cores == 1 and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    earlier, inputs = read_inputs(job)
+    read_outputs: Callable[[Any], list[Any]] = list
+    if job.work in ("start", "command"):
+        if job.work == "start":
+            outputs = list(map(load_tokenizer(job).encode, inputs))
+        else:
+            outputs = run_command(inputs)
+        seconds = time.time() - job.launched  # the one clock that two processes share everywhere
+    else:
+        work, read_outputs = training(job) if job.work == "train" else (tokenizing(job), list)
+        if earlier:
+            work(earlier)
+        gc.collect()
+        forget_peak_memory()
+        if job.time_limit:  # this watchdog also ends native code that holds the GIL
+            faulthandler.dump_traceback_later(job.time_limit, exit=True)
+        started = time.perf_counter()
+        outputs = work(inputs)
+        seconds = time.perf_counter() - started
+        faulthandler.cancel_dump_traceback_later()
+    peak = peak_memory(job.cores)
+    return {"seconds": seconds, "peak_bytes": peak, "digest": digest(read_outputs(outputs))}
+
+
+if __name__ == "__main__":
+    given = Job(**json.loads(sys.argv[1]))
+    measured = measure(given)
+    with open(given.result_file, "w") as result_file:  # some peers write to standard output
+        json.dump(measured, result_file)
