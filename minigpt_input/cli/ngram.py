@@ -137,4 +137,5 @@ def _print(result: dict[str, Any]) -> None:
         rows = [(" ".join(map(isolated, n["tokens"])), f"{n['count']:,}") for n in result["top"]]
         print_table(("n-gram", "count"), rows)
     if "sample" in result:
-        print(f"\n{printable(result['sample'])}")
+        print()
+        print(printable(result["sample"].replace("\r\n", "\n")))

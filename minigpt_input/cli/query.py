@@ -22,7 +22,7 @@ from minigpt_input.cli.output import add_json_option, check_not_an_input, print_
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.cli.vector_options import add_output_options, output_format
 from minigpt_input.errors import InputError
-from minigpt_input.models.vector_files import FORMATS, write_vectors
+from minigpt_input.models.vector_files import FORMATS
 from minigpt_input.models.word_vectors import WordVectors
 from minigpt_input.text.visible import isolated, printable
 
@@ -147,7 +147,5 @@ def _plot(arguments: argparse.Namespace) -> None:
 
 def _convert(arguments: argparse.Namespace) -> None:
     """the same vectors in another file format"""
-    format = output_format(arguments)
     check_not_an_input(arguments.output, [arguments.source])
-    vectors = _load(arguments)
-    write_vectors(arguments.output, vectors.words, vectors.vectors, format)
+    _load(arguments).save(arguments.output, format=output_format(arguments))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from minigpt_input.models.vector_files import FORMATS, check_output_name
+from minigpt_input.models.vector_files import FORMATS
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,5 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def output_format(arguments: argparse.Namespace) -> str:
-    """The format to write. Call this early, so that a bad name costs no work."""
-    check_output_name(arguments.output)
     by_name = "binary" if arguments.output.lower().endswith(".bin") else "word2vec"
     return str(arguments.format or by_name)

@@ -18,7 +18,7 @@ from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.cli.vector_options import add_output_options, output_format
 from minigpt_input.errors import InputError
 from minigpt_input.models.glove import GloVe
-from minigpt_input.models.vector_files import write_vectors
+from minigpt_input.models.vector_files import vector_writer
 from minigpt_input.models.word2vec import MODES, Word2Vec
 from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.loading import load_tokenizer
@@ -66,12 +66,13 @@ def run(arguments: argparse.Namespace) -> None:
     model, format, corpus = _model(arguments), output_format(arguments), corpus_from(arguments)
     check_not_an_input(arguments.output, [source.name for source in corpus.sources])
     texts = map(str.lower, corpus) if arguments.lowercase else corpus
-    if arguments.tokenizer is None:
-        vectors = model.fit(map(_words, texts))
-    else:
-        check_not_an_input(arguments.output, [arguments.tokenizer])
-        vectors = model.fit(texts, tokenizer=load_tokenizer(arguments.tokenizer))
-    write_vectors(arguments.output, vectors.words, vectors.vectors, format)
+    with vector_writer(arguments.output, format) as write:
+        if arguments.tokenizer is None:
+            vectors = model.fit(map(_words, texts))
+        else:
+            check_not_an_input(arguments.output, [arguments.tokenizer])
+            vectors = model.fit(texts, tokenizer=load_tokenizer(arguments.tokenizer))
+        write(vectors.words, vectors.vectors)
     if arguments.json:
         sizes = {"words": len(vectors), "dim": vectors.dim}
         print_json({"output": arguments.output, "format": format, **sizes, "losses": model.losses})

@@ -31,10 +31,9 @@ class GloVe:
     A pair's weight grows with its count until that reaches `max_count`. `learning_rate` is
     AdaGrad's. A word's final vector is the sum of its two: as a word and as a context.
 
-    >>> sentences = [f"the {pet} eats fish".split() for pet in ("cat", "dog")] * 50
-    >>> sentences += [f"a {vehicle} needs fuel".split() for vehicle in ("car", "bus")] * 50
-    >>> vectors = GloVe(dim=8).fit(sentences)
-    >>> vectors.similarity("cat", "dog") > vectors.similarity("cat", "bus")
+    >>> texts = ["ice is cold", "snow is cold", "fire burns hot", "coal burns hot"] * 20
+    >>> vectors = GloVe(dim=8, epochs=50).fit(text.split() for text in texts)
+    >>> vectors.similarity("ice", "snow") > vectors.similarity("ice", "coal")
     True
     """
 

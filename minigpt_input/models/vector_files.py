@@ -12,6 +12,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, count, islice
 from typing import IO, NamedTuple
@@ -34,28 +35,28 @@ _NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _WRITABLE_WORD = re.compile(r"[^\s\ud800-\udfff]+", re.ASCII)
 
 
-def write_vectors(path: StrPath, words: Sequence[str], vectors: Array, format: str) -> None:
-    """Write a file. Nine digits are enough for every float32 to come back exactly."""
+@contextmanager
+def vector_writer(path: StrPath, format: str) -> Iterator[Callable[[Sequence[str], Array], None]]:
+    """A function that writes words and vectors. A bad path fails before they have to exist."""
     _check_format(format)
-    check_output_name(path)
-    numbers = b" ".join([b"%.9g"] * vectors.shape[1])
-    with atomic_writer(path) as file:
-        if format != "glove":
-            file.write(b"%d %d\n" % vectors.shape)
-        for word, vector in zip(words, vectors.astype("<f4", copy=False), strict=True):
-            if not _WRITABLE_WORD.fullmatch(word):
-                raise InputError(
-                    f"a vector file cannot hold the word {word!r}: each must be valid text "
-                    "without whitespace; join the parts of a phrase with _"
-                )
-            values = vector.tobytes() if format == "binary" else numbers % tuple(vector.tolist())
-            file.write(b"%b %b\n" % (word.encode(), values))
-
-
-def check_output_name(path: StrPath) -> None:
-    """Refuse a name that would make readers try to unpack the file."""
-    if os.fspath(path).lower().endswith((".gz", ".xz", ".bz2")):
+    if os.fspath(path).lower().endswith((".gz", ".xz", ".bz2")):  # readers would try to unpack it
         raise InputError(f"{path}: vectors are written uncompressed; drop the last extension")
+    with atomic_writer(path) as file:
+        yield partial(_write, file, format)
+
+
+def _write(file: IO[bytes], format: str, words: Sequence[str], vectors: Array) -> None:
+    numbers = b" ".join([b"%.9g"] * vectors.shape[1])  # enough digits to restore any float32
+    if format != "glove":
+        file.write(b"%d %d\n" % vectors.shape)
+    for word, vector in zip(words, vectors.astype("<f4", copy=False), strict=True):
+        if not _WRITABLE_WORD.fullmatch(word):
+            raise InputError(
+                f"a vector file cannot hold the word {word!r}: each must be valid text without "
+                "whitespace; join the parts of a phrase with _"
+            )
+        values = vector.tobytes() if format == "binary" else numbers % tuple(vector.tolist())
+        file.write(b"%b %b\n" % (word.encode(), values))
 
 
 def _check_format(format: str) -> None:

@@ -20,7 +20,7 @@ from minigpt_input.models.vector_evaluation import (
     read_analogies,
     read_pairs,
 )
-from minigpt_input.models.vector_files import read_vectors, write_vectors
+from minigpt_input.models.vector_files import read_vectors, vector_writer
 from minigpt_input.ragged import Array, Indices
 from minigpt_input.text.visible import printable, visible
 
@@ -85,11 +85,15 @@ class WordVectors:
                 ids.setdefault(visible(tokenizer.decode_single_token_bytes(token)), token)
         return cls(ids, rows[list(ids.values())])
 
+    def save(self, path: StrPath, *, format: str = "word2vec") -> None:
+        with vector_writer(path, format) as write:
+            write(self.words, self.vectors)
+
     def save_word2vec(self, path: StrPath, *, binary: bool = False) -> None:
-        write_vectors(path, self.words, self.vectors, "binary" if binary else "word2vec")
+        self.save(path, format="binary" if binary else "word2vec")
 
     def save_glove(self, path: StrPath) -> None:
-        write_vectors(path, self.words, self.vectors, "glove")
+        self.save(path, format="glove")
 
     @property
     def dim(self) -> int:

@@ -103,6 +103,7 @@ def test_a_models_token_table(command):
     ("line", "message"),
     [
         ("vectors corpus.jsonl -o corpus.jsonl", "is an input too"),
+        ("vectors corpus.jsonl -o . --min-frequency 999", "Is a directory"),  # before training
         ("vectors corpus.jsonl -o o.gz", "uncompressed"),
         ("vectors corpus.jsonl -o o --method glove --negative 3", "no option of glove"),
         ("vectors corpus.jsonl -o o --min-frequency 999", "lower the minimum count"),

@@ -7,7 +7,7 @@ import pytest
 from minigpt_input import WordVectors
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.models import vector_files
-from minigpt_input.models.vector_files import FORMATS, write_vectors
+from minigpt_input.models.vector_files import FORMATS
 
 GENSIM_OPTIONS = {"word2vec": {}, "binary": {"binary": True}, "glove": {"no_header": True}}
 TEXT = b"2 2\ncat 0.5 -1\ncaf\xc3\xa9 2 0.25\n"
@@ -38,7 +38,7 @@ def load(tmp_path, data, name="vectors", **options):
 def test_gensim_reads_our_files_and_we_read_its(format, vectors, tmp_path, monkeypatch):
     gensim = pytest.importorskip("gensim.models")
     monkeypatch.setattr(vector_files, "MAX_RECORD_BYTES", 500)  # records straddle the reads
-    write_vectors(tmp_path / "ours", vectors.words, vectors.vectors, format)
+    vectors.save(tmp_path / "ours", format=format)
     theirs = gensim.KeyedVectors.load_word2vec_format(tmp_path / "ours", **GENSIM_OPTIONS[format])
     assert theirs.index_to_key == vectors.words
     assert np.array_equal(theirs.vectors, vectors.vectors)
