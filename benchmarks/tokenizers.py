@@ -95,10 +95,10 @@ def main(command_line: list[str] | None = None) -> None:
     except (MiniGPTError, OSError, re.error) as error:
         raise SystemExit(f"error: {error}") from None
     print(f"{sum(row.missed for row in rows)} of {len(rows)} rows miss their Must or lack a figure")
-    if differing := [row.name for row in rows if DIFFERENT in row.cells()]:
-        raise SystemExit(f"error: a peer's output differs from ours in: {'; '.join(differing)}")
     if arguments.write:
         write_page(PAGE, rows, arguments.repeats)
+    if differing := [row.name for row in rows if DIFFERENT in row.cells()]:
+        raise SystemExit(f"error: a peer's output differs from ours in: {'; '.join(differing)}")
 
 
 if __name__ == "__main__":
