@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.bpe.merge_columns import as_single_bytes, merge_columns
-from minigpt_input.bpe.merge_heap import merge_tokens
+from minigpt_input.bpe.merge_one import merge_tokens
 from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, ROW_BITS, MergeTable, merge_table
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
 from minigpt_input.errors import InputError

@@ -4,7 +4,7 @@ import numpy as np
 
 from minigpt_input.bpe.characters import Characters
 from minigpt_input.bpe.merge_columns import merge_columns
-from minigpt_input.bpe.merge_heap import merge_piece
+from minigpt_input.bpe.merge_one import merge_piece
 from minigpt_input.bpe.tables import MAX_ROWS, NO_TOKEN, TokenIndex, byte_pairs, merge_table
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Mask, Ragged, offsets_of, ranges

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minigpt_input.bpe.merge_heap import merge_piece
+from minigpt_input.bpe.merge_one import merge_piece
 from minigpt_input.bpe.merger import Merger
 from minigpt_input.bpe.tables import TokenIndex
 from minigpt_input.bpe.vocabulary import Vocabulary

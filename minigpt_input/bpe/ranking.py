@@ -28,8 +28,7 @@ class Ranking:
         ])  # fmt: skip
         self.pairs = self.counts = np.zeros(0, np.intp)
         self.keys = self._tie_keys(self.pairs)
-        self.bar_count, self.bar_key = max(floor, int(index.counts.max())), None
-        self._lower_the_bar()
+        self.bar_count, self.bar_key = int(index.counts.max()) + 1, None
 
     def offer(self, pairs: Indices) -> None:
         pairs = pairs[self.index.counts.take(pairs) >= self.bar_count]
@@ -53,26 +52,30 @@ class Ranking:
         return self.pairs
 
     def _keep(self, pairs: Indices, counts: Array, keys: Array) -> None:
+        """Sort the shortlist, and raise the bar if that is needed to keep it short."""
         order = np.lexsort((keys, -counts))
+        if len(order) > SHORTLIST_SIZE:
+            order = order[:SHORTLIST_SIZE]
+            self.bar_count, self.bar_key = counts[order[-1]], keys[order[-1]]
         self.pairs, self.counts, self.keys = pairs[order], counts[order], keys[order]
 
     def _lower_the_bar(self) -> None:
         all_counts = self.index.counts[: self.index.size]
-        count = max(self.floor, self.bar_count)
-        while len(pairs := (all_counts >= count).nonzero()[0]) < SHORTLIST_SIZE:
-            if count == self.floor:
+        self.bar_key = None
+        while True:
+            self.bar_count = max(self.floor, self.bar_count * 2 // 3)
+            pairs = (all_counts >= self.bar_count).nonzero()[0]
+            if 2 * len(pairs) >= SHORTLIST_SIZE or self.bar_count == self.floor:
                 break
-            count = max(self.floor, count // 3)
-        counts = all_counts.take(pairs)
-        if len(pairs) > SHORTLIST_SIZE:
-            count = int(np.partition(counts, -SHORTLIST_SIZE)[-SHORTLIST_SIZE])
-            pairs, counts = pairs[counts >= count], counts[counts >= count]
+        if len(counts := all_counts.take(pairs)) > SHORTLIST_SIZE:
+            self.bar_count = np.partition(counts, -SHORTLIST_SIZE)[-SHORTLIST_SIZE]
+            pairs, counts = pairs[counts >= self.bar_count], counts[counts >= self.bar_count]
         keys = self._tie_keys(pairs)
-        self.bar_count, self.bar_key = count, None
-        if len(tied_keys := keys[counts == count]) > SHORTLIST_SIZE:
-            self.bar_key = np.partition(tied_keys, SHORTLIST_SIZE)[SHORTLIST_SIZE]
-            above = (counts > count) | (keys <= self.bar_key)
-            pairs, counts, keys = pairs[above], counts[above], keys[above]
+        # Rare pairs tie by the thousand, and sorting them all each time would be slow.
+        if len(tied := keys[counts == self.bar_count]) > SHORTLIST_SIZE:
+            last_key = np.partition(tied, SHORTLIST_SIZE)[SHORTLIST_SIZE]
+            leading = (counts > self.bar_count) | (keys <= last_key)
+            pairs, counts, keys = pairs[leading], counts[leading], keys[leading]
         self._keep(pairs, counts, keys)
 
     def _tie_keys(self, pairs: Indices) -> Array:

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minigpt_input import BPETokenizer
-from minigpt_input.bpe import merge_heap, merger, textbook
+from minigpt_input.bpe import merge_one, merger, textbook
 from minigpt_input.bpe.conversion import check_same_ids, merges_of, reachable
-from minigpt_input.bpe.merge_heap import merge_piece
+from minigpt_input.bpe.merge_one import merge_piece
 from minigpt_input.bpe.merger import Merger
 from minigpt_input.bpe.tables import TokenIndex
 from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
@@ -66,7 +66,7 @@ def test_spliced_windows_equal_one_pass(vocabulary, pieces):
     expected = [merge_piece(piece, vocabulary) for piece in pieces]
     assert merge_with_arrays(pieces, vocabulary) == expected
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(merge_heap, "_WINDOW", 8)
+        patch.setattr(merge_one, "_WINDOW", 8)
         assert [merge_piece(piece, vocabulary) for piece in pieces] == expected
 
 

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from minigpt_input.bpe import pair_index, ranking, textbook
 from minigpt_input.bpe.trainer import learn_merges
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.errors import InputError, StoppedEarlyWarning
+from minigpt_input.formats.spelling import spell
 from minigpt_input.ragged import Ragged
 from minigpt_input.testing import merge_tables, tie_heavy_corpora, trained_tokenizers, tricky_text
 from minigpt_input.text import pretokenizer
@@ -212,3 +214,18 @@ def test_32768_tokens_equal_rustbpe(corpus, pattern):
     theirs.train_from_iterator(iter(documents), 32768, pattern=PATTERNS[pattern])
     ours = BPETokenizer.train(documents, 32768, min_frequency=1, pattern=pattern, special_tokens=[])
     assert ours.vocabulary.tokens == [bytes(token) for token, _ in theirs.get_mergeable_ranks()]
+
+
+@pytest.mark.parametrize("corpus", CORPORA)
+def test_the_huggingface_rule_equals_tokenizers(corpus):
+    tokenizers = pytest.importorskip("tokenizers")
+    documents = documents_of(corpus_text(corpus))[::8]
+    byte_level = tokenizers.pre_tokenizers.ByteLevel
+    theirs = tokenizers.Tokenizer(tokenizers.models.BPE())
+    theirs.pre_tokenizer = byte_level(add_prefix_space=False)
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=16384, min_frequency=2, initial_alphabet=byte_level.alphabet()
+    )
+    theirs.train_from_iterator(documents, trainer)
+    ours = BPETokenizer.train(documents, 16384, special_tokens=[], tie_break="huggingface")
+    assert [spell(pair) for pair in ours.merges] == json.loads(theirs.to_str())["model"]["merges"]
