@@ -64,7 +64,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_architecture_page_matches_the_tree():
-    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8").partition("## Rules")[0]
     named = set(re.findall(r"^\| `([\w/.]+)` \|", page, re.M))
     package = ROOT / "minigpt_input"
     top = {path.name + "/" * path.is_dir() for path in package.iterdir() if path.name[0] != "_"}
