@@ -8,12 +8,14 @@ docs/benchmarks.md gives the method. The exit status is 1 if a peer's output dif
 """
 
 import argparse
+import compileall
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import minigpt_input
 from benchmarks.corpora import CORPORA, DATA, corpus_text
 from benchmarks.tokenizer_cases import Cases, Race, Scaling
 from benchmarks.tokenizer_report import (
@@ -59,6 +61,8 @@ def read_texts(files: list[str]) -> dict[str, str]:
 
 def run(arguments: argparse.Namespace) -> list[Row]:
     """Print each row as soon as it is measured."""
+    # As pip has done for the peers. With PYTHONDONTWRITEBYTECODE, every start would compile anew.
+    compileall.compile_dir(minigpt_input.__path__[0], quiet=2)
     rows: list[Row] = []
     with TemporaryDirectory() as folder:
         cases = list(Cases(read_texts(arguments.files), Path(folder)))

@@ -125,10 +125,15 @@ def training(job: Job) -> tuple[Callable[[list[str]], Any], Callable[[Any], list
 
 
 def run_command(words: list[str]) -> list[Any]:
-    from minigpt_input.cli import main
+    """`python -m minigpt_input WORDS`, inside this process so that its memory can be read."""
+    import runpy
 
-    if status := main(words):
-        sys.exit(status)
+    sys.argv[1:] = words
+    try:
+        runpy.run_module(OURS, run_name="__main__")
+    except SystemExit as ending:
+        if ending.code:
+            raise
     return []
 
 
