@@ -19,8 +19,9 @@ def offsets_of(lengths: Array) -> Indices:
     >>> offsets_of(np.array([2, 0, 3]))
     array([0, 2, 2, 5])
     """
-    offsets = np.zeros(len(lengths) + 1, np.intp)
-    np.cumsum(lengths, out=offsets[1:])
+    offsets = np.empty(len(lengths) + 1, np.intp)
+    offsets[0] = 0
+    lengths.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -30,10 +31,22 @@ def ranges(starts: Array, lengths: Array) -> Indices:
     >>> ranges(np.array([10, 50]), np.array([2, 3]))
     array([10, 11, 50, 51, 52])
     """
-    offsets = offsets_of(lengths)
-    indices: Indices = (starts - offsets[:-1]).repeat(lengths)
-    indices += np.arange(len(indices))
-    return indices
+    return _ranges(starts, starts + lengths, offsets_of(lengths))
+
+
+def _ranges(starts: Array, ends: Array, offsets: Indices) -> Indices:
+    """A running sum of steps: 1 within a range, and a jump from each range to the next."""
+    if (is_empty := starts == ends).any():
+        starts, ends, offsets = (
+            starts[~is_empty],
+            ends[~is_empty],
+            offsets[np.append(~is_empty, True)],
+        )
+    jumps = starts.astype(np.intp)
+    jumps[1:] -= ends[:-1] - 1
+    steps = np.ones(offsets[-1], np.intp)
+    steps[offsets[:-1]] = jumps
+    return steps.cumsum(out=steps)
 
 
 def run_starts(sorted_keys: Array) -> Indices:
@@ -101,9 +114,9 @@ class Ragged:
 
     def take(self, rows: Array) -> "Ragged":
         """The chosen rows, in the order given."""
-        starts = self.offsets.take(rows)
-        lengths = self.offsets[1:].take(rows) - starts
-        return Ragged.from_lengths(self.values.take(ranges(starts, lengths)), lengths)
+        starts, ends = self.offsets.take(rows), self.offsets[1:].take(rows)
+        offsets = offsets_of(ends - starts)
+        return Ragged(self.values.take(_ranges(starts, ends, offsets)), offsets)
 
     def tolist(self) -> list[list[Any]]:
         flat = self.values.tolist()

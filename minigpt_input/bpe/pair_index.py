@@ -8,8 +8,7 @@ from minigpt_input.errors import InputError
 from minigpt_input.ragged import Array, Indices, Ragged, ranges, run_starts, with_room
 
 NO_PAIR = 0  # at the last token of a word, in a gap, or where a token was merged away
-MAX_SYMBOLS = 1 << 30  # over all distinct pieces
-_FIELDS = 5
+MAX_SYMBOLS = 1 << 30  # over all distinct pieces; the whole of Wikipedia has about a tenth
 
 
 @dataclass(frozen=True)
@@ -38,38 +37,28 @@ class PairIndex:
                 f"the distinct pieces hold {size:,} bytes, and the limit is {MAX_SYMBOLS:,}; "
                 "train on a sample of the corpus"
             )
-        # A position is a row of five numbers, so that one fetch from memory brings them all.
-        # Its index counts numbers, not rows, so each field is a plain slice of one array.
-        widest = max(_FIELDS * size, int(word_counts.max(initial=0)))
-        dtype = np.int32 if widest < 1 << 31 else np.int64
-        cells = np.zeros(_FIELDS * size, dtype)
-        self.pair_at, self.tokens, self.weights, self.following, self.preceding = (
-            cells[field:] for field in range(_FIELDS)
-        )
+        # By position.
+        is_token = np.ones(size, np.bool_)
+        is_token[words.offsets + np.arange(len(words) + 1)] = False
+        self.tokens = np.zeros(size, np.int32)
+        self.tokens[is_token] = words.values
+        self.weights = np.append(word_counts, 0).repeat(np.append(words.lengths + 1, 1))
+        self.following = np.arange(1, size + 1, dtype=np.int32)
+        self.preceding = np.arange(-1, size - 1, dtype=np.int32)
+        self.pair_at = np.zeros(size, np.int32)
         # By pair, with room to grow. Pair p was made at listed[offsets[p] : offsets[p + 1]].
         self.size = 1
         self.counts = np.zeros(1, np.int64)
         self.parts = np.zeros((1, 2), np.int32)  # the left and the right token
         self.offsets = np.zeros(2, np.intp)
-        self.listed = np.zeros(3 * size, dtype)  # a merge lists two pairs at most
+        self.listed = np.zeros(3 * size, np.int32)  # a merge lists two pairs at most
 
-        is_token = np.ones(size, np.bool_)
-        is_token[words.offsets + np.arange(len(words) + 1)] = False
-        tokens = np.zeros(size, words.values.dtype)
-        tokens[is_token] = words.values
-        weights = np.append(word_counts, 0).astype(dtype).repeat(np.append(words.lengths + 1, 1))
-        self.tokens[::_FIELDS], self.weights[::_FIELDS] = tokens, weights
-        self.following[::_FIELDS] = np.arange(1, size + 1, dtype=dtype) * _FIELDS
-        self.preceding[::_FIELDS] = np.arange(-1, size - 1, dtype=dtype) * _FIELDS
         left = (is_token[:-1] & is_token[1:]).nonzero()[0]
-        self._add_pairs(left * _FIELDS, tokens.take(left), tokens[1:].take(left))
-
-    def listed_lengths(self, pairs: Indices) -> Indices:
-        """How many positions `occurrences` has to look at."""
-        return self.offsets[1:].take(pairs) - self.offsets.take(pairs)
+        self._add_pairs(left, self.tokens.take(left), self.tokens[1:].take(left))
 
     def occurrences(self, pairs: Indices) -> Occurrences:
-        starts, lengths = self.offsets.take(pairs), self.listed_lengths(pairs)
+        starts = self.offsets.take(pairs)
+        lengths = self.offsets.take(pairs + 1) - starts
         which = np.arange(len(pairs)).repeat(lengths)
         left = self.listed.take(ranges(starts, lengths)).astype(np.intp)
         still_there = (self.pair_at.take(left) == pairs.take(which)).nonzero()[0]
@@ -84,7 +73,7 @@ class PairIndex:
         """Turn occurrences that share no token into new tokens. Returns the pairs that arise."""
         left, right = found.left, found.right
         joined = found.which + first_id
-        weights = self.weights.take(left).astype(np.int64)
+        weights = self.weights.take(left)
         after = self.following.take(right).astype(np.intp)
         lost_after = self.pair_at.take(right)
         self.tokens[left] = joined
@@ -122,7 +111,7 @@ class PairIndex:
         self.offsets = with_room(self.offsets, self.size + 1)
 
         new = slice(first, self.size)
-        self.counts[new] = np.add.reduceat(self.weights.take(positions).astype(np.int64), starts)
+        self.counts[new] = np.add.reduceat(self.weights.take(positions), starts)
         self.parts[new, 0], self.parts[new, 1] = np.divmod(keys.take(starts), base)
         used = self.offsets[first]
         self.offsets[new], self.offsets[self.size] = used + starts, used + len(positions)

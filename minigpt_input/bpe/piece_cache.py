@@ -6,14 +6,13 @@ from minigpt_input.bpe.merge_one import merge_piece
 from minigpt_input.bpe.merger import Merger
 from minigpt_input.bpe.tables import TokenIndex
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.ragged import Array, Indices, Ragged, ranges, with_room
+from minigpt_input.ragged import Array, Ragged, with_room
 from minigpt_input.text.piece_table import PieceTable, padded
 from minigpt_input.text.pretokenizer import Block
 from minigpt_input.text.rules import AddedToken
 from minigpt_input.text.unicode import EDGE
 
 EDGE_ID = -1
-_SEVERAL = -2
 
 # A cache that has taken in more than this starts afresh, which bounds its memory.
 MAX_PIECES = 1 << 19
@@ -33,7 +32,6 @@ class ArrayCache:
         # Piece n has the IDs values[offsets[n] : offsets[n + 1]]. Both arrays have room to grow.
         self.values: Array = ids
         self.offsets = np.arange(len(ids) + 1)
-        self.only_ids: Array = ids.copy()  # by piece: its one ID, or _SEVERAL
         self.size = self.initial_size = len(ids)
         self.bytes_taken = 0
 
@@ -49,29 +47,13 @@ class ArrayCache:
         )
         if any(new_pieces):
             self._merge(Ragged.concatenate(new_pieces))
-        return [self._expand(block_numbers) for block_numbers in numbers]
+        rows = Ragged(self.values, self.offsets)
+        return [rows.take(block_numbers).values for block_numbers in numbers]
 
     def encode_rows(self, pieces: Ragged) -> Ragged:
         numbers, new = self.table.add(padded(pieces.values), pieces.offsets[:-1], pieces.lengths)
         self._merge(new)
         return Ragged(self.values, self.offsets).take(numbers)
-
-    def _expand(self, numbers: Indices) -> Array:
-        """Most pieces are one token. Only the others need a row of several copied."""
-        only_ids = self.only_ids.take(numbers)
-        longer = (only_ids == _SEVERAL).nonzero()[0]
-        rows = Ragged(self.values, self.offsets)
-        if 3 * len(longer) > len(numbers):
-            return rows.take(numbers).values
-        rows = rows.take(numbers.take(longer))
-        starts = rows.offsets[:-1] + (longer - np.arange(len(longer)))
-        places = ranges(starts, rows.lengths)
-        starts_piece = np.ones(len(numbers) - len(longer) + len(places), np.bool_)
-        starts_piece[places], starts_piece[starts] = False, True
-        ids = np.empty(len(starts_piece), np.int32)
-        ids[starts_piece] = only_ids
-        ids[places] = rows.values
-        return ids
 
     def _merge(self, new_pieces: Ragged) -> None:
         self.bytes_taken += len(new_pieces.values)
@@ -81,11 +63,6 @@ class ArrayCache:
         self.values[start : start + len(rows.values)] = rows.values
         self.offsets = with_room(self.offsets, self.size + len(rows) + 1)
         self.offsets[self.size : self.size + len(rows) + 1] = start + rows.offsets
-        self.only_ids = with_room(self.only_ids, self.size + len(rows))
-        firsts = rows.values.take(rows.offsets[:-1])
-        self.only_ids[self.size : self.size + len(rows)] = np.where(
-            rows.lengths == 1, firsts, _SEVERAL
-        )
         self.size += len(rows)
 
 
