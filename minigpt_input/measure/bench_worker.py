@@ -47,7 +47,11 @@ def load_tokenizer(job: Job) -> Any:
 
     os.environ["TIKTOKEN_CACHE_DIR"] = ""  # or it would keep a copy of our temporary file
     ranks = load_tiktoken_bpe(job.ranks_file)
-    return tiktoken.Encoding("peer", pat_str=job.pattern, mergeable_ranks=ranks, special_tokens={})
+    # With no special token at all, its search for one stops at every character, and is slow.
+    special = {"<|endoftext|>": max(ranks.values()) + 1}
+    return tiktoken.Encoding(
+        "peer", pat_str=job.pattern, mergeable_ranks=ranks, special_tokens=special
+    )
 
 
 def tokenizing(job: Job) -> Work:
