@@ -8,7 +8,7 @@ character, or the whole of it, is above p, then it makes no difference to do the
 
 import numpy as np
 
-from minigpt_input.bpe.merge_columns import Words, as_single_bytes
+from minigpt_input.bpe.merge_columns import Words
 from minigpt_input.bpe.tables import NEVER, NO_TOKEN, MergeTable, byte_pairs
 from minigpt_input.ragged import Array, Ragged, offsets_of
 from minigpt_input.text.unicode import within
@@ -35,12 +35,9 @@ class Characters:
         self.first_theft = np.full(1 << 16, NEVER, np.int32)
         np.minimum.at(self.first_theft, meeting, priorities[takes_part])
 
-    def merge(self, pieces: Ragged) -> Words:
-        """The pieces as tokens, with each character merged that safely can be."""
-        words = as_single_bytes(pieces, self.table)
+    def merge(self, pieces: Ragged, words: Words) -> Words:
+        """Merge each character that safely can be. `words`, the pieces as bytes, is used up."""
         starts = within(pieces.values, 0xC2, 0xEF).nonzero()[0]
-        if len(starts) < len(pieces.values) // 16:
-            return words
         values = np.append(pieces.values, np.zeros(4, np.uint8))
         lead, second, third = (values[k:].take(starts).astype(np.intp) for k in range(3))
         has_three = lead >= 0xE0

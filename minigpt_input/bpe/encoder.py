@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from minigpt_input.bpe.piece_cache import EDGE_ID, ArrayCache, DictCache
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Array, Indices, Ragged
 from minigpt_input.text.added_tokens import TokenPolicy
+from minigpt_input.text.piece_table import padded
 from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Pretokenizer
 
 # New pieces are pooled over this many blocks before they are merged.
@@ -49,18 +50,25 @@ class Encoder:
 
     def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:
         blocks = self.pretokenizer.blocks(texts, policy)
-        while pool := list(islice(blocks, POOLED_BLOCKS)):
+        for first in blocks:
             with self._lock:
                 # The cache is put back only if it is sound: not after an error or Ctrl-C.
                 cache, self._array_cache = self.array_cache(), None
-                ids = cache.encode(pool)
+                numbered = [
+                    (cache.number(block.data, block.offsets).astype(np.int32), block.edges)
+                    for block in chain([first], islice(blocks, POOLED_BLOCKS - 1))
+                ]
+                rows = cache.rows()
                 self._array_cache = None if cache.is_full else cache
-            yield from map(_resolve_edges, ids, [block.edges for block in pool])
+            for numbers, edges in numbered:
+                yield _resolve_edges(rows.take(numbers.astype(np.intp)).values, edges)
 
 
 def encode_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
-    """The IDs of each of some distinct pieces."""
-    return Encoder(vocabulary).array_cache().encode_rows(pieces)
+    """The IDs of each piece."""
+    cache = ArrayCache(vocabulary)
+    numbers = cache.number(padded(pieces.values), pieces.offsets)
+    return cache.rows().take(numbers)
 
 
 def _resolve_edges(ids: Array, edges: list[int]) -> EncodedBlock:

@@ -1,9 +1,11 @@
 """Merges any number of pieces of any length, by the quickest way that is exact for each."""
 
+from functools import cached_property
+
 import numpy as np
 
 from minigpt_input.bpe.characters import Characters
-from minigpt_input.bpe.merge_columns import merge_columns
+from minigpt_input.bpe.merge_columns import as_single_bytes, merge_columns
 from minigpt_input.bpe.merge_one import merge_piece
 from minigpt_input.bpe.tables import MAX_ROWS, NO_TOKEN, TokenIndex, byte_pairs, merge_table
 from minigpt_input.bpe.vocabulary import Vocabulary
@@ -21,7 +23,6 @@ class Merger:
     def __init__(self, vocabulary: Vocabulary, index: TokenIndex) -> None:
         self.vocabulary = vocabulary
         self.table = merge_table(vocabulary, index)
-        self.characters = Characters(self.table, vocabulary.token_bytes)
         self.token_lengths = vocabulary.token_bytes.lengths
         self.missing_bytes = self.table.byte_ids == NO_TOKEN
 
@@ -33,7 +34,7 @@ class Merger:
         is_cut = np.ones(len(pieces.values) + 1, np.bool_)
         is_cut[1:-1] = ~self.table.joinable.take(byte_pairs(pieces.values))
         is_cut[pieces.offsets] = True
-        if np.count_nonzero(is_cut) < 1.3 * len(pieces):
+        if np.count_nonzero(is_cut) < 2 * len(pieces):
             return self._merge_parts(pieces)
         cuts = is_cut.nonzero()[0]
         numbers, parts = PieceTable().add(padded(pieces.values), cuts[:-1], np.diff(cuts))
@@ -50,7 +51,14 @@ class Merger:
     def _merge_short(self, pieces: Ragged) -> Ragged:
         if _is_little(pieces):
             return self._one_by_one(pieces)
-        return merge_columns(self.characters.merge(pieces), self.table)
+        words = as_single_bytes(pieces, self.table)
+        if 6 * np.count_nonzero(pieces.values >= 0xC0) > len(pieces.values):  # mostly not Latin
+            words = self.characters.merge(pieces, words)
+        return merge_columns(words, self.table)
+
+    @cached_property
+    def characters(self) -> Characters:
+        return Characters(self.table, self.vocabulary.token_bytes)
 
     def _one_by_one(self, pieces: Ragged) -> Ragged:
         rows = [merge_piece(piece, self.vocabulary) for piece in pieces.tobytes()]

@@ -6,9 +6,8 @@ from minigpt_input.bpe.merge_one import merge_piece
 from minigpt_input.bpe.merger import Merger
 from minigpt_input.bpe.tables import TokenIndex
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.ragged import Array, Ragged, with_room
+from minigpt_input.ragged import Array, Indices, Ragged, with_room
 from minigpt_input.text.piece_table import PieceTable, padded
-from minigpt_input.text.pretokenizer import Block
 from minigpt_input.text.rules import AddedToken
 from minigpt_input.text.unicode import EDGE
 
@@ -34,26 +33,25 @@ class ArrayCache:
         self.offsets = np.arange(len(ids) + 1)
         self.size = self.initial_size = len(ids)
         self.bytes_taken = 0
+        self.unmerged: list[Ragged] = []
 
     @property
     def is_full(self) -> bool:
         return len(self.table) - self.initial_size > MAX_PIECES or self.bytes_taken > MAX_BYTES
 
-    def encode(self, blocks: list[Block]) -> list[Array]:
-        """The IDs of each block, with EDGE_ID for its edges."""
-        numbers, new_pieces = zip(
-            *(self.table.add(block.data, block.offsets[:-1], block.lengths) for block in blocks),
-            strict=True,
-        )
-        if any(new_pieces):
-            self._merge(Ragged.concatenate(new_pieces))
-        rows = Ragged(self.values, self.offsets)
-        return [rows.take(block_numbers).values for block_numbers in numbers]
+    def number(self, data: Array, offsets: Indices) -> Array:
+        """A number for each piece. New ones wait, since merging gains from having many at once."""
+        numbers, new = self.table.add(data, offsets[:-1], offsets[1:] - offsets[:-1])
+        if len(new):
+            self.unmerged.append(new)
+        return numbers
 
-    def encode_rows(self, pieces: Ragged) -> Ragged:
-        numbers, new = self.table.add(padded(pieces.values), pieces.offsets[:-1], pieces.lengths)
-        self._merge(new)
-        return Ragged(self.values, self.offsets).take(numbers)
+    def rows(self) -> Ragged:
+        """The IDs of each number so far. They stay valid, whatever happens to the cache later."""
+        if self.unmerged:
+            self._merge(Ragged.concatenate(self.unmerged))
+            self.unmerged.clear()
+        return Ragged(self.values, self.offsets)
 
     def _merge(self, new_pieces: Ragged) -> None:
         self.bytes_taken += len(new_pieces.values)

@@ -1,18 +1,35 @@
 """Where a long text can be cut without changing its pieces."""
 
-import re
 from collections.abc import Iterator
 
+import numpy as np
+
+from minigpt_input.ragged import Mask
 from minigpt_input.text.added_tokens import Finder
-from minigpt_input.text.masks import MASK_RULES
+from minigpt_input.text.bits import unpack
+from minigpt_input.text.masks import MASK_RULES, Classes
 from minigpt_input.text.normalizing import nfc
 from minigpt_input.text.rules import PrefixSpace, Split, SplitRules
-from minigpt_input.text.unicode import shape_of_text
+from minigpt_input.text.unicode import MARK, code_points, shape_table
 
-# In a shape, the last character before a place where every named pattern ends a piece.
-_BEFORE_SPACE = r"[^\t-\r ](?= )"
-_END_OF_WORD = "[A-Za-zªſ](?=[^A-Za-zªſ\u0300'])"
-_END_OF_NUMBER = "[0-9](?=[^0-9\u0300])"
+
+def _cut_tables() -> tuple[Mask, Mask]:
+    """By the shapes of two neighbours, (256, 256): whether every named pattern parts them.
+
+    The first table has only the cuts before a space, and the second has all.
+    """
+    shapes = np.arange(256, dtype=np.uint8)
+    classes = Classes(shapes)
+    white, letter, number = (
+        unpack(bits, 256) for bits in (classes.white, classes.letter, classes.number)
+    )
+    before_space = np.outer(~white, shapes == ord(" "))
+    ends_word = np.outer(letter, ~letter & (shapes != MARK) & (shapes != ord("'")))
+    ends_number = np.outer(number, ~number & (shapes != MARK))
+    return before_space, before_space | ends_word | ends_number
+
+
+_BEFORE_SPACE, _ALL_CUTS = _cut_tables()
 
 
 class Cutter:
@@ -25,9 +42,8 @@ class Cutter:
         self.strips_right = any(token.rstrip for token in rules.added_tokens)
         patterns = [step.pattern for step in rules.steps if isinstance(step, Split)]
         self.can_cut = len(patterns) == 1 and patterns[0] in MASK_RULES
-        self.candidates = _BEFORE_SPACE
-        if PrefixSpace() not in rules.steps:  # which would add a space after any other cut
-            self.candidates += f"|{_END_OF_WORD}|{_END_OF_NUMBER}"
+        # A prefix space would be added after any cut that has no space after it.
+        self.cuts = _BEFORE_SPACE if PrefixSpace() in rules.steps else _ALL_CUTS
 
     def safe_cut(self, text: str, start: int) -> int | None:
         """The first safe index from `start` on, whatever text may follow.
@@ -38,9 +54,10 @@ class Cutter:
         """
         start, last, window = max(start, 1), len(text) - self.reach, 64
         while self.can_cut and start <= last:
-            shape = shape_of_text(text[start - 1 : min(start + window, last + 1)])
-            for match in re.finditer(self.candidates, shape):
-                if self._is_clear(text, cut := start + match.start()):
+            nearby = text[start - 1 : min(start + window, last + 1)]
+            shape = shape_table().take(code_points(nearby)).astype(np.intp)
+            for place in self.cuts.take(256 * shape[:-1] + shape[1:]).nonzero()[0]:
+                if self._is_clear(text, cut := start + int(place)):
                     return cut
             start += window
             window = min(2 * window, 1 << 16)

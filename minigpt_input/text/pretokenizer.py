@@ -42,10 +42,6 @@ class Block:
     offsets: Indices  # (pieces + 1,)
     edges: list[int]  # what each edge stands for
 
-    @property
-    def lengths(self) -> Indices:
-        return self.offsets[1:] - self.offsets[:-1]
-
 
 def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
     """Rules for a pattern's name or a regular expression. The tokens' IDs are not yet final."""
