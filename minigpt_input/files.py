@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
@@ -19,24 +18,24 @@ def atomic_writer(path: StrPath) -> Iterator[BinaryIO]:
         with open(path, "wb") as file:
             yield file
         return
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
+    folder, name = os.path.split(target := os.path.realpath(path))
+    partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        os.makedirs(folder, exist_ok=True)
         with open(partial, "xb") as file:
             with suppress(FileNotFoundError):
-                partial.chmod(target.stat().st_mode)  # a private file stays private
+                os.chmod(partial, os.stat(target).st_mode)  # a private file stays private
             yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, target)
     except OSError as error:
-        if error.filename in (None, str(partial)) and error.strerror:
+        if error.filename in (None, partial) and error.strerror:
             error.filename = os.fspath(path)  # name the file that the user asked for
         raise
     finally:
         with suppress(OSError):
-            partial.unlink()
+            os.unlink(partial)
 
 
 def write_atomically(path: StrPath, data: bytes) -> None:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
 
-from minigpt_input.bpe.textbook import BYTE_IDS
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
 
 Priority = Callable[[bytes, bytes], int]
 
-_SINGLE_BYTES = list(BYTE_IDS)
+_SINGLE_BYTES = [bytes([byte]) for byte in range(256)]
 _SHORT, _WINDOW = 64, 1024  # bytes
 
 

@@ -37,7 +37,9 @@ class Merger:
         if np.count_nonzero(is_cut) < 2 * len(pieces):
             return self._merge_parts(pieces)
         cuts = is_cut.nonzero()[0]
-        numbers, parts = PieceTable().add(padded(pieces.values), cuts[:-1], np.diff(cuts))
+        numbers, parts = PieceTable(len(pieces) // 2).add(
+            padded(pieces.values), cuts[:-1], np.diff(cuts)
+        )
         ids = self._merge_parts(parts).take(numbers - 1)
         return Ragged(ids.values, ids.offsets.take(cuts.searchsorted(pieces.offsets)))
 

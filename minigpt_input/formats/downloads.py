@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from hashlib import sha1, sha256
-from pathlib import Path
 
 from minigpt_input.errors import DownloadError, FormatError
 from minigpt_input.files import write_atomically
@@ -17,22 +16,22 @@ def check_hash(data: bytes, expected_hash: str) -> bool:
     return sha256(data).hexdigest() == expected_hash
 
 
-def cache_folders() -> list[Path]:
+def cache_folders() -> list[str]:
     """Where downloads are looked for, in order. A new one goes to the first that takes it."""
     chosen = os.environ.get("TIKTOKEN_CACHE_DIR", os.environ.get("DATA_GYM_CACHE_DIR"))
     if chosen == "":  # tiktoken's way to turn caching off
         return []
-    per_user = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return [*([Path(chosen)] if chosen else []), per_user / "minigpt_input"]
+    per_user = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return [*([chosen] if chosen else []), os.path.join(per_user, "minigpt_input")]
 
 
 def fetch(url: str, expected_hash: str | None = None, *, mirror: str | None = None) -> bytes:
     """The file at `url`: from the cache, or else downloaded, from `mirror` if there is one."""
     name = sha1(url.encode(), usedforsecurity=False).hexdigest()  # as tiktoken names it
-    paths = [folder / name for folder in cache_folders()]
+    paths = [os.path.join(folder, name) for folder in cache_folders()]
     for path in paths:
-        with suppress(OSError):
-            data = path.read_bytes()
+        with suppress(OSError), open(path, "rb") as file:
+            data = file.read()
             if expected_hash is None or check_hash(data, expected_hash):
                 return data
 

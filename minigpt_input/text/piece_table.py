@@ -49,8 +49,8 @@ class PieceTable:
     (array([1, 2, 3, 1]), [b'to', b'be', b'or'])
     """
 
-    def __init__(self) -> None:
-        self.table = KeyTable()
+    def __init__(self, expected: int = 0) -> None:
+        self.table = KeyTable(expected)
         self.rows = np.zeros((1, ROW // WORD), np.uint64)  # by number: its first bytes
         self.serials: dict[bytes, int] = {}
         self._next_serial = count()

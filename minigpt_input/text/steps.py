@@ -1,7 +1,6 @@
 """Each split step as a plain function from a text to its pieces."""
 
 import re
-import string
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from itertools import accumulate, pairwise
@@ -23,15 +22,11 @@ from minigpt_input.text.unicode import (
 
 Splitter = Callable[[str], list[str]]
 
-# The stand-ins that make up each class of the named patterns.
-_CAPITALS, _SMALL = (
-    string.ascii_uppercase.encode(),
-    string.ascii_lowercase.encode() + bytes([LONG_S]),
-)
+# The stand-ins that make up each class of the named patterns. Lt and Lm share those of Lu and Lo.
 _CLASSES = {
-    r"\p{L}": _CAPITALS + _SMALL + bytes([CASELESS]), r"\p{Lu}": _CAPITALS, r"\p{Lt}": b"",
-    r"\p{Ll}": _SMALL, r"\p{Lo}": bytes([CASELESS]), r"\p{Lm}": b"", r"\p{M}": bytes([MARK]),
-    r"\p{N}": string.digits.encode(), r"\s": string.whitespace.encode(),
+    r"\p{L}": b"A-Za-z%c%c" % (LONG_S, CASELESS), r"\p{Lu}": b"A-Z", r"\p{Lt}": b"",
+    r"\p{Ll}": b"a-z%c" % LONG_S, r"\p{Lo}": b"%c" % CASELESS, r"\p{Lm}": b"",
+    r"\p{M}": b"%c" % MARK, r"\p{N}": b"0-9", r"\s": b"\t-\r ",
 }  # fmt: skip
 # Classes that list all of Unicode would be slow to compile. These list the alphabets up to
 # Cyrillic. Common signs and emoji are in no class, so only other text needs its shape taken.
@@ -61,7 +56,7 @@ def _for_standard_re(pattern: str) -> str:
     r"""Rewrite a named pattern for the standard `re`, which is quick but knows no `\p`.
 
     >>> _for_standard_re(r" ?\p{N}+")
-    ' ?[0-9²-³¹¼-¾]+'
+    ' ?[0-9²-³¹-¹¼-¾]+'
     """
 
     def rewrite(part: re.Match[str]) -> str:
@@ -75,11 +70,10 @@ def _for_standard_re(pattern: str) -> str:
 
 def _members(name: str) -> str:
     """A class as ranges of characters, to stand between brackets. Other escapes stay."""
-    if name not in _CLASSES:
-        return name
-    is_member = np.isin(shape_table()[:_LISTED], list(_CLASSES[name]))
-    bounds = np.diff(is_member, prepend=False, append=False).nonzero()[0].reshape(-1, 2).tolist()
-    return "".join(chr(low) + f"-{chr(end - 1)}" * (end - low > 1) for low, end in bounds)
+    if not _CLASSES.get(name):
+        return "" if name in _CLASSES else name
+    runs = re.finditer(b"[%b]+" % _CLASSES[name], shape_table()[:_LISTED].tobytes())
+    return "".join(f"{chr(run.start())}-{chr(run.end() - 1)}" for run in runs)
 
 
 def _split_by_shape(find_all: Splitter, text: str) -> list[str]:
