@@ -1,6 +1,6 @@
 """Many sequences of different lengths, held as one flat array and their offsets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Self
@@ -96,6 +96,15 @@ class Ragged:
         return cls.from_lengths(np.fromiter(chain.from_iterable(rows), dtype), lengths)
 
     @classmethod
+    def from_slices(cls, values: Array, starts: Indices, ends: Indices) -> Self:
+        """Row i is a copy of `values[starts[i]:ends[i]]`."""
+        offsets = offsets_of(ends - starts)
+        if offsets[-1] > 100 * len(starts):  # long rows are better copied than indexed
+            slices = map(slice, starts.tolist(), ends.tolist())
+            return cls(np.concatenate([*map(values.__getitem__, slices)]), offsets)
+        return cls(values.take(_ranges(starts, ends, offsets)), offsets)
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Ragged"]) -> Self:
         """The rows of all `parts`, in order."""
         values = np.concatenate([part.values for part in parts])
@@ -114,9 +123,23 @@ class Ragged:
 
     def take(self, rows: Array) -> "Ragged":
         """The chosen rows, in the order given."""
-        starts, ends = self.offsets.take(rows), self.offsets[1:].take(rows)
-        offsets = offsets_of(ends - starts)
-        return Ragged(self.values.take(_ranges(starts, ends, offsets)), offsets)
+        return Ragged.from_slices(self.values, self.offsets.take(rows), self.offsets[1:].take(rows))
+
+    def joined(self, choices: "Ragged") -> "Ragged":
+        """For each row of `choices`, the rows that it lists, as one.
+
+        >>> Ragged.from_bytes([b"a", b"bc"]).joined(Ragged.from_lists([[1, 0], [1]], int)).tobytes()
+        [b'bca', b'bc']
+        """
+        taken = self.take(choices.values.astype(np.intp))
+        return Ragged(taken.values, taken.offsets.take(choices.offsets))
+
+    def groups(self, size: int) -> Iterator["Ragged"]:
+        """Consecutive rows with about `size` values, to keep the arrays made from them small."""
+        bounds = self.offsets.searchsorted(np.arange(0, len(self.values), size)).tolist()
+        for first, end in pairwise(sorted({0, *bounds, len(self)})):
+            offsets = self.offsets[first : end + 1]
+            yield Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
     def tolist(self) -> list[list[Any]]:
         flat = self.values.tolist()

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.bpe.merge_columns import as_single_bytes, merge_columns
+from minigpt_input.bpe.merge_columns import as_single_bytes, in_similar_lengths, merge_matrix
 from minigpt_input.bpe.merge_one import merge_tokens
 from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, ROW_BITS, MergeTable, merge_table
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
@@ -36,8 +36,10 @@ def effective_merges(vocabulary: Vocabulary) -> NDArray[np.int32]:
 
 def _last_merges(vocabulary: Vocabulary, ids: Indices, table: MergeTable) -> Array:
     """(merges, 4) priority, left, right and joined ID, for those of the tokens that can form."""
-    words = as_single_bytes(vocabulary.token_bytes.take(ids), table)
-    parts = merge_columns(words, table, fewest_tokens=2)
+    parts = in_similar_lengths(
+        vocabulary.token_bytes.take(ids),
+        lambda group: merge_matrix(as_single_bytes(group, table), table, fewest_tokens=2),
+    )
     left, right = parts.values[parts.offsets[:-1]], parts.values[parts.offsets[1:] - 1]
     priorities = table.priority(left, right)
     can_form = (parts.lengths == 2) & (priorities < NEVER)

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from minigpt_input.bpe.piece_cache import EDGE_ID, ArrayCache, DictCache
+from minigpt_input.bpe.piece_cache import EDGE_ID, ArrayCache
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Array, Indices, Ragged
 from minigpt_input.text.added_tokens import TokenPolicy
@@ -15,7 +15,7 @@ from minigpt_input.text.piece_table import padded
 from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Pretokenizer
 
 # New pieces are pooled over this many blocks before they are merged.
-POOLED_BLOCKS = 16
+POOLED_BLOCKS = 32
 
 
 @dataclass(frozen=True)
@@ -25,24 +25,16 @@ class EncodedBlock:
 
 
 class Encoder:
-    """Threads may share one."""
+    """For long texts and for batches. Threads may share one."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.pretokenizer = Pretokenizer(vocabulary.rules)
-        self.dict_cache = DictCache(vocabulary)
         self._array_cache: ArrayCache | None = None
         self._lock = threading.RLock()
 
-    def encode_short(self, text: str, policy: TokenPolicy) -> list[int]:
-        ids: list[int] = []
-        cache = self.dict_cache
-        for piece in self.pretokenizer.split(text, policy):
-            ids += cache[piece]
-        return ids
-
     def array_cache(self) -> ArrayCache:
-        """The cache for long texts, built on first use."""
+        """The cache, built on first use."""
         with self._lock:
             if self._array_cache is None:
                 self._array_cache = ArrayCache(self.vocabulary)
@@ -71,10 +63,9 @@ def encode_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
     return cache.rows().take(numbers)
 
 
-def _resolve_edges(ids: Array, edges: list[int]) -> EncodedBlock:
+def _resolve_edges(ids: Array, meanings: Indices) -> EncodedBlock:
     """Put added tokens in place of their edges, and drop the other edges."""
-    meanings = np.array(edges)
-    if len(edges) == 1:  # the usual case for a long text, and one that needs no search
+    if len(meanings) == 1:  # the usual case for a long text, and one that needs no search
         places, kept = np.array([len(ids) - 1]), ids[:-1]
     else:
         places = (ids == EDGE_ID).nonzero()[0]

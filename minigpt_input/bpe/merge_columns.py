@@ -5,6 +5,7 @@ every column with one `min`, and merges it. A column so goes through the same me
 order, as in the textbook, for any merge table.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, MergeTable, byte_pairs
 from minigpt_input.ragged import Array, Indices, Ragged
 
-_MAX_CELLS = 1 << 18
+_MAX_CELLS = 1 << 17
 _MIN_CELLS = 1 << 15  # below this, a round's fixed cost outweighs that of empty cells
 
 
@@ -30,18 +31,14 @@ def as_single_bytes(pieces: Ragged, table: MergeTable) -> Words:
     return Words(ids, table.byte_priorities.take(pairs))
 
 
-def merge_columns(words: Words, table: MergeTable, fewest_tokens: int = 1) -> Ragged:
-    """The IDs of each word, merged down to `fewest_tokens` at most. Words hold up to MAX_ROWS."""
-    if not len(words.ids):
-        return words.ids
-    words.priorities[words.ids.offsets[1:] - 1] = NEVER  # no pair reaches into the next word
-    lengths = words.ids.lengths
-    order = lengths.astype(np.uint8).argsort(kind="stable")
-    starts, lengths = words.ids.offsets.take(order), lengths.take(order)
-    merged = [
-        _merge_matrix(words, starts[group], lengths[group], table, fewest_tokens)
-        for group in _similar_lengths(lengths)
-    ]
+def in_similar_lengths(pieces: Ragged, merge_group: Callable[[Ragged], Ragged]) -> Ragged:
+    """Apply `merge_group` to groups of similar length, each sorted, and restore the order."""
+    if not len(pieces):
+        return pieces
+    lengths = pieces.lengths
+    order = lengths.astype(np.uint16).argsort(kind="stable")
+    groups = _similar_lengths(lengths.take(order))
+    merged = [merge_group(pieces.take(order[group])) for group in groups]
     original_order = np.empty_like(order)
     original_order[order] = np.arange(len(order))
     return Ragged.concatenate(merged).take(original_order)
@@ -60,32 +57,33 @@ def _similar_lengths(sorted_lengths: Indices) -> list[slice]:
     return groups[::-1]
 
 
-def _merge_matrix(
-    words: Words, starts: Indices, lengths: Indices, table: MergeTable, fewest_tokens: int
-) -> Ragged:
+def merge_matrix(words: Words, table: MergeTable, fewest_tokens: int = 1) -> Ragged:
+    """The IDs of each word, merged down to `fewest_tokens` at most. Words hold up to MAX_ROWS."""
+    starts, lengths = words.ids.offsets[:-1], words.ids.lengths
+    words.priorities[starts + lengths - 1] = NEVER  # no pair reaches into the next word
     # An empty last row ends every column. Seen from the first row, it is also row -1.
-    height, width = int(lengths[-1]) + 1, len(starts)
+    height, width = int(lengths.max()) + 1, len(starts)
     rows = np.arange(height)[:, None]
     places = np.minimum(starts + rows, starts + lengths - 1)  # (height, width)
     id_matrix = words.ids.values.take(places)
+    id_matrix |= -(rows >= lengths).view(np.int8)  # NO_TOKEN has every bit set
     # A cell's score is the priority of the pair that starts there, and then its row.
     score_matrix = words.priorities.take(places)
     score_matrix |= rows.astype(np.int32)
-    # Each round shortens a column by one. These are the first columns that still need each round.
-    first_columns = lengths.searchsorted(np.arange(fewest_tokens, height), side="right").tolist()
-    for row, first in enumerate(lengths.searchsorted(rows.ravel(), side="right").tolist()):
-        id_matrix[row, :first] = NO_TOKEN
 
     # A merge leaves a cell empty. Links skip such cells, so that nothing has to move.
     ids, scores = id_matrix.ravel(), score_matrix.ravel()
     following = np.arange(width, ids.size + width)
     preceding = following - 2 * width
-    for first in first_columns:
-        best = score_matrix[:, first:].min(axis=0)
-        if not len(columns := (best < NEVER).nonzero()[0]):
+    for merges_done in range(height):
+        best = score_matrix.min(axis=0)
+        can_merge = best < NEVER
+        if fewest_tokens > 1:
+            can_merge &= lengths - merges_done > fewest_tokens
+        if not len(columns := can_merge.nonzero()[0]):
             break
         best = best.take(columns)
-        left = (best & MAX_ROWS - 1) * width + first + columns
+        left = (best & MAX_ROWS - 1) * width + columns
         right = following.take(left)
         before, after = preceding.take(left), following.take(right)
         ids[left] = joined = table.joined(best)
@@ -98,4 +96,4 @@ def _merge_matrix(
 
     by_word = id_matrix.T.ravel()
     tokens = by_word.take((by_word != NO_TOKEN).nonzero()[0])
-    return Ragged.from_lengths(tokens, (id_matrix != NO_TOKEN).sum(axis=0, dtype=np.uint8))
+    return Ragged.from_lengths(tokens, (id_matrix != NO_TOKEN).sum(axis=0, dtype=np.uint16))

@@ -5,15 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from minigpt_input.bpe.characters import Characters
-from minigpt_input.bpe.merge_columns import as_single_bytes, merge_columns
+from minigpt_input.bpe.merge_columns import as_single_bytes, in_similar_lengths, merge_matrix
 from minigpt_input.bpe.merge_one import merge_piece
 from minigpt_input.bpe.tables import MAX_ROWS, NO_TOKEN, TokenIndex, byte_pairs, merge_table
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Mask, Ragged, offsets_of, ranges
-from minigpt_input.text.piece_table import PieceTable, padded
+from minigpt_input.text.piece_table import HIGHEST_BYTE, PieceTable, padded
 
 # A round of the matrix costs as much as the heap does for this many bytes.
 _BYTES_PER_ROUND = 30
+_GROUP_BYTES = 1 << 17
 _OVERLAP = MAX_ROWS // 4
 
 
@@ -24,24 +25,32 @@ class Merger:
         self.vocabulary = vocabulary
         self.table = merge_table(vocabulary, index)
         self.token_lengths = vocabulary.token_bytes.lengths
-        self.missing_bytes = self.table.byte_ids == NO_TOKEN
+        self.missing_bytes = self.table.byte_ids[: HIGHEST_BYTE + 1] == NO_TOKEN
 
     def merge(self, pieces: Ragged) -> Ragged:
-        if _is_little(pieces) or self.missing_bytes.take(pieces.values).any():
+        if _is_little(pieces) or self._lacks_a_byte(pieces):
             return self._one_by_one(pieces)
         # No merge can cross between two bytes that no token holds side by side. Cutting there
         # turns long pieces of a script that the vocabulary hardly knows into parts that repeat.
         is_cut = np.ones(len(pieces.values) + 1, np.bool_)
-        is_cut[1:-1] = ~self.table.joinable.take(byte_pairs(pieces.values))
+        is_cut[1:-1] = ~self.table.joinable[byte_pairs(pieces.values)]
         is_cut[pieces.offsets] = True
         if np.count_nonzero(is_cut) < 2 * len(pieces):
             return self._merge_parts(pieces)
-        cuts = is_cut.nonzero()[0]
-        numbers, parts = PieceTable(len(pieces) // 2).add(
-            padded(pieces.values), cuts[:-1], np.diff(cuts)
-        )
-        ids = self._merge_parts(parts).take(numbers - 1)
-        return Ragged(ids.values, ids.offsets.take(cuts.searchsorted(pieces.offsets)))
+
+        table, parts, cut_groups, done = PieceTable(len(pieces) // 2), [], [], 0
+        for group in pieces.groups(_GROUP_BYTES):
+            cuts = is_cut[done : (done := done + len(group.values)) + 1].nonzero()[0]
+            numbers, new = table.add(padded(group.values), cuts[:-1], np.diff(cuts))
+            parts.append(new)
+            cut_groups.append(
+                Ragged((numbers - 1).astype(np.int32), cuts.searchsorted(group.offsets))
+            )
+        merged = self._merge_parts(Ragged.concatenate(parts))
+        return Ragged.concatenate([merged.joined(group) for group in cut_groups])
+
+    def _lacks_a_byte(self, pieces: Ragged) -> bool:
+        return bool(self.missing_bytes.any() and self.missing_bytes[pieces.values].any())
 
     def _merge_parts(self, parts: Ragged) -> Ragged:
         is_long = parts.lengths > MAX_ROWS
@@ -53,10 +62,13 @@ class Merger:
     def _merge_short(self, pieces: Ragged) -> Ragged:
         if _is_little(pieces):
             return self._one_by_one(pieces)
+        return in_similar_lengths(pieces, self._merge_group)
+
+    def _merge_group(self, pieces: Ragged) -> Ragged:
         words = as_single_bytes(pieces, self.table)
         if 6 * np.count_nonzero(pieces.values >= 0xC0) > len(pieces.values):  # mostly not Latin
             words = self.characters.merge(pieces, words)
-        return merge_columns(words, self.table)
+        return merge_matrix(words, self.table)
 
     @cached_property
     def characters(self) -> Characters:

@@ -1,5 +1,7 @@
 """The IDs of the pieces met so far, so that each distinct piece is merged once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from minigpt_input.bpe.merge_one import merge_piece
@@ -64,22 +66,31 @@ class ArrayCache:
         self.size += len(rows)
 
 
-class DictCache(dict[str | AddedToken, list[int]]):
+class DictCache:
     """For short texts, which cannot pay for setting up arrays. It is safe under threads."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
+        self.known: dict[str | AddedToken, tuple[int, ...]] = {}
         self.bytes_taken = 0
 
-    def __missing__(self, piece: str | AddedToken) -> list[int]:
-        if isinstance(piece, AddedToken):
-            return [piece.id]
-        data = piece.encode()
-        if len(self) > MAX_PIECES // 4 or self.bytes_taken > MAX_BYTES // 4:
-            self.clear()
+    def encode(self, pieces: Sequence[str | AddedToken]) -> list[int]:
+        ids: list[int] = []
+        known = self.known
+        for piece in pieces:
+            try:
+                ids += known[piece]
+            except KeyError:
+                ids += (piece.id,) if isinstance(piece, AddedToken) else self._learn(piece)
+        return ids
+
+    def _learn(self, piece: str) -> tuple[int, ...]:
+        if len(self.known) > MAX_PIECES // 4 or self.bytes_taken > MAX_BYTES // 4:
+            self.known.clear()
             self.bytes_taken = 0
+        data = piece.encode()
         self.bytes_taken += len(data)
-        ids = self[piece] = encode_piece(data, self.vocabulary)
+        ids = self.known[piece] = tuple(encode_piece(data, self.vocabulary))
         return ids
 
 

@@ -10,7 +10,7 @@ from minigpt_input.text.key_table import ABSENT, KeyTable
 from minigpt_input.text.piece_table import HIGHEST_BYTE, PieceTable, padded
 
 # The tallest matrix of pieces that is merged at once. Longer tokens cannot form in it.
-ROW_BITS = 7
+ROW_BITS = 8
 MAX_ROWS = 1 << ROW_BITS
 # A priority is stored shifted left, which leaves room for a row. This one never wins.
 NEVER = np.iinfo(np.int32).max & -MAX_ROWS

@@ -8,6 +8,7 @@ from typing import Literal
 
 from minigpt_input.errors import InputError, SpecialTokenError
 from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.unicode import EDGE_CHARACTER
 
 Specials = Literal["all"] | Collection[str]
 
@@ -21,14 +22,14 @@ class Finder:
 
     def __init__(self, strings: Iterable[str]) -> None:
         self.strings = sorted(strings, key=len, reverse=True)
-        self.common_prefix = os.path.commonprefix(self.strings)  # noqa: RUF071 (no paths)
+        # Most text holds none, and a search for this shows that several times sooner than `re`.
+        self.common_prefix = os.path.commonprefix(self.strings or [EDGE_CHARACTER])  # noqa: RUF071
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         return re.compile("|".join(map(re.escape, self.strings)))
 
     def search(self, text: str, start: int = 0) -> re.Match[str] | None:
-        # Most text holds none, and `str.find` sees that several times sooner than `re`.
         if not self.strings or (start := text.find(self.common_prefix, start)) < 0:
             return None
         return self.pattern.search(text, start)

@@ -13,7 +13,7 @@ from itertools import count
 
 import numpy as np
 
-from minigpt_input.ragged import Array, Indices, Ragged, ranges, with_room
+from minigpt_input.ragged import Array, Indices, Ragged, with_room
 from minigpt_input.text.key_table import ABSENT, KeyTable, first_occurrences
 
 WORD, ROW = 8, 32  # bytes
@@ -78,8 +78,8 @@ class PieceTable:
             )
             is_new.append(rest.take(new))
         new = np.concatenate(is_new)
-        starts, lengths = starts.take(new), lengths.take(new)
-        return numbers, Ragged.from_lengths(data.take(ranges(starts, lengths)), lengths)
+        starts = starts.take(new)
+        return numbers, Ragged.from_slices(data, starts, starts + lengths.take(new))
 
     def _find_short(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
         """The quick pass, which settles nine in ten pieces of English."""

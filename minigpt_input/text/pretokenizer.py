@@ -25,8 +25,11 @@ from minigpt_input.text.unicode import (
     well_formed,
 )
 
-# Characters in a block. Its arrays then stay in the processor's cache from one step to the next.
-BLOCK_SIZE = 1 << 19
+BLOCK_SIZE = 1 << 18  # characters
+
+# glibc hands freed memory back to the system, only to fault it in again for the next block. Once
+# it has seen an array of this size freed, it keeps that much. The pages are never touched.
+np.empty(31 << 20, np.uint8)
 
 EDGE_PIECE = bytes([EDGE])
 # What an edge can stand for, besides the ID of an added token.
@@ -40,7 +43,7 @@ class Block:
 
     data: Array  # (bytes + padding,) uint8
     offsets: Indices  # (pieces + 1,)
-    edges: list[int]  # what each edge stands for
+    edges: Indices  # what each edge stands for
 
 
 def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
@@ -68,6 +71,8 @@ class Pretokenizer(Cutter):
     def __init__(self, rules: SplitRules) -> None:
         super().__init__(rules)
         self.splitters = [splitter_for(step) for step in rules.steps]
+        is_plain = len(rules.steps) == 1 and not rules.nfc
+        self._only_splitter = self.splitters[0] if is_plain else None
         last = rules.steps[-1] if rules.steps else None
         self.mask_rule = MASK_RULES.get(last.pattern) if isinstance(last, Split) else None
         self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
@@ -103,11 +108,9 @@ class Pretokenizer(Cutter):
         if not isinstance(text, str):
             raise _not_text(text)
         text = text if text.isascii() else well_formed(text)
-        parts: Sequence[str | AddedToken] = [text] if text else []
-        if self.rules.nfc or policy.any.search(text):
-            parts = self._take_out_tokens(text, policy)
-        elif steps is None and len(self.splitters) == 1:  # the usual case, where each call counts
-            return self.splitters[0](text)
+        if self._only_splitter and steps is None and policy.any.common_prefix not in text:
+            return self._only_splitter(text)  # the usual case, where every call counts
+        parts = self._take_out_tokens(text, policy)
         for splitter in self.splitters[:steps]:
             pieces: list[str | AddedToken] = []
             for part in parts:
@@ -130,21 +133,22 @@ class Pretokenizer(Cutter):
     def blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[Block]:
         """Short texts share a block and long ones span several. An edge ends each text."""
         group: list[str] = []
-        size, block_size = 0, BLOCK_SIZE
+        size = 0
         for text in texts:
             if not isinstance(text, str):
                 raise _not_text(text)
-            if len(text) > block_size:
-                if policy.refuses_other_strings:  # which a cut could part
-                    policy.check(text)
-                for chunk, next_chunk in pairwise(self.chunks(text, block_size)):
-                    yield self._block([*group, chunk], policy, unfinished=True)
-                    group, size, text = [], 0, next_chunk
             group.append(text)
             size += len(text) + 1
-            if size >= block_size:
-                yield self._block(group, policy)
-                group, size = [], 0
+            if size < BLOCK_SIZE:
+                continue
+            if len(text) > BLOCK_SIZE:
+                if policy.refuses_other_strings:  # which a cut could part
+                    policy.check(text)
+                for chunk, next_chunk in pairwise(self.chunks(text, BLOCK_SIZE)):
+                    yield self._block([*group[:-1], chunk], policy, unfinished=True)
+                    group = [next_chunk]
+            yield self._block(group, policy)
+            group, size = [], 0
         if group:
             yield self._block(group, policy)
 
@@ -160,10 +164,10 @@ class Pretokenizer(Cutter):
         offsets = self._offsets_by_masks(parts, data)
         return Block(data, self._offsets_by_regex(parts) if offsets is None else offsets, edges)
 
-    def _parts(self, texts: list[str], policy: TokenPolicy) -> tuple[list[str], list[int]]:
+    def _parts(self, texts: list[str], policy: TokenPolicy) -> tuple[list[str], Indices]:
         """The texts as they are before the last step, and the edge that follows each part."""
         if len(self.splitters) <= 1 and not (self.rules.nfc or policy.any.search("".join(texts))):
-            return texts, [END_OF_DOCUMENT] * len(texts)
+            return texts, np.full(len(texts), END_OF_DOCUMENT)
         parts, edges = [], []
         for text in texts:
             for part in self.split(text, policy, steps=-1):
@@ -171,7 +175,7 @@ class Pretokenizer(Cutter):
                 edges.append(END_OF_PART if isinstance(part, str) else part.id)
             parts.append("")
             edges.append(END_OF_DOCUMENT)
-        return parts, edges
+        return parts, np.array(edges)
 
     def _offsets_by_masks(self, parts: list[str], data: Array) -> Indices | None:
         """Masks have one value for each character. There are three ways to get at the bytes."""

@@ -43,7 +43,7 @@ _NEWER_NUMBERS = "[\U00011de0-\U00011de9\U00016ff4-\U00016ff6]"
 def splitter_for(step: Step) -> Splitter:
     match step:
         case Split(pattern) if pattern in MASK_RULES:
-            return partial(_split_by_shape, re.compile(_for_standard_re(pattern)).findall)
+            return _named_splitter(pattern)
         case Split(pattern, keep_gaps):
             return _CustomPattern(pattern, keep_gaps)
         case Digits(individual):
@@ -76,10 +76,15 @@ def _members(name: str) -> str:
     return "".join(f"{chr(run.start())}-{chr(run.end() - 1)}" for run in runs)
 
 
-def _split_by_shape(find_all: Splitter, text: str) -> list[str]:
-    if text.isascii() or not _NEEDS_SHAPE.search(text):
-        return find_all(text)
-    return _cut_like(find_all(shape_of_text(text)), text)
+def _named_splitter(pattern: str) -> Splitter:
+    find_all = re.compile(_for_standard_re(pattern)).findall
+
+    def split(text: str) -> list[str]:
+        if text.isascii() or not _NEEDS_SHAPE.search(text):
+            return find_all(text)
+        return _cut_like(find_all(shape_of_text(text)), text)
+
+    return split
 
 
 def _split_digits(runs: re.Pattern[str], text: str) -> list[str]:

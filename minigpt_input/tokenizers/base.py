@@ -209,8 +209,13 @@ class Tokenizer(ABC):
         return [self.decode(tokens, errors) for tokens in batch]
 
     def _as_list(self, ids: Array) -> list[int]:
+        listed: list[int] = []
+        if len(ids) < 1000:
+            listed = ids.tolist()
+            return listed
         # Sharing one int object for each ID takes half the time, and a fifth of the memory.
-        listed: list[int] = (self._id_objects.take(ids) if len(ids) > 1000 else ids).tolist()
+        for start in range(0, len(ids), 1 << 15):
+            listed += self._id_objects.take(ids[start : start + (1 << 15)]).tolist()
         return listed
 
     @cached_property

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from minigpt_input.bpe.completions import completions
 from minigpt_input.bpe.decoder import Decoder
 from minigpt_input.bpe.encoder import Encoder
-from minigpt_input.bpe.piece_cache import encode_piece
+from minigpt_input.bpe.piece_cache import DictCache, encode_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import InputError, UnknownTokenError
 from minigpt_input.ragged import Array, Ragged, offsets_of, with_room
@@ -22,7 +22,7 @@ from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, as_id_array
 
 # Below these sizes, plain loops finish before the arrays are set up.
-SHORT_TEXT = 1500  # characters
+SHORT_TEXT = 5000  # characters
 SHORT_IDS = 600
 
 
@@ -33,6 +33,7 @@ class Encoding(Tokenizer):
         self.vocabulary = vocabulary
         self.name = vocabulary.name
         self._encoder = Encoder(vocabulary)
+        self._dict_cache = DictCache(vocabulary)
         self._decoder = Decoder(vocabulary)
         self._pretokenizer = self._encoder.pretokenizer
 
@@ -53,7 +54,7 @@ class Encoding(Tokenizer):
     ) -> list[int]:
         if len(text) <= SHORT_TEXT:
             policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-            return self._encoder.encode_short(text, policy)
+            return self._dict_cache.encode(self._pretokenizer.split(text, policy))
         rows = self.encode_ragged(
             [text], allowed_special=allowed_special, disallowed_special=disallowed_special
         )
@@ -72,8 +73,12 @@ class Encoding(Tokenizer):
         disallowed_special: Specials = "all",
     ) -> Ragged:
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
+        characters = sum(map(len, texts)) if isinstance(texts, list | tuple) else None
+        if characters is not None and characters <= SHORT_TEXT:
+            pieces = (self._pretokenizer.split(text, policy) for text in texts)
+            return Ragged.from_lists([*map(self._dict_cache.encode, pieces)], np.uint32)
         # Joining the blocks at the end would double the memory. Pages that stay unused cost none.
-        ids = np.empty(sum(map(len, texts)) if isinstance(texts, list) else 0, np.uint32)
+        ids = np.empty(characters or 0, np.uint32)
         size, offsets = 0, [np.zeros(1, np.intp)]
         for block in self._encoder.encode_blocks(texts, policy):
             offsets.append(block.document_ends + size)
@@ -84,9 +89,9 @@ class Encoding(Tokenizer):
         return Ragged(ids, np.concatenate(offsets))
 
     def count_tokens(self, text: str, **specials: Specials) -> int:
-        policy = self._pretokenizer.policy(**specials)
         if len(text) <= SHORT_TEXT:
-            return len(self._encoder.encode_short(text, policy))
+            return len(self.encode(text, **specials))
+        policy = self._pretokenizer.policy(**specials)
         return sum(len(block.ids) for block in self._encoder.encode_blocks([text], policy))
 
     def pieces(self, text: str, **specials: Specials) -> list[bytes | AddedToken]:

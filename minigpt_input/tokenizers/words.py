@@ -51,7 +51,8 @@ class _WordSplitter(Pretokenizer):
     def __init__(self, special_tokens: Iterable[AddedToken], keep_whitespace: bool) -> None:
         super().__init__(SplitRules((), tuple(special_tokens)))
         self.keep_whitespace = keep_whitespace
-        self.can_cut, self.candidates = True, r"(?s).(?=[\t-\r ])"
+        self.can_cut, self.cuts = True, np.zeros((256, 256), np.bool_)
+        self.cuts[:, list(b"\t\n\v\f\r ")] = True
 
     def runs(
         self, text: str, allowed: Specials, disallowed: Specials

@@ -78,7 +78,7 @@ def test_a_tokenizer_equals_the_textbook(vocabulary, text):
         i for piece in tokenizer.pieces(text) for i in textbook.encode_piece(piece, vocabulary)
     ]
     assert tokenizer.encode(text) == expected
-    assert tokenizer.encode_batch([text, text]) == [expected, expected]
+    assert tokenizer.encode_batch(iter([text, text])) == [expected, expected]
 
 
 def test_tokens_longer_than_any_window():
@@ -113,7 +113,7 @@ def test_a_whole_piece_needs_no_merges():
     )
     assert tokenizer.encode("xyz") == [256]
     # Cutting the second piece where no token crosses leaves xyz, which is then no whole piece.
-    assert tokenizer.encode_batch(["xyz", "xyzq" * 999]) == [[256], list(b"xyzq" * 999)]
+    assert tokenizer.encode_batch(iter(["xyz", "xyzq" * 999])) == [[256], list(b"xyzq" * 999)]
 
 
 @settings(max_examples=200)

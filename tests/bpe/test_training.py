@@ -181,7 +181,7 @@ def test_hash_seed_changes_no_byte_of_the_file(tmp_path):
 @given(trained_tokenizers(), tricky_text() | st.text())
 def test_any_text_round_trips(tokenizer, text):
     assert tokenizer.decode(tokenizer.encode_ordinary(text)) == text
-    assert tokenizer.decode(tokenizer.encode_ordinary_batch([text])[0]) == text
+    assert tokenizer.decode(tokenizer.encode_ordinary_batch(iter([text]))[0]) == text
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,8 @@ def test_tricky_text(name, texts):
     ):
         expected = [theirs.encode(text, **options) for text in texts]
         assert [ours.encode(text, **options) for text in texts] == expected
-        assert ours.encode_batch(texts, **options) == expected
+        # A short list would go the plain way. An iterator goes through the arrays.
+        assert ours.encode_batch(iter(texts), **options) == expected
     assert ours.encode_ordinary_batch(texts) == [ours.encode_ordinary(t) for t in texts] == expected
 
 
@@ -87,7 +88,7 @@ def test_the_same_texts_are_refused(name, text, allowed, disallowed):
 
     ours, theirs = both(name)
     assert outcome(ours.encode, text) == outcome(theirs.encode, text)
-    assert outcome(ours.encode_batch, [text]) == outcome(theirs.encode_batch, [text])
+    assert outcome(ours.encode_batch, iter([text])) == outcome(theirs.encode_batch, [text])
 
 
 @every_pattern
@@ -102,7 +103,7 @@ def test_long_runs(name, unit):
 @pytest.mark.parametrize("letters", [string.ascii_lowercase, "ACGT", "-=*#", "的一是了我不人在"])
 def test_long_random_pieces(name, letters):
     generator = random.Random(0)
-    lengths = [200_000, *range(120, 330)]
+    lengths = [200_000, *range(240, 640, 3)]
     assert_same_ids(name, " ".join("".join(generator.choices(letters, k=n)) for n in lengths))
 
 

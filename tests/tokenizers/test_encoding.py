@@ -29,7 +29,7 @@ def every_way(tokenizer, text, **options):
     return [
         tokenizer.encode(text, **options),
         tokenizer.encode_to_numpy(text, **options).tolist(),
-        tokenizer.encode_batch(["", text, "x"], **options)[1],
+        tokenizer.encode_batch(iter(["", text, "x"]), **options)[1],
         [i for ids in tokenizer.encode_stream(text, **options) for i in ids.tolist()],
         tokenizer.encode_padded([text], **options)[0][0].tolist(),
     ]
@@ -75,7 +75,7 @@ def test_ids_do_not_depend_on_chunk_size(tokenizer, texts, size):
     expected = [tokenizer.encode(text, allowed_special="all") for text in texts]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pretokenizer, "BLOCK_SIZE", size)
-        assert tokenizer.encode_batch(texts, allowed_special="all") == expected
+        assert tokenizer.encode_batch(iter(texts), allowed_special="all") == expected
     for text, ids in zip(texts, expected, strict=True):
         chunks = [text[start : start + size] for start in range(0, len(text), size)]
         arrays = tokenizer.encode_stream(chunks, allowed_special="all")
@@ -98,7 +98,7 @@ def test_a_stream_holds_back_little(trained):
 
 
 def test_special_tokens(trained, monkeypatch):
-    for text in ("x<a>", "word " * 999 + "<a>"):
+    for text in ("x<a>", "word " * 9999 + "<a>"):
         with pytest.raises(ValueError, match=r"'<a>'.*allowed_special.*disallowed_special=\(\)"):
             trained.encode(text)
     assert every_way(trained, "<a>b<a>c", allowed_special="all") == [[998, 997, 99]] * 5
@@ -108,7 +108,7 @@ def test_special_tokens(trained, monkeypatch):
         trained.encode("<a>", allowed_special="<a>")
     monkeypatch.setattr(pretokenizer, "BLOCK_SIZE", 4)
     with pytest.raises(ValueError, match="three four"):
-        trained.encode_batch(["one two three four five " * 9], disallowed_special={"three four"})
+        trained.encode_batch(["one two three four five " * 999], disallowed_special={"three four"})
 
 
 @pytest.mark.parametrize("padding", [0, 5000], ids=["short", "long"])

@@ -158,3 +158,12 @@ def test_a_file_that_means_something_else_is_refused(old, new, problem, tmp_path
     (tmp_path / "t.json").write_text(VERSION_1.replace(old, new))
     with pytest.raises(FormatError, match=f"line .*{problem}"):
         mi.load_tokenizer(tmp_path / "t.json")
+
+
+@given(tricky_text(extra=["well-known", "x1y", "--", "<|endoftext|>"]), st.booleans())
+def test_every_safe_cut_keeps_the_ids(text, keep_whitespace):
+    words = mi.WordTokenizer.train(text + " a", keep_whitespace=keep_whitespace)
+    text, cut = text + " " * 20, 0
+    while cut := words.safe_cut(text, cut + 1):
+        parts = words.encode_batch([text[:cut], text[cut:], text], allowed_special="all")
+        assert parts[0] + parts[1] == parts[2]
