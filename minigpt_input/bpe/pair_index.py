@@ -56,9 +56,12 @@ class PairIndex:
         left = (is_token[:-1] & is_token[1:]).nonzero()[0]
         self._add_pairs(left, self.tokens.take(left), self.tokens[1:].take(left))
 
+    def listed_lengths(self, pairs: Indices) -> Indices:
+        """How many positions `occurrences` has to look at."""
+        return self.offsets[1:].take(pairs) - self.offsets.take(pairs)
+
     def occurrences(self, pairs: Indices) -> Occurrences:
-        starts = self.offsets.take(pairs)
-        lengths = self.offsets.take(pairs + 1) - starts
+        starts, lengths = self.offsets.take(pairs), self.listed_lengths(pairs)
         which = np.arange(len(pairs)).repeat(lengths)
         left = self.listed.take(ranges(starts, lengths)).astype(np.intp)
         still_there = (self.pair_at.take(left) == pairs.take(which)).nonzero()[0]

@@ -18,7 +18,8 @@ from minigpt_input.ragged import Array, Indices, Ragged, place_in_chain, with_ro
 
 # The place in the round of a pair that is not in it, and of one whose token exists already.
 _OUTSIDE, _BANNED = np.iinfo(np.int16).max, -1
-_MAX_ROUND = 1024
+_MAX_ROUND = 512
+_GAMBLE = 2000  # positions that a round looks at for pairs which it may have to leave
 
 
 @dataclass
@@ -43,15 +44,11 @@ def learn_merges(
     """Learn from distinct `words`: rows of IDs into `tokens`, in order of first occurrence."""
     trainer = _Trainer(words, word_counts, tokens, min_frequency, max_token_length, tie_break)
     learned = trainer.learned
-    round_size = 4
     while (wanted := max_merges - len(learned.merges)) > 0:
         if not len(best := trainer.ranking.best()):
             learned.stop_reason = "min_frequency" if trainer.index.counts.max() > 0 else "no_pairs"
             break
-        merged = trainer.merge_round(best[: min(wanted, round_size)])
-        advance(merged)
-        # Looking at pairs that the round then stops before is wasted work, so follow its size.
-        round_size = min(_MAX_ROUND, (round_size + 3 * merged) // 2 + 1)
+        advance(trainer.merge_round(best[: min(wanted, _MAX_ROUND)]))
     return learned
 
 
@@ -80,8 +77,15 @@ class _Trainer:
             self.places = np.append(self.places, np.full(self.index.size, _OUTSIDE, np.int16))
         if self.known and not len(pairs := self._before_known_token(pairs)):
             return 0
+        sure = self._count_apart(pairs)
+        gambled = self.index.listed_lengths(pairs[sure:]).cumsum().searchsorted(_GAMBLE)
+        pairs = pairs[: max(1, sure + gambled)]
         found = self.index.occurrences(pairs)
-        pairs = pairs[: self._exact_round_size(pairs, found)]
+        if self.known or self.tie_break == "largest_bytes":
+            sure = 0
+        if len(pairs) > max(sure, 1):
+            unsure = found.select(slice(found.which.searchsorted(sure), None))
+            pairs = pairs[: self._exact_round_size(pairs, unsure)]
         found = found.select(slice(found.which.searchsorted(len(pairs))))
 
         parts = self.index.parts.take(pairs, axis=0)  # (pairs, 2)
@@ -101,7 +105,18 @@ class _Trainer:
         self.ranking.offer(new_pairs)
         return len(pairs)
 
+    def _count_apart(self, pairs: Indices) -> int:
+        """How many leading pairs cannot overlap: none starts with a token that one ends with."""
+        lefts, rights = set(), set()
+        for place, (left, right) in enumerate(self.index.parts.take(pairs[:64], axis=0).tolist()):
+            lefts.add(left)
+            rights.add(right)
+            if left in rights or right in lefts:
+                return place
+        return len(pairs[:64])
+
     def _exact_round_size(self, pairs: Indices, found: Occurrences) -> int:
+        """How many leading pairs do not overlap, going by the neighbours of some occurrences."""
         neighbours = self.index.neighbours(found)  # (2, occurrences)
         self.places[pairs] = np.arange(len(pairs))
         their_places = self.places.take(neighbours).ravel()

@@ -211,8 +211,7 @@ class Tokenizer(ABC):
     def _as_list(self, ids: Array) -> list[int]:
         listed: list[int] = []
         if len(ids) < 1000:
-            listed = ids.tolist()
-            return listed
+            return [*ids.tolist()]
         # Sharing one int object for each ID takes half the time, and a fifth of the memory.
         for start in range(0, len(ids), 1 << 15):
             listed += self._id_objects.take(ids[start : start + (1 << 15)]).tolist()
