@@ -43,7 +43,7 @@ def _last_merges(vocabulary: Vocabulary, ids: Indices, table: MergeTable) -> Arr
     left, right = parts.values[parts.offsets[:-1]], parts.values[parts.offsets[1:] - 1]
     priorities = table.priority(left, right)
     can_form = (parts.lengths == 2) & (priorities < NEVER)
-    return np.column_stack([priorities >> ROW_BITS, left, right, ids])[can_form]
+    return np.column_stack([priorities >> ROW_BITS, left, right, ids]).compress(can_form, axis=0)
 
 
 def _last_merges_one_by_one(vocabulary: Vocabulary, ids: Indices) -> Array:

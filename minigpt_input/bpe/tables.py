@@ -67,6 +67,7 @@ class MergeTable:
     """Both merge rules in one form. Under tiktoken's, a pair's priority is its joined ID."""
 
     def __init__(self, vocabulary: Vocabulary, index: TokenIndex) -> None:
+        joined_ids: Array
         if vocabulary.merges is None:
             merges = index.all_splits()
             priorities, joined_ids = merges[:, 2], np.arange(len(vocabulary.tokens))

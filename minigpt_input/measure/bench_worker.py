@@ -123,7 +123,8 @@ def training(job: Job) -> tuple[Callable[[list[str]], Any], Callable[[Any], list
     def new_tokens(_: None) -> list[bytes]:
         from minigpt_input.formats.spelling import unspell
 
-        return unspell([peer.id_to_token(number) for number in range(256, peer.get_vocab_size())])
+        ids = peer.get_vocab()
+        return unspell(sorted(ids, key=ids.__getitem__)[256:])
 
     return lambda texts: peer.train_from_iterator(texts, trainer), new_tokens
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from minigpt_input.ragged import Indices, Mask
+from minigpt_input.ragged import Array, Indices, Mask
 
-Bits = NDArray[np.uint64]  # character i is bit i % 64 of word i // 64
+Bits = Array  # of uint64: character i is bit i % 64 of word i // 64
 
 
 def pack(mask: Mask) -> Bits:

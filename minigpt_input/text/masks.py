@@ -86,7 +86,7 @@ def _starts_of_runs(
     """What cl100k and o200k share. A `tail` is the line ends that a run of signs takes along."""
     sign_start = first_of_run(sign) & ~follows(classes.space)
     prefix = sign_start | (classes.white & ~classes.line_end)  # joins a word directly after it
-    starts = sign_start | classes.edge | (first_of_run(word) & ~follows(prefix))
+    starts: Bits = sign_start | classes.edge | (first_of_run(word) & ~follows(prefix))
 
     ends_group = classes.number  # a digit with enough digits before it to step here
     for _ in range(digits - 1):
@@ -98,7 +98,8 @@ def _starts_of_runs(
     closes_head = classes.line_end | precedes(classes.edge) if whole_at_end else classes.line_end
     head = spread(white & closes_head, white, precedes)
     rest = white & ~head
-    return starts | first_of_run(head) | first_of_run(rest) | (rest & precedes(classes.solid))
+    starts |= first_of_run(head) | first_of_run(rest) | (rest & precedes(classes.solid))
+    return starts
 
 
 def cl100k_starts(shape: Array, digits: int = 3, whole_at_end: bool = True) -> Mask:
