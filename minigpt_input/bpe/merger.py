@@ -12,8 +12,8 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Mask, Ragged, offsets_of, ranges
 from minigpt_input.text.piece_table import HIGHEST_BYTE, PieceTable, padded
 
-# A round of the matrix costs as much as the heap does for this many bytes.
-_BYTES_PER_ROUND = 30
+# A round of the matrix costs as much as `merge_piece` does for this many bytes.
+_BYTES_PER_ROUND = 50
 _GROUP_BYTES = 1 << 17
 _OVERLAP = MAX_ROWS // 4
 
@@ -30,24 +30,27 @@ class Merger:
     def merge(self, pieces: Ragged) -> Ragged:
         if _is_little(pieces) or self._lacks_a_byte(pieces):
             return self._one_by_one(pieces)
-        # No merge can cross between two bytes that no token holds side by side. Cutting there
-        # turns long pieces of a script that the vocabulary hardly knows into parts that repeat.
+        # No merge can cross between two bytes that no token holds side by side.
         is_cut = np.ones(len(pieces.values) + 1, np.bool_)
         is_cut[1:-1] = ~self.table.joinable[byte_pairs(pieces.values)]
         is_cut[pieces.offsets] = True
         if np.count_nonzero(is_cut) < 2 * len(pieces):
             return self._merge_parts(pieces)
+        return self._merge_between(pieces, is_cut)
 
-        table, parts, cut_groups, done = PieceTable(len(pieces) // 2), [], [], 0
+    def _merge_between(self, pieces: Ragged, is_cut: Mask) -> Ragged:
+        """In a script that the vocabulary hardly knows, cutting leaves short parts that repeat."""
+        table = PieceTable(expected=len(pieces) // 2)
+        distinct_parts, pieces_as_parts, end = [], [], 0
         for group in pieces.groups(_GROUP_BYTES):
-            cuts = is_cut[done : (done := done + len(group.values)) + 1].nonzero()[0]
+            start, end = end, end + len(group.values)
+            cuts = is_cut[start : end + 1].nonzero()[0]
             numbers, new = table.add(padded(group.values), cuts[:-1], np.diff(cuts))
-            parts.append(new)
-            cut_groups.append(
-                Ragged((numbers - 1).astype(np.int32), cuts.searchsorted(group.offsets))
-            )
-        merged = self._merge_parts(Ragged.concatenate(parts))
-        return Ragged.concatenate([merged.joined(group) for group in cut_groups])
+            distinct_parts.append(new)
+            parts = (numbers - 1).astype(np.int32)
+            pieces_as_parts.append(Ragged(parts, cuts.searchsorted(group.offsets)))
+        merged = self._merge_parts(Ragged.concatenate(distinct_parts))
+        return Ragged.concatenate([merged.joined(group) for group in pieces_as_parts])
 
     def _lacks_a_byte(self, pieces: Ragged) -> bool:
         return bool(self.missing_bytes.any() and self.missing_bytes[pieces.values].any())

@@ -40,7 +40,7 @@ Stage = tuple[str, dict[str, Any], list[str]]  # a title, the facts, and lines t
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_options(parser, default="the documentation that ships with Python")
     parser.add_argument("--vocab-size", type=int, default=1000, help="default: %(default)s")
-    parser.add_argument("--steps", type=int, default=200, help="of training (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=300, help="of training (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
     add_json_option(parser)
 

@@ -28,7 +28,7 @@ _HASH_FACTORS = np.array(
 _ROW_FILLERS = (0xFF * (np.arange(ROW) >= np.arange(ROW + 1)[:, None])).astype(np.uint8).view("<u8")
 # For a piece that is too long for a word, the filler spoils the key, so that it matches nothing.
 _WORD_FILLERS = np.append(_ROW_FILLERS[: WORD + 1, 0], np.uint64(0x00FFFFFFFFFFFFFF))
-_SLICE = 1 << 17  # pieces whose arrays fit in the processor's cache
+_SLICE = 1 << 17  # pieces at a time: later slices find what earlier ones added
 
 
 def padded(values: Array) -> Array:
@@ -68,7 +68,7 @@ class PieceTable:
     def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Ragged]:
         """Like `find`, but absent pieces are added, and returned too."""
         numbers = np.empty(len(starts), np.intp)
-        is_new = [numbers[:0]]
+        firsts = [numbers[:0]]
         for first in range(0, len(starts), _SLICE):
             part = slice(first, first + _SLICE)
             numbers[part] = self._find_short(data, starts[part], lengths[part])
@@ -76,8 +76,8 @@ class PieceTable:
             numbers[rest], new = self._look_up(
                 data, starts.take(rest), lengths.take(rest), add=True
             )
-            is_new.append(rest.take(new))
-        new = np.concatenate(is_new)
+            firsts.append(rest.take(new))
+        new = np.concatenate(firsts)
         starts = starts.take(new)
         return numbers, Ragged.from_slices(data, starts, starts + lengths.take(new))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -22,10 +22,10 @@ from minigpt_input.text.unicode import (
 
 Splitter = Callable[[str], list[str]]
 
-# The stand-ins that make up each class of the named patterns. Lt and Lm share those of Lu and Lo.
+# The stand-ins that make up each class of the named patterns.
 _CLASSES = {
-    r"\p{L}": b"A-Za-z%c%c" % (LONG_S, CASELESS), r"\p{Lu}": b"A-Z", r"\p{Lt}": b"",
-    r"\p{Ll}": b"a-z%c" % LONG_S, r"\p{Lo}": b"%c" % CASELESS, r"\p{Lm}": b"",
+    r"\p{L}": b"A-Za-z%c%c" % (LONG_S, CASELESS), r"\p{Lu}": b"A-Z", r"\p{Lt}": b"A-Z",
+    r"\p{Ll}": b"a-z%c" % LONG_S, r"\p{Lo}": b"%c" % CASELESS, r"\p{Lm}": b"%c" % CASELESS,
     r"\p{M}": b"%c" % MARK, r"\p{N}": b"0-9", r"\s": b"\t-\r ",
 }  # fmt: skip
 # Classes that list all of Unicode would be slow to compile. These list the alphabets up to
@@ -52,39 +52,42 @@ def splitter_for(step: Step) -> Splitter:
             return lambda text: [text if text.startswith(" ") else " " + text] if text else []
 
 
-def _for_standard_re(pattern: str) -> str:
-    r"""Rewrite a named pattern for the standard `re`, which is quick but knows no `\p`.
-
-    >>> _for_standard_re(r" ?\p{N}+")
-    ' ?[0-9²-³¹-¹¼-¾]+'
-    """
-
-    def rewrite(part: re.Match[str]) -> str:
-        if part[0] == r"\S":
-            return "[^" + _members(r"\s") + "]"
-        listed = re.sub(_ESCAPE, lambda name: _members(name[0]), part[0])
-        return f"[{listed}]" if part[0] in _CLASSES else listed
-
-    return re.sub(_SET_OR_ESCAPE, rewrite, pattern)
-
-
-def _members(name: str) -> str:
-    """A class as ranges of characters, to stand between brackets. Other escapes stay."""
-    if not _CLASSES.get(name):
-        return "" if name in _CLASSES else name
-    runs = re.finditer(b"[%b]+" % _CLASSES[name], shape_table()[:_LISTED].tobytes())
-    return "".join(f"{chr(run.start())}-{chr(run.end() - 1)}" for run in runs)
-
-
 def _named_splitter(pattern: str) -> Splitter:
-    find_all = re.compile(_for_standard_re(pattern)).findall
+    split_ascii = _standard_re(pattern, 0x80).findall
 
     def split(text: str) -> list[str]:
-        if text.isascii() or not _NEEDS_SHAPE.search(text):
+        if text.isascii():
+            return split_ascii(text)
+        find_all = _standard_re(pattern, _LISTED).findall
+        if not _NEEDS_SHAPE.search(text):
             return find_all(text)
         return _cut_like(find_all(shape_of_text(text)), text)
 
     return split
+
+
+@cache
+def _standard_re(pattern: str, limit: int) -> re.Pattern[str]:
+    r"""A named pattern for the standard `re`, which is quick but knows no `\p`.
+
+    Its classes list the code points below `limit`.
+
+    >>> _standard_re(r" ?\p{N}+", 0xB4).pattern
+    ' ?[0-9²-³]+'
+    """
+    shapes = shape_table()[:limit].tobytes()
+
+    def members(escape: re.Match[str]) -> str:
+        if escape[0] not in _CLASSES:
+            return escape[0]
+        runs = re.finditer(b"[%b]+" % _CLASSES[escape[0]], shapes)
+        return "".join(f"{chr(run.start())}-{chr(run.end() - 1)}" for run in runs)
+
+    def rewrite(part: re.Match[str]) -> str:
+        listed = re.sub(_ESCAPE, members, part[0])
+        return f"[{listed}]" if part[0] in _CLASSES else listed
+
+    return re.compile(re.sub(_SET_OR_ESCAPE, rewrite, pattern.replace(r"\S", r"[^\s]")))
 
 
 def _split_digits(runs: re.Pattern[str], text: str) -> list[str]:
