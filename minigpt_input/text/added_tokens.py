@@ -27,7 +27,15 @@ class Finder:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join(map(re.escape, self.strings)))
+        # `re` tries alternatives one by one, and there may be a thousand. Grouped by the character
+        # after the common prefix, most are passed over at once.
+        groups: dict[str, list[str]] = {}
+        for string in self.strings:
+            groups.setdefault(string[: len(self.common_prefix) + 1], []).append(string)
+        return re.compile("|".join(
+            f"{re.escape(head)}(?:{'|'.join(re.escape(string[len(head) :]) for string in group)})"
+            for head, group in groups.items()
+        ))  # fmt: skip
 
     def search(self, text: str, start: int = 0) -> re.Match[str] | None:
         if not self.strings or (start := text.find(self.common_prefix, start)) < 0:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from minigpt_input.errors import InputError
 from minigpt_input.testing import tricky_text
+from minigpt_input.text.added_tokens import Finder
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.pretokenizer import EDGE_PIECE, Pretokenizer, training_rules
@@ -164,3 +165,15 @@ def test_where_cuts_fall():
     cuts = sorted({splitter.safe_cut(text, start) for start in range(25)})
     assert [text[:cut][-3:] for cut in cuts] == ["e's", "two", ",12", "12x", " 1>", " 中文", "end"]
     assert pretokenizer(r"[\s\S]").safe_cut(text, 0) is None
+
+
+@given(st.sets(st.text("<ab", min_size=1, max_size=4)), st.text("<ab", max_size=12))
+def test_the_leftmost_and_longest_added_token_is_found(strings, text):
+    spans = [
+        (start, -len(each))
+        for each in strings
+        for start in range(12)
+        if text.startswith(each, start)
+    ]
+    match = Finder(strings).search(text)
+    assert (match and (match.start(), -len(match[0]))) == min(spans, default=None)
