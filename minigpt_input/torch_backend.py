@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from minigpt_input.errors import InputError, check_integer, needs_extra
 from minigpt_input.nn import SGD, AdamW, InputEmbedding, LazyAdam, RowSparse
-from minigpt_input.nn.arrays import Floats, check_indices
+from minigpt_input.nn.arrays import Floats, check_indices, check_size
 
 with needs_extra("torch"):
     import torch
@@ -212,7 +212,7 @@ def _repetitive_ids(
 ) -> ArrayLike:
     """IDs that repeat as a text's do, with the last row and the padding row among them."""
     size = embedding.vocab_size
-    ids = (generator.zipf(1.2, (batch_size, embedding.context_size)) - 1) % size
+    ids = (generator.zipf(1.2, check_size((batch_size, embedding.context_size))) - 1) % size
     ids[:, 0] = size - 1
     if embedding.token.padding_idx is not None:
         ids[-1, -1] = embedding.token.padding_idx

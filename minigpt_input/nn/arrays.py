@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from minigpt_input.errors import InputError
+from minigpt_input.ragged import Indices
 
 Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.intp]
 
 # A formula makes a dozen passes over its arrays. Blocks of this many values stay in the cache.
 BLOCK_SIZE = 1 << 15
+MAX_VALUES = 1 << 40  # in one array
 
 
 def row_blocks(array: Floats) -> list[slice]:
@@ -75,10 +76,17 @@ def check_float_type(dtype: DTypeLike) -> np.dtype[Any]:
     return np.dtype(dtype)
 
 
+def check_size(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """`shape`, unless no machine could hold such an array."""
+    if math.prod(shape) > MAX_VALUES:
+        raise InputError(f"an array of shape {shape} is too large; use smaller sizes")
+    return shape
+
+
 def random_weights(
     generator: np.random.Generator, shape: tuple[int, ...], dtype: DTypeLike, scale: float = 0.02
 ) -> Floats:
     """Normal values with GPT-2's standard deviation. A seed gives the same ones in any dtype."""
-    weights = generator.standard_normal(shape, dtype=np.float32)
+    weights = generator.standard_normal(check_size(shape), dtype=np.float32)
     weights *= scale
     return weights.astype(dtype, copy=False)

@@ -10,10 +10,10 @@ from minigpt_input.errors import InputError, check_integer
 from minigpt_input.files import StrPath
 from minigpt_input.nn.arrays import (
     Floats,
-    Indices,
     check_float_type,
     check_indices,
     check_number,
+    check_size,
     check_upstream,
     random_weights,
 )
@@ -27,6 +27,7 @@ from minigpt_input.nn.weight_files import (
     open_weights,
     save_weights,
 )
+from minigpt_input.ragged import Indices
 
 POSITION_SCHEMES = ("learned", "sinusoidal", "rope", "alibi", "none")
 
@@ -160,6 +161,7 @@ class InputEmbedding:
             if (shape := self.position.weight.shape) != (context_size, self.dim):
                 raise InputError(f"the position table is {shape}, not {(context_size, self.dim)}")
         elif positions == "sinusoidal":
+            check_size((context_size, self.dim))
             table = sinusoidal_table(context_size, self.dim, self.token.weight.dtype)
             self.position = Embedding(table * self.sinusoid_scale)
 

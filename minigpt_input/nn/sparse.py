@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigpt_input.errors import InputError
-from minigpt_input.nn.arrays import Floats, Indices
+from minigpt_input.nn.arrays import Floats
+from minigpt_input.ragged import Indices, run_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +67,13 @@ def sum_by_row(rows: Indices, values: Floats, n_rows: int) -> RowSparse:
     (array([0, 2]), array([5., 0., 4., 0.]))
     """
     order = _stable_order(rows, n_rows)
-    bounds = _run_bounds(rows[order])
-    counts = np.diff(bounds)  # (touched,) how often each distinct row occurs
+    starts = run_starts(rows[order])
+    counts = np.diff(starts, append=len(rows))  # (touched,) how often each distinct row occurs
     by_count = _stable_order(counts, len(rows) + 1)
-    starts, counts = bounds[by_count], counts[by_count]
+    starts, counts = starts[by_count], counts[by_count]
 
     sums = np.empty((len(starts), *values.shape[1:]), np.result_type(values, np.float32))
-    for first, stop in pairwise(_run_bounds(counts).tolist()):
+    for first, stop in pairwise([*run_starts(counts).tolist(), len(counts)]):
         occurrences = order[np.arange(counts[first])[:, None] + starts[first:stop]]  # (count, rows)
         np.add.reduce(values.take(occurrences, axis=0), 0, sums.dtype, out=sums[first:stop])
     return RowSparse(rows[order[starts]], sums, n_rows)
@@ -81,14 +82,3 @@ def sum_by_row(rows: Indices, values: Floats, n_rows: int) -> RowSparse:
 def _stable_order(keys: Indices, limit: int) -> Indices:
     # NumPy has a radix sort for keys of up to 16 bits.
     return np.argsort(keys.astype(np.min_scalar_type(limit - 1)), kind="stable")
-
-
-def _run_bounds(keys: Indices) -> Indices:
-    """Where each run of equal keys starts, and then where the last one ends.
-
-    >>> _run_bounds(np.array([3, 3, 7, 9, 9]))
-    array([0, 2, 3, 5])
-    """
-    is_bound = np.ones(len(keys) + 1, bool)
-    np.not_equal(keys[1:], keys[:-1], out=is_bound[1:-1])
-    return np.flatnonzero(is_bound)
