@@ -79,6 +79,12 @@ class Corpus:
 
         A document is cut only where `safe_cut` allows. Without that, it stays whole.
         """
+        for source in self.sources:
+            if source.suffix == ".npy" and self.format is None:
+                raise InputError(
+                    f"{source}: holds an array, such as prepared tokens, and text is needed here; "
+                    "name only the text files"
+                )
         segments = (part for source in self.sources for part in self._cut(source, size, safe_cut))
         return grouped(segments, lambda segment: segment.size + _FILE_COST, size)
 

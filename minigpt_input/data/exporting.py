@@ -38,6 +38,10 @@ def export_tokens(
     if format not in EXPORT_FORMATS:
         raise InputError(f"format must be 'nanogpt' or 'llmc', not {format!r}")
     check_integer("shard_size", shard_size, 1, LLMC_MOST_TOKENS)
+    if format != "llmc" and shard_size != LLMC_MOST_TOKENS:
+        raise InputError("nanoGPT reads one file for each split; leave out the shard size")
+    if Path(output).is_file():
+        raise InputError(f"{output}: is a file; choose a folder for train.bin")
     splits = {name: open_tokens(source, tokenizer, split=name) for name in token_splits(source)}
     dtype = dtype_for(max(map(_vocabulary_size, splits.values())))
     for_llmc = format == "llmc"

@@ -27,7 +27,7 @@ from minigpt_input.corpus.segments import Portion, size_of, texts_of
 from minigpt_input.data.journal import Checkpoint, Journal
 from minigpt_input.data.manifest import JOURNAL, MANIFEST, TOKENIZER, Manifest
 from minigpt_input.data.shards import SplitWriter, dtype_for, flush_to_disk
-from minigpt_input.data.token_files import TokenFiles, open_tokens
+from minigpt_input.data.token_files import TokenFiles, check_is_tokenizer, open_tokens
 from minigpt_input.data.validation import SMALLEST_SHARE, cut_at, held_out, tail_start
 from minigpt_input.errors import InputError, check_integer
 from minigpt_input.files import StrPath
@@ -66,14 +66,15 @@ def prepare(
     characters of a single text. The same call resumes a run that was stopped, and only checks a
     finished one.
     """
-    if not hasattr(tokenizer, "encode_ragged"):
-        raise InputError(f"{tokenizer!r:.60} is not a tokenizer; get one from load_tokenizer")
+    check_is_tokenizer(tokenizer)
     if not isinstance(validation, Real) or not (
         validation == 0 or SMALLEST_SHARE <= validation <= 1 - SMALLEST_SHARE
     ):
         raise InputError(f"validation must be a share such as 0.1, or 0, not {validation!r}")
     if split_by not in SPLIT_RULES:
         raise InputError(f"split_by must be 'documents' or 'tail', not {split_by!r}")
+    if split_by == "tail" and not validation:
+        raise InputError("the tail split needs a share to hold out, as in --validation 0.1")
     folder = Path(output)
     job = _Job(
         corpus=_corpus_outside(folder, inputs, field),
@@ -81,7 +82,7 @@ def prepare(
         folder=folder,
         end_of_text=_end_of_text_id(tokenizer) if end_of_text else None,
         validation=float(validation),
-        by_tail=bool(validation) and split_by == "tail",
+        by_tail=split_by == "tail",
         seed=check_integer("seed", seed, 0),
         shard_size=check_integer("shard_size", shard_size, 1),
         map=partial(map_in_order, workers=workers, executor=executor),

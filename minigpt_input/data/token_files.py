@@ -62,6 +62,7 @@ class TokenFiles(Tokens):
 
         Other tools' files do not say what made them, so there every ID is checked for range.
         """
+        check_is_tokenizer(tokenizer)
         if self.manifest is None:
             lowest, highest = self.id_range()
             if lowest < 0 or highest >= tokenizer.n_vocab:
@@ -75,6 +76,12 @@ class TokenFiles(Tokens):
                 f"fingerprint {self.manifest.tokenizer_fingerprint:.12}, not "
                 f"{tokenizer.fingerprint:.12}); use that one, or prepare the corpus again"
             )
+
+
+def check_is_tokenizer(value: object) -> None:
+    """Commands take a tokenizer's name, so it is often passed to functions too."""
+    if not hasattr(value, "encode_ragged"):
+        raise InputError(f"{value!r:.60} is not a tokenizer; get one from load_tokenizer")
 
 
 def open_tokens(

@@ -42,7 +42,10 @@ def as_ids(ids: ArrayLike) -> Array:
     """`ids` as a 1-D array of integers, with no copy if it is one already."""
     if isinstance(ids, str | Path):
         raise InputError("expected token IDs: encode a text first, or open a file with open_tokens")
-    array = np.asarray(ids)
+    try:
+        array = np.asarray(ids)
+    except ValueError as error:
+        raise InputError("token IDs must be one flat sequence; join the documents' IDs") from error
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(
             f"token IDs must be a 1-D sequence of integers, not {array.dtype} of shape "
@@ -178,7 +181,9 @@ class Tokens:
 
     def document(self, number: int) -> Array:
         """The IDs of one document, with its end-of-text if it has one."""
-        number = range(self.n_documents)[number]
+        if not -self.n_documents <= number < self.n_documents:
+            raise IndexError(f"document {number:,} is out of range for {self.n_documents:,}")
+        number %= self.n_documents
         start, end = self.document_offsets[number : number + 2]
         ids: Array = self[start:end]
         return ids

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from minigpt_input.data.token_files import check_is_tokenizer
 from minigpt_input.errors import InputError
 from minigpt_input.ragged import Array, Indices, Ragged
 from minigpt_input.text.visible import visible
@@ -42,6 +43,7 @@ def read_sentences(
     if tokenizer is None:
         words, rows = _number_words(sentences)
     else:
+        check_is_tokenizer(tokenizer)
         batches = _text_batches(sentences)
         rows = Ragged.concatenate(
             [tokenizer.encode_ragged(texts, disallowed_special=()) for texts in batches]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import minigpt_input as mi
+from minigpt_input.cli import main
 from tests.support import run_command
 
 
@@ -45,3 +46,21 @@ def test_errors_are_one_line(bytes_only, tmp_path):
         result = run_command(*words, *more, stdin=b"\nnot JSON")
         assert result.returncode == 1 and result.stderr.count(b"\n") == 1
         assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("prepare a.txt -t bytes.json --split-by tail -o new", "needs a share"),
+        ("ngram tokens -t bytes.json", "such as prepared tokens"),
+        ("export tokens --format nanogpt --shard-size 2 -o new", "leave out the shard size"),
+        ("export tokens --format nanogpt -o a.txt", "is a file"),
+    ],
+)
+def test_a_mistake_is_named(bytes_only, tmp_path, monkeypatch, capsys, line, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("abcdefgh")
+    mi.prepare("a.txt", mi.load_tokenizer(bytes_only), "tokens")
+    assert main(line.split()) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "new").exists()

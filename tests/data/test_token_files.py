@@ -141,3 +141,11 @@ def test_exports_never_wrap(tmp_path):
     np.save(tmp_path / "a.npy", [-1])
     with pytest.raises(InputError, match="not token IDs"):
         export_tokens(tmp_path / "a.npy", tmp_path / "other", "llmc")
+
+
+def test_slips_in_a_call_are_named(tmp_path):
+    np.save(tmp_path / "ids.npy", np.arange(9))
+    with pytest.raises(InputError, match="'gpt2' is not a tokenizer"):
+        mi.open_tokens(tmp_path / "ids.npy", "gpt2")
+    with pytest.raises(InputError, match="one flat sequence"):
+        mi.DataLoader([[1, 2], [3]], context_size=1, batch_size=1)
