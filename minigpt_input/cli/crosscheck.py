@@ -12,11 +12,10 @@ import argparse
 import math
 from dataclasses import asdict
 
+from minigpt_input.cli.model_options import DEFAULT
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.errors import InputError
 from minigpt_input.nn.embedding import POSITION_SCHEMES, InputEmbedding
-
-DEFAULT = "(default: %(default)s)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 
 from minigpt_input.cli.corpus_options import add_corpus_options
 from minigpt_input.cli.fit_data import DEFAULT_VOCAB_SIZE, read_data
+from minigpt_input.cli.model_options import DEFAULT
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.data import DataLoader, Tokens
@@ -36,8 +37,8 @@ from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 
-DEFAULT = "(default: %(default)s)"
 NEW_MODEL = {"dim": 128, "n_layers": 4, "n_heads": 4, "positions": "learned"}
+CONTEXT_SIZE = 64
 BASELINE_TOKENS = 10_000_000  # the n-gram model counts at most this many, to bound its memory
 
 
@@ -55,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--layers", type=int, dest="n_layers", help="Transformer blocks (default: 4)")
     add("--heads", type=int, dest="n_heads", help="attention heads in a block (default: 4)")
     add("--positions", choices=POSITION_SCHEMES, help="(default: learned)")
-    add("--context-size", type=int, default=64, help=f"tokens in a window {DEFAULT}")
+    add("--context-size", type=int, help="tokens in a window (default: 64, or --init's if less)")
     add("--dropout", type=float, default=0.0, help=f"share of the embedding dropped {DEFAULT}")
 
     add = parser.add_argument_group("training").add_argument
@@ -82,8 +83,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.output.is_file():
+        raise InputError(f"{arguments.output}: is a file; -o names a folder for the run")
     tokenizer, train, held_out = read_data(arguments)
     model = _model(arguments, tokenizer)
+    if arguments.context_size is None:
+        arguments.context_size = min(CONTEXT_SIZE, model.context_size)
     loader = DataLoader(
         train,
         arguments.context_size,
@@ -145,7 +150,7 @@ def _model(arguments: argparse.Namespace, tokenizer: Tokenizer) -> MiniGPT:
     if not arguments.init:
         return MiniGPT(
             tokenizer.n_vocab,
-            context_size=arguments.context_size,
+            context_size=CONTEXT_SIZE if arguments.context_size is None else arguments.context_size,
             dropout=arguments.dropout,
             seed=arguments.seed,
             **NEW_MODEL | chosen,  # type: ignore[arg-type]

@@ -1,16 +1,17 @@
 """What `fit` trains on: a tokenizer, training tokens and held-out tokens."""
 
 import argparse
+import warnings
 from pathlib import Path
 
-import numpy as np
-
 from minigpt_input.cli.corpus_options import corpus_from
-from minigpt_input.corpus import END_OF_TEXT
+from minigpt_input.cli.model_options import model_tokenizer
 from minigpt_input.data import Tokens, open_tokens, token_splits
-from minigpt_input.data.manifest import JOURNAL, MANIFEST
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.data.manifest import JOURNAL, MANIFEST, TOKENIZER
+from minigpt_input.errors import InputError, StoppedEarlyWarning, check_integer
+from minigpt_input.models.token_ids import joined_ids
 from minigpt_input.nn.arrays import check_number
+from minigpt_input.nn.weight_files import MODEL_FILE
 from minigpt_input.ragged import Array
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
@@ -20,23 +21,15 @@ DEFAULT_VOCAB_SIZE = 1024
 BLOCK = 1 << 20  # tokens
 
 
-def model_tokenizer(model: str) -> Tokenizer:
-    """The tokenizer that is kept with a model, given as a file, a folder or a hub id."""
-    try:
-        return load_tokenizer(Path(model).parent if Path(model).is_file() else model)
-    except InputError as error:
-        raise InputError(f"{error}. Name the model's tokenizer with --tokenizer") from error
-
-
 def read_data(arguments: argparse.Namespace) -> tuple[Tokenizer, Tokens, Array | None]:
     """The tokenizer, the training tokens, and the validation tokens unless none are wanted."""
     share = check_number("--validation", arguments.validation, below=1)
     most = check_integer("--validation-tokens", arguments.validation_tokens, 1)
     tokenizer: Tokenizer | None = None
-    if arguments.tokenizer:
+    if arguments.init:
+        tokenizer = model_tokenizer(arguments.init, arguments.tokenizer)
+    elif arguments.tokenizer:
         tokenizer = load_tokenizer(arguments.tokenizer)
-    elif arguments.init:
-        tokenizer = model_tokenizer(arguments.init)
     stored = len(arguments.files) == 1 and _holds_tokens(Path(arguments.files[0]))
     if arguments.vocab_size is not None and (tokenizer or stored):
         raise InputError("--vocab-size is for a new tokenizer, and this run has one; leave it out")
@@ -52,13 +45,15 @@ def read_data(arguments: argparse.Namespace) -> tuple[Tokenizer, Tokens, Array |
             return tokenizer, files, open_tokens(path, tokenizer, split="val")[:most]
         tokens: Tokens = files
     else:
-        documents = list(corpus_from(arguments))
+        documents = _documents(arguments)
         if not any(documents):
             raise InputError("there is no text to train on")
         if tokenizer is None:
             size = DEFAULT_VOCAB_SIZE if arguments.vocab_size is None else arguments.vocab_size
-            tokenizer = BPETokenizer.train(documents, size, special_tokens=[END_OF_TEXT])
-        tokens = Tokens.from_ids(_joined(documents, tokenizer))
+            # A short text gives fewer tokens, and the model is then that much smaller.
+            with warnings.catch_warnings(action="ignore", category=StoppedEarlyWarning):
+                tokenizer = BPETokenizer.train(documents, size)
+        tokens = Tokens.from_ids(joined_ids(documents, tokenizer))
 
     if not share:
         return tokenizer, tokens, None
@@ -66,6 +61,15 @@ def read_data(arguments: argparse.Namespace) -> tuple[Tokenizer, Tokens, Array |
     # Blocks are views of the files, where one long slice would copy every shard into memory.
     blocks = [tokens[start : min(start + BLOCK, cut)] for start in range(0, cut, BLOCK)]
     return tokenizer, Tokens(blocks), tokens[cut:]
+
+
+def _documents(arguments: argparse.Namespace) -> list[str]:
+    """The run may lie within an input folder, and must not be read as text when it resumes."""
+    corpus = corpus_from(arguments)
+    ours = {(arguments.output / name).resolve() for name in (MODEL_FILE, TOKENIZER)}
+    return list(
+        corpus.only(each for each in corpus.sources if Path(each.path).resolve() not in ours)
+    )
 
 
 def _same_tokens(first: Tokenizer | None, second: Tokenizer | None) -> bool:
@@ -82,12 +86,3 @@ def _holds_tokens(path: Path) -> bool:
     if path.is_dir():
         return any(any(path.glob(name)) for name in (MANIFEST, JOURNAL, "*train*.[bB][iI][nN]"))
     return path.suffix.lower() in (".bin", ".npy")
-
-
-def _joined(documents: list[str], tokenizer: Tokenizer) -> Array:
-    """The documents' IDs, with end-of-text between them if the tokenizer has one."""
-    encoded = tokenizer.encode_ragged(documents, disallowed_special=())
-    try:
-        return np.insert(encoded.values, encoded.offsets[1:-1], tokenizer.eot_token)
-    except KeyError:
-        return encoded.values

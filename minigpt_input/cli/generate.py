@@ -14,17 +14,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from minigpt_input.cli.fit_data import model_tokenizer
+from minigpt_input.cli.model_options import DEFAULT, model_tokenizer
 from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.errors import InputError
 from minigpt_input.models.minigpt import MiniGPT
+from minigpt_input.models.token_ids import tokens_by_id
 from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
-from minigpt_input.tokenizers.loading import load_tokenizer
-
-DEFAULT = "(default: %(default)s)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,11 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     model = MiniGPT.from_pretrained(arguments.model)
-    tokenizer = (
-        load_tokenizer(arguments.tokenizer)
-        if arguments.tokenizer
-        else model_tokenizer(arguments.model)
-    )
+    tokenizer = model_tokenizer(arguments.model, arguments.tokenizer)
     if tokenizer.n_vocab > model.vocab_size:
         raise InputError(
             f"the tokenizer has {tokenizer.n_vocab:,} IDs and the model only "
@@ -64,6 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         temperature=arguments.temperature,
         top_k=arguments.top_k,
         stop_token=end_of_text,
+        banned_tokens=list(range(model.vocab_size) - tokens_by_id(tokenizer).keys()),  # no text
         seed=arguments.seed,
     )
     if arguments.json:

@@ -11,23 +11,19 @@ examples:
 
 import argparse
 import math
-from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
+from minigpt_input.cli.model_options import DEFAULT
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
 from minigpt_input.errors import InputError, check_integer
 from minigpt_input.models.ngrams import SMOOTHINGS, NGramModel
+from minigpt_input.models.token_ids import joined_ids
 from minigpt_input.progress import progress_bar
-from minigpt_input.ragged import Array
 from minigpt_input.text.visible import isolated, printable, visible
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
-
-DEFAULT = "(default: %(default)s)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         train, test = _hold_out(train, arguments.validation, tokenizer)
 
     with progress_bar("n-grams", 3, "step") as advance:
-        train_ids, test_ids = _encode(train, tokenizer), _encode(test, tokenizer)
+        train_ids, test_ids = joined_ids(train, tokenizer), joined_ids(test, tokenizer)
         advance(1, "counting")
         model.fit(train_ids)
         advance(1, "scoring")
@@ -112,13 +108,6 @@ def _hold_out(
             return [*documents[:index], text[:cut]], [text[cut:], *documents[index + 1 :]]
         remaining -= len(text)
     raise InputError("there is no text to hold out; give more, or raise --validation")
-
-
-def _encode(documents: list[str], tokenizer: Tokenizer) -> Array:
-    rows = tokenizer.encode_ragged(documents, disallowed_special=())
-    with suppress(KeyError):  # there is no end-of-text token
-        return np.insert(rows.values, rows.offsets[1:-1], tokenizer.eot_token)
-    return rows.values
 
 
 def _sample(model: NGramModel, tokenizer: Tokenizer, arguments: argparse.Namespace) -> str:

@@ -18,9 +18,9 @@ from dataclasses import asdict
 
 from minigpt_input.cli.corpus_options import add_encoding_option
 from minigpt_input.cli.figure_output import save_figure
-from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json, print_table
+from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import SOURCES
-from minigpt_input.cli.vector_options import add_output_options, output_format
+from minigpt_input.cli.vector_options import add_output_options, check_output, output_format
 from minigpt_input.errors import InputError
 from minigpt_input.models.vector_files import FORMATS
 from minigpt_input.models.word_vectors import WordVectors
@@ -76,13 +76,11 @@ def _load(arguments: argparse.Namespace) -> WordVectors:
         return WordVectors.load(source, format=arguments.input_format, limit=arguments.limit)
     if arguments.limit is not None or arguments.input_format:
         raise InputError("--limit and --input-format are for vector files, not for a model")
-    if os.path.isfile(source) and not arguments.tokenizer:
-        raise InputError(f"{source}: a weight file holds no tokenizer; name one with -t")
+    from minigpt_input.cli.model_options import model_tokenizer
     from minigpt_input.nn import InputEmbedding
-    from minigpt_input.tokenizers.loading import load_tokenizer
 
     table = InputEmbedding.from_pretrained(source).token.weight
-    return WordVectors.from_table(table, load_tokenizer(arguments.tokenizer or source))
+    return WordVectors.from_table(table, model_tokenizer(source, arguments.tokenizer))
 
 
 def _similar(arguments: argparse.Namespace) -> None:
@@ -147,5 +145,5 @@ def _plot(arguments: argparse.Namespace) -> None:
 
 def _convert(arguments: argparse.Namespace) -> None:
     """the same vectors in another file format"""
-    check_not_an_input(arguments.output, [arguments.source])
+    check_output(arguments, [arguments.source])
     _load(arguments).save(arguments.output, format=output_format(arguments))

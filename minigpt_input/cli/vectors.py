@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
-from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
+from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
-from minigpt_input.cli.vector_options import add_output_options, output_format
+from minigpt_input.cli.vector_options import add_output_options, check_output, output_format
 from minigpt_input.errors import InputError
 from minigpt_input.models.glove import GloVe
 from minigpt_input.models.vector_files import vector_writer
@@ -64,13 +64,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     model, format, corpus = _model(arguments), output_format(arguments), corpus_from(arguments)
-    check_not_an_input(arguments.output, [source.name for source in corpus.sources])
+    check_output(arguments, [source.name for source in corpus.sources])
     texts = map(str.lower, corpus) if arguments.lowercase else corpus
     with vector_writer(arguments.output, format) as write:
         if arguments.tokenizer is None:
             vectors = model.fit(map(_words, texts))
         else:
-            check_not_an_input(arguments.output, [arguments.tokenizer])
             vectors = model.fit(texts, tokenizer=load_tokenizer(arguments.tokenizer))
         write(vectors.words, vectors.vectors)
     if arguments.json:

@@ -37,6 +37,7 @@ from minigpt_input.nn.weight_files import (
     open_weights,
     save_weights,
 )
+from minigpt_input.ragged import Indices
 
 MAX_LAYERS = 1024
 
@@ -236,15 +237,19 @@ class MiniGPT:
         temperature: float = 1.0,
         top_k: int | None = None,
         stop_token: int | None = None,
+        banned_tokens: ArrayLike = (),
         seed: int = 0,
     ) -> Iterator[int]:
         """Draw one ID after another, up to but without `stop_token`. Temperature 0 is greedy.
 
-        The model sees the last `context_size` tokens.
+        The model sees the last `context_size` tokens. `banned_tokens` are never drawn.
         """
         checked = check_indices("token ID", prompt, self.vocab_size)
         if checked.ndim != 1 or not checked.size:
             raise InputError(f"a prompt is one list of at least one ID, not shape {checked.shape}")
+        banned = check_indices("banned token", banned_tokens, self.vocab_size)
+        if len(np.unique(banned)) == self.vocab_size:
+            raise InputError("every token is banned; leave at least one to draw")
         choose = partial(
             choose_token,
             temperature=check_number("temperature", temperature),
@@ -252,10 +257,12 @@ class MiniGPT:
             generator=np.random.default_rng(check_integer("seed", seed, 0)),
         )
         count = check_integer("max_new_tokens", max_new_tokens, 0, sys.maxsize)
-        tokens = islice(self._continuation(checked.tolist(), choose), count)
+        tokens = islice(self._continuation(checked.tolist(), banned, choose), count)
         return takewhile(lambda token: token != stop_token, tokens)
 
-    def _continuation(self, tokens: list[int], choose: Callable[[Floats], int]) -> Iterator[int]:
+    def _continuation(
+        self, tokens: list[int], banned: Indices, choose: Callable[[Floats], int]
+    ) -> Iterator[int]:
         caches: list[KeyValueCache] = []
         while True:
             unread = tokens[-1:]
@@ -264,7 +271,9 @@ class MiniGPT:
                 caches = [KeyValueCache(self.context_size) for _ in range(self.n_layers)]
                 unread = tokens[-self.context_size :]
             vectors, _ = self._transform(unread, {"offset": caches[0].length}, caches=caches)
-            tokens.append(choose(tied_head(vectors[-1], self.embedding.token.weight)[0]))
+            logits, _ = tied_head(vectors[-1], self.embedding.token.weight)
+            logits[banned] = -np.inf
+            tokens.append(choose(logits))
             yield tokens[-1]
 
     def settings(self) -> Settings:
@@ -281,11 +290,12 @@ class MiniGPT:
         """A saved MiniGPT, a checkpoint or a GPT-2, from a file, a folder or a hub id."""
         with open_weights(model_path(source)) as file:
             embedding = InputEmbedding.from_file(file)
-            if file.settings:
-                settings = file.section("model")
-            else:
-                digest = sha256(embedding.token.weight[:256].tobytes()).hexdigest()
-                settings = gpt2_settings(config_path(source)) | {"origin": f"GPT-2 {digest[:8]}"}
+            settings = (
+                file.section("model") if file.settings else gpt2_settings(config_path(source))
+            )
+            # Under a tied head every step changes every row, so a few rows tell models apart.
+            digest = sha256(embedding.token.weight[:256].tobytes()).hexdigest()[:8]
+            settings["origin"] = f"{'MiniGPT' if file.settings else 'GPT-2'} {digest}"
 
             def stored(name: str, shape: tuple[int, ...]) -> Floats:
                 array = file.read(name if file.settings else gpt2_name(name), shape)

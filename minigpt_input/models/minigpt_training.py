@@ -61,8 +61,7 @@ class Training:
     """One run: a model, its optimiser, a place in the data and the losses so far."""
 
     def __init__(self, model: "MiniGPT", loader: DataLoader, recipe: Recipe) -> None:
-        if not isinstance(loader, DataLoader):
-            raise InputError(f"fit needs a minigpt_input DataLoader, not a {type(loader).__name__}")
+        _check_loader("fit", loader)
         self.model, self.loader, self.recipe = model, loader, recipe
         self.history = History()
         self.optimizer = AdamW(
@@ -92,6 +91,7 @@ class Training:
         # Try the schedule, the validation data and the disk now, not after minutes of work.
         self.recipe.rate(0, steps)
         if validation is not None:
+            _check_loader("validation", validation)
             self.model.evaluate(islice(copy.copy(validation), 1))
         if checkpoint is not None:
             checkpoint = model_target(checkpoint)
@@ -161,7 +161,10 @@ class Training:
         with open_weights(path) as file:
             try:
                 saved = file.section("training")
-                for name, value in self._identity().items():
+                identity = self._identity()
+                if np.array_equal(file.read("token.weight"), parameters["token.weight"]):
+                    identity["origin"] = saved["run"]["origin"]  # it was loaded from this very run
+                for name, value in identity.items():
                     if saved["run"][name] != value:
                         raise InputError(f"its {name} is {saved['run'][name]}, not {value}")
                 if len(saved["losses"]) > steps:
@@ -175,6 +178,7 @@ class Training:
                 ) from error
             self.history.losses += map(float, saved["losses"])
             self.history.validation |= {int(k): float(v) for k, v in saved["validation"].items()}
+        self.model.origin = identity["origin"]
         for name, weight in weights.items():
             parameters[name][...] = weight
 
@@ -191,6 +195,11 @@ class Training:
             "betas": list(self.optimizer.betas),
             "checksum of the tokens": _checksum(self.loader.windows.tokens),
         }
+
+
+def _check_loader(user: str, loader: object) -> None:
+    if not isinstance(loader, DataLoader):
+        raise InputError(f"{user} needs a minigpt_input DataLoader, not a {type(loader).__name__}")
 
 
 def _epochs(loader: DataLoader) -> Iterator[tuple[Array, ...]]:

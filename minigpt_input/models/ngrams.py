@@ -40,8 +40,8 @@ class NGramModel:
         self.order = check_integer("order", order, 1, MAX_ORDER)
         if smoothing not in SMOOTHINGS:
             raise InputError(f"smoothing must be one of {', '.join(SMOOTHINGS)}, not {smoothing!r}")
-        if not 0 < k < math.inf:
-            raise InputError(f"k must be a number above 0, not {k!r}")
+        if not 1e-100 <= k <= 1e100:  # past these, probabilities leave the range of floats
+            raise InputError(f"k must be a number above 0, from 1e-100 to 1e100, not {k!r}")
         self.smoothing = smoothing
         self.k = k
         self._counts: NGramCounts | None = None

@@ -3,7 +3,6 @@
 import difflib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from minigpt_input.corpus import DEFAULT_ENCODING
 from minigpt_input.errors import InputError, UnknownTokenError, check_integer, needs_extra
 from minigpt_input.files import StrPath
+from minigpt_input.models.token_ids import tokens_by_id
 from minigpt_input.models.vector_evaluation import (
     AnalogyScore,
     PairScore,
@@ -74,15 +74,16 @@ class WordVectors:
     def from_table(cls, table: ArrayLike, tokenizer: "Tokenizer") -> Self:
         """A copy of a model's token table. Tokens are named as `visible` spells them: `␣king`."""
         rows = np.asarray(table)
-        if rows.ndim != 2 or len(rows) < tokenizer.n_vocab:
+        if rows.ndim != 2:
+            raise InputError("expected a 2-D array, such as embedding.token.weight")
+        if len(rows) < tokenizer.n_vocab:
             raise InputError(
                 f"a table of shape {rows.shape} has no row for each of the {tokenizer.n_vocab:,} "
                 f"IDs of {tokenizer.name}; pass the tokenizer that the model was trained with"
             )
         ids: dict[str, int] = {}
-        for token in range(tokenizer.n_vocab):
-            with suppress(KeyError):  # some vocabularies have gaps
-                ids.setdefault(visible(tokenizer.decode_single_token_bytes(token)), token)
+        for token_id, token in tokens_by_id(tokenizer).items():
+            ids.setdefault(visible(token), token_id)
         return cls(ids, rows[list(ids.values())])
 
     def save(self, path: StrPath, *, format: str = "word2vec") -> None:

@@ -111,6 +111,42 @@ def test_generate_passes_its_options_on(result_of):
     assert report["text"] == "the" + mi.load_tokenizer("run").decode(expected)
 
 
+def test_init_keeps_within_a_short_context(result_of):
+    result_of(f"fit story.txt -o run {TINY} {QUICK}")
+    assert result_of("fit story.txt -o tuned --init run --steps 2")["steps"] == 2
+
+
+def test_a_run_within_its_input_folder_resumes(result_of, recwarn):
+    line = f"fit . -o run {TINY} {QUICK}"
+    assert result_of(line) == result_of(line)
+    assert not recwarn  # though the text is too short for 1,024 tokens
+
+
+def test_a_chosen_tokenizer_must_agree_with_the_models_own(result_of, capsys):
+    result_of(f"fit story.txt -o run {TINY} {QUICK} --vocab-size 262")
+    mi.BPETokenizer.train("xyzzy " * 9, 260).save("other.json")
+    for line in ("generate run", "query similar run a", "fit story.txt -o new --init run"):
+        assert main([*line.split(), "-t", "other.json"]) == 1
+        assert "trained with another tokenizer: its ID 256" in capsys.readouterr().err
+    mi.BPETokenizer.train(TEXT, 265, base=mi.load_tokenizer("run")).save("larger.json")
+    result_of(f"fit story.txt -o new --init run -t larger.json {QUICK}")
+    assert mi.MiniGPT.from_pretrained("new").vocab_size == 265
+
+
+def test_generate_draws_no_id_that_has_no_token(result_of, capsys):
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    gaps = mi.BPETokenizer(
+        "gaps", pat_str=r"[\s\S]", mergeable_ranks=ranks, special_tokens={"<s>": 999}
+    )
+    gaps.save("tokenizer.json")
+    mi.MiniGPT(2000, 8, 8, n_layers=1).save("padded.safetensors")
+    new_ids = result_of("generate padded.safetensors a -n 50 -t tokenizer.json")["new_ids"]
+    assert len(new_ids) == 50
+    assert set(new_ids) <= {*range(256), 999}
+    assert main(["generate", "padded.safetensors"]) == 1  # the one beside it may be anyone's
+    assert "name one with -t" in capsys.readouterr().err
+
+
 def test_control_codes_do_not_reach_a_terminal(result_of, capsys, monkeypatch):
     result_of(f"fit story.txt -o run {TINY} {QUICK}")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
@@ -124,7 +160,9 @@ def test_control_codes_do_not_reach_a_terminal(result_of, capsys, monkeypatch):
         (f"fit story.txt -o run {QUICK} {TINY} --vocab-size 260", "another run's tokenizer"),
         (f"fit story.txt -o run {QUICK} {TINY} --dim 32", "its dim is 16, not 32"),
         (f"fit story.txt -o new {QUICK} --init run --dim 32", "--init fixes --dim"),
-        ("fit story.txt -o new --init run", "context of 8"),
+        ("fit story.txt -o new --init run --context-size 9", "context of 8"),
+        ("fit story.txt -o story.txt", "names a folder"),
+        (f"fit story.txt -o new --dim {10**20}", "too large"),
         ("fit story.txt -o new --steps 0", "steps must be"),
         ("fit story.txt -o new -t run --vocab-size 300", "--vocab-size is for a new tokenizer"),
         ("fit story.txt -o new --context-size 9999", "too few"),

@@ -66,3 +66,7 @@ def test_a_sample_continues_the_prompt_and_repeats(ngram):
 )
 def test_bad_input_is_named(line, message, ngram):
     assert message in ngram(line, status=1)
+
+
+def test_a_k_that_would_give_nan_is_refused(ngram):
+    assert "k must be" in ngram("long.txt --smoothing add_k --k 1e308", status=1)

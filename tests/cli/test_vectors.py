@@ -93,10 +93,17 @@ def test_a_models_token_table(command):
     BPETokenizer.train(["x"], vocab_size=257).save("run/tokenizer.json")
     a, b = model.embedding.token.weight[[ord("a"), ord("b")]]
     expected = a @ b / np.linalg.norm(a) / np.linalg.norm(b)
-    for source in ("run", "run/model.safetensors -t run/tokenizer.json"):
+    for source in ("run", "run/model.safetensors", "run/model.safetensors -t run/tokenizer.json"):
         answer = json.loads(command(f"query similarity {source} a b --json"))
         assert answer["similarity"] == pytest.approx(expected, abs=1e-6)
-    assert "name one with -t" in command("query similar run/model.safetensors a", status=1)
+    for line in (
+        "query convert run -o run/model.safetensors",
+        "query convert run/model.safetensors -o run/tokenizer.json",
+        "vectors corpus.jsonl -t run -o run/tokenizer.json",
+    ):
+        assert "is an input too" in command(line, status=1)
+    for _ in range(2):
+        command("query convert run -o run/vectors.txt")
 
 
 @pytest.mark.parametrize(
@@ -104,6 +111,7 @@ def test_a_models_token_table(command):
     [
         ("vectors corpus.jsonl -o corpus.jsonl", "is an input too"),
         ("vectors corpus.jsonl -o . --min-frequency 999", "Is a directory"),  # before training
+        ("vectors corpus.jsonl -o -", "standard output"),
         ("vectors corpus.jsonl -o o.gz", "uncompressed"),
         ("vectors corpus.jsonl -o o --method glove --negative 3", "no option of glove"),
         ("vectors corpus.jsonl -o o --min-frequency 999", "lower the minimum count"),

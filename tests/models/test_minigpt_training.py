@@ -77,6 +77,25 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, stop):
         assert_same_weights(model, unbroken.parameters())
 
 
+def test_runs_from_two_models_of_one_seed_are_told_apart(tmp_path):
+    for steps in (1, 2):
+        small_model().fit(loader_of(), steps, checkpoint=tmp_path / f"start{steps}")
+
+    def tune(start, steps):
+        model = MiniGPT.from_pretrained(tmp_path / start)
+        return model.fit(loader_of(), steps, checkpoint=tmp_path / "tuned").losses
+
+    first = tune("start1", 3)
+    with pytest.raises(FormatError, match="its origin is MiniGPT"):
+        tune("start2", 4)
+    assert tune("tuned", 4)[:3] == tune("start1", 5)[:3] == first
+
+
+def test_validation_must_be_a_loader():
+    with pytest.raises(InputError, match="validation needs a minigpt_input DataLoader"):
+        small_model().fit(loader_of(), 1, validation=TOKENS)
+
+
 def test_more_steps_extend_a_finished_run(tmp_path):
     first = small_model().fit(loader_of(), 3, checkpoint=tmp_path)
     longer = MiniGPT.from_pretrained(tmp_path).fit(loader_of(), 5, checkpoint=tmp_path)

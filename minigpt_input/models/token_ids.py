@@ -1,0 +1,28 @@
+"""What models need from a tokenizer of any kind."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigpt_input.ragged import Array
+
+if TYPE_CHECKING:
+    from minigpt_input.tokenizers.base import Tokenizer
+
+
+def tokens_by_id(tokenizer: "Tokenizer") -> dict[int, bytes]:
+    """Every token. Some vocabularies, such as cl100k_base, leave IDs unused."""
+    tokens = {}
+    for token_id in range(tokenizer.n_vocab):
+        with suppress(KeyError):
+            tokens[token_id] = tokenizer.decode_single_token_bytes(token_id)
+    return tokens
+
+
+def joined_ids(documents: list[str], tokenizer: "Tokenizer") -> Array:
+    """The documents' IDs, with end-of-text between them if the tokenizer has one."""
+    rows = tokenizer.encode_ragged(documents, disallowed_special=())
+    with suppress(KeyError):
+        return np.insert(rows.values, rows.offsets[1:-1], tokenizer.eot_token)
+    return rows.values
