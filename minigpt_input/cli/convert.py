@@ -16,7 +16,8 @@ from typing import Any
 from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.errors import InputError
-from minigpt_input.formats.writing import FORMATS, write_vocabulary
+from minigpt_input.formats.reading import local_files
+from minigpt_input.formats.writing import FORMATS, destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.bpe import BPETokenizer
@@ -53,7 +54,9 @@ def _text_and_id(argument: str) -> tuple[str, int]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_not_an_input(arguments.output, [arguments.source])
+    inputs = [*map(str, local_files(arguments.source))]
+    for output in destination(arguments.output, arguments.format)[1]:
+        check_not_an_input(str(output), inputs)
     special_tokens = arguments.special_token and dict(arguments.special_token)
     tokenizer = load_tokenizer(
         arguments.source, pattern=arguments.pattern, special_tokens=special_tokens

@@ -11,6 +11,7 @@ examples:
 """
 
 import argparse
+import os
 import sys
 from pathlib import Path
 from typing import get_args
@@ -56,6 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
     # The page must not replace the text or the tokenizer through a slip of the hand.
     if arguments.output and Path(arguments.output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--output writes a web page, so name it .html, not {arguments.output}")
+    if arguments.text and os.path.isfile(arguments.text):  # other commands take a file here
+        print("minigpt-input: explaining the name itself; for the file, use -f", file=sys.stderr)
     trace = _trace(arguments)
     if arguments.output:
         trace.save_html(arguments.output)

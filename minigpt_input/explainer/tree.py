@@ -67,6 +67,6 @@ def _id_of(tokenizer: Tokenizer, token: str | bytes) -> int:
         return tokenizer.encode_single_token(token)
     except (KeyError, UnicodeError):
         raise InputError(
-            f"{visible(token[:80])} is not one token of {visible(tokenizer.name)}; "
-            "explain it as a text to see its tokens"
+            f"{visible(token[:80]) or 'the empty text'} is not one token of "
+            f"{visible(tokenizer.name)}; explain it as a text to see its tokens"
         ) from None

@@ -21,7 +21,7 @@ from minigpt_input.formats.sources import Node, TextFile, brief, json_bytes
 from minigpt_input.text.rules import AddedToken, PrefixSpace, SplitRules, Step
 
 # The pair does not say which entries are special. Those that no merge makes look like <s> or [PAD].
-_LOOKS_SPECIAL = re.compile(r"<.+>|\[.+\]")
+LOOKS_SPECIAL = re.compile(r"<.+>|\[.+\]")
 # The classes of transformers that split text as GPT-2 does.
 _GPT2_CLASSES = re.compile(r"(GPT2|Roberta|Bart|Longformer|LED|CodeGen|Whisper)Tokenizer(Fast)?")
 
@@ -43,7 +43,7 @@ def parse_pair(
     loose = [entry for entry, token_id in ids.items() if len(entry) > 1 and not is_merged[token_id]]
     special = {
         entry: AddedToken(token_text(vocab[entry], entry), ids[entry])
-        for entry in filter(_LOOKS_SPECIAL.fullmatch, loose)
+        for entry in filter(LOOKS_SPECIAL.fullmatch, loose)
     }
     by_text = special | {token.text: token for token in added}
     if lost := _first_lost_merge([entry for entry in loose if entry not in by_text], ids, merges):
@@ -81,9 +81,7 @@ def configured_tokens(config: Node | None, extra_ids: Node | None) -> list[Added
     if extra_ids is None or not extra_ids.expect(dict):
         return []
     return [
-        AddedToken(
-            token_text(extra_ids[text], text), token_id, bool(_LOOKS_SPECIAL.fullmatch(text))
-        )
+        AddedToken(token_text(extra_ids[text], text), token_id, bool(LOOKS_SPECIAL.fullmatch(text)))
         for text, token_id in read_ids(extra_ids).items()
     ]
 

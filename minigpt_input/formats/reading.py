@@ -22,6 +22,7 @@ from minigpt_input.text.rules import AddedToken, SplitRules, Step
 
 _PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
 _IN_A_FOLDER = ("tokenizer.json", "vocab.json", "encoder.json", "tokenizer.tiktoken")
+_BESIDE_A_PAIR = ("tokenizer_config.json", "added_tokens.json")
 _JSON_START = re.compile(r'\s*\{\s*"[^\r\n]')  # the line `{ "` alone is a merge
 
 
@@ -63,12 +64,21 @@ def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
         raise type(error)(f"{problem}. {choices}") from error
 
 
+def local_files(source: StrPath) -> list[Path]:
+    """The files that reading a file or a folder may open. Not all of them need exist."""
+    if source in ENCODINGS or not os.path.exists(source):
+        return []
+    path = _main_file(source) if os.path.isdir(source) else Path(source)
+    partner = _partner(path)
+    return [path, partner, *map(path.with_name, _BESIDE_A_PAIR)] if partner else [path]
+
+
 def _main_file(source: StrPath) -> Path:
     """The file to read in a folder or a repository. Those that go with it are fetched too."""
     for name in _IN_A_FOLDER:
         if path := find_model_file(source, name):
             if name == "vocab.json":
-                for companion in ("merges.txt", "tokenizer_config.json", "added_tokens.json"):
+                for companion in ("merges.txt", *_BESIDE_A_PAIR):
                     find_model_file(source, companion)
             return path
     raise InputError(f"{source} holds none of {', '.join(_IN_A_FOLDER)}; give a file's path")
@@ -118,7 +128,7 @@ def _existing_partner(path: Path) -> Path:
 def _read_pair(path: Path, vocab: Node, merges: TextFile, name: str, given: Given) -> Vocabulary:
     config, extra_ids = (
         TextFile.read(beside).json() if beside.exists() else None
-        for beside in map(path.with_name, ("tokenizer_config.json", "added_tokens.json"))
+        for beside in map(path.with_name, _BESIDE_A_PAIR)
     )
     steps = configured_steps(config, given.steps)
     pair = parse_pair(

@@ -10,7 +10,7 @@ from minigpt_input.bpe.conversion import check_same_ids
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.files import StrPath, atomic_writer, write_atomically
-from minigpt_input.formats.gpt2_files import format_pair, parse_pair
+from minigpt_input.formats.gpt2_files import LOOKS_SPECIAL, format_pair, parse_pair
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.ranks import format_ranks
 from minigpt_input.formats.sources import TextFile, brief, json_bytes
@@ -33,19 +33,29 @@ def write_vocabulary(vocabulary: Vocabulary, path: StrPath, format: str | None =
 
     By default a name that ends in .tiktoken gets that format, and any other gets json.
     """
+    format, paths = destination(path, format)
+    if format == "gpt2":
+        _write_pair(vocabulary, Path(path))
+        return Written(format, paths, [])
+    if format == "tiktoken":
+        write_atomically(paths[0], _checked_ranks(vocabulary))
+        return Written(format, paths, [])
+    document = write_document(vocabulary)
+    write_atomically(paths[0], json_bytes(document))
+    return Written(format, paths, document["model"]["minigpt"].get("not_for_hugging_face", []))
+
+
+def destination(path: StrPath, format: str | None = None) -> tuple[str, list[Path]]:
+    """The format that `write_vocabulary` uses, and the files that it writes."""
+    if os.fspath(path) in ("", "-"):
+        raise InputError(f"a vocabulary needs the name of a file or a folder, not {path!r}")
     if format is None:
         format = "tiktoken" if Path(path).suffix.lower() == ".tiktoken" else "json"
     if format not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     if format == "gpt2":
-        return Written(format, _write_pair(vocabulary, Path(path)), [])
-    if format == "tiktoken":
-        target = file_in(path, "tokenizer.tiktoken")
-        write_atomically(target, _checked_ranks(vocabulary))
-        return Written(format, [target], [])
-    document, target = write_document(vocabulary), file_in(path, "tokenizer.json")
-    write_atomically(target, json_bytes(document))
-    return Written(format, [target], document["model"]["minigpt"].get("not_for_hugging_face", []))
+        return format, [Path(path, "vocab.json"), Path(path, "merges.txt")]
+    return format, [file_in(path, f"tokenizer.{format}")]
 
 
 def file_in(path: StrPath, default_name: str) -> Path:
@@ -61,11 +71,14 @@ def _checked_ranks(vocabulary: Vocabulary) -> bytes:
     return format_ranks(vocabulary.token_ids.items())
 
 
-def _write_pair(vocabulary: Vocabulary, folder: Path) -> list[Path]:
+def _write_pair(vocabulary: Vocabulary, folder: Path) -> None:
     if folder.is_file() or folder.suffix.lower() in (".json", ".txt"):
         raise InputError(f"the gpt2 format is two files, so give a folder instead of {folder}")
     if _check_plain(vocabulary.rules, "gpt2").pattern not in (GPT2_SPLIT.pattern, GPT2_ORIGINAL):
         raise _refusal("gpt2", "a pattern other than GPT-2's")
+    for token in vocabulary.rules.added_tokens:
+        if not LOOKS_SPECIAL.fullmatch(token.text):
+            raise _refusal("gpt2", f"whether {brief(token.text)} is a special token")
     contents = format_pair(vocabulary)
     vocab, merges = (TextFile.decode(name, data) for name, data in contents.items())
     try:
@@ -82,7 +95,6 @@ def _write_pair(vocabulary: Vocabulary, folder: Path) -> list[Path]:
     with ExitStack() as stack:  # neither file appears until both are written
         for name, data in contents.items():
             stack.enter_context(atomic_writer(folder / name)).write(data)
-    return [folder / name for name in contents]
 
 
 def _check_plain(rules: SplitRules, format: str) -> Split:

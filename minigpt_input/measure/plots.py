@@ -84,8 +84,10 @@ def plot_merge_counts(tokenizers: Sequence[BPETokenizer]) -> "Figure":
     labels = []
     for tokenizer in tokenizers:
         record, name = tokenizer.vocabulary.training, visible(tokenizer.name)
-        if record is None or not record.merge_counts:
+        if record is None:
             raise InputError(f"{name} records no merge counts; only a tokenizer trained here does")
+        if not record.merge_counts:
+            raise InputError(f"{name} learned no merges; train with more text or a larger size")
         last = len(tokenizer.merges)
         numbers = np.arange(last - len(record.merge_counts), last) + 1
         (line,) = axes.plot(numbers, record.merge_counts, marker="o", markevery=[-1], markersize=4)

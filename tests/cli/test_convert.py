@@ -68,3 +68,39 @@ def test_bad_input_writes_nothing(trained, tmp_path, words, status, problem):
 def test_the_source_is_never_overwritten(trained):
     assert main(["convert", "t.json", "--format", "tiktoken", "-o", "t.json"]) == 1
     assert mi.load_tokenizer("t.json").fingerprint == trained.fingerprint
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["pair", "-o", "pair/vocab.json"],
+        ["pair/vocab.json", "-o", "pair/merges.txt"],
+        ["pair", "--format", "gpt2", "-o", "pair"],
+        ["model/tokenizer.json", "-o", "model"],
+    ],
+)
+def test_a_source_within_a_folder_is_never_overwritten(trained, capsys, words):
+    trained.save("pair", format="gpt2")
+    trained.save("model/")
+    assert main(["convert", *words]) == 1
+    assert "is an input too" in capsys.readouterr().err
+    assert mi.load_tokenizer(words[0]).merges == trained.merges
+
+
+def test_a_folder_can_gain_another_format(trained):
+    trained.save("pair", format="gpt2")
+    assert main(["convert", "pair", "-o", "pair"]) == 0
+    assert mi.load_tokenizer("pair/tokenizer.json").merges == trained.merges
+
+
+@pytest.mark.parametrize("output", ["-", ""])
+def test_the_output_needs_a_name(trained, tmp_path, capsys, output):
+    assert main(["convert", "t.json", "-o", output]) == 1
+    assert "needs the name of a file" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["t.json"]
+
+
+def test_a_refusal_names_the_special_token_that_a_pair_cannot_mark(trained, capsys):
+    mi.BPETokenizer.train(TEXT, vocab_size=260, special_tokens=["zq"]).save("odd.json")
+    assert main(["convert", "odd.json", "--format", "gpt2", "-o", "pair"]) == 1
+    assert "whether 'zq' is a special token" in capsys.readouterr().err

@@ -52,6 +52,18 @@ def test_explain_colours_a_terminal_unless_told_not_to(no_color, monkeypatch, ou
     assert ("\x1b[" in output_of("explain", "-t", "small.json", "low")) == (not no_color)
 
 
+def test_explain_says_when_its_text_is_the_name_of_a_file(capsys):
+    for text, is_noted in (("corpus.txt", True), ("lowest", False)):
+        assert main(["explain", "-t", "small.json", text]) == 0
+        assert ("use -f" in capsys.readouterr().err) == is_noted
+
+
+def test_plot_says_when_training_made_no_merges(capsys):
+    mi.BPETokenizer.train(CORPUS, 257).save("bytes.json")
+    assert main(["plot", "merges", "-t", "bytes.json", "-o", "a.png"]) == 1
+    assert "learned no merges" in capsys.readouterr().err
+
+
 def test_explain_a_token_and_training(output_of):
     by_text = output_of("explain", "-t", "small.json", "--token", "low")
     token_id = small_tokenizer().encode_single_token("low")
@@ -70,6 +82,7 @@ def test_explain_a_token_and_training(output_of):
         ("explain --train -f huge.txt", "too long to explain"),
         ("explain -t small.json -f missing.txt", "missing.txt"),
         ("explain -t small.json --token lowlow", "not one token"),
+        ("explain -t small.json --token=", "the empty text is not one token"),
         ("explain low --min-frequency 3", "add --train"),
         ("explain --train --id 3", "does not go with"),
         ("explain -t small.json low -o corpus.txt", ".html"),
