@@ -21,7 +21,8 @@ def atomic_writer(path: StrPath) -> Iterator[BinaryIO]:
     folder, name = os.path.split(target := os.path.realpath(path))
     partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     try:
-        os.makedirs(folder, exist_ok=True)
+        with suppress(FileExistsError):  # if it is a file, `open` says so more clearly
+            os.makedirs(folder)
         with open(partial, "xb") as file:
             with suppress(FileNotFoundError):
                 os.chmod(partial, os.stat(target).st_mode)  # a private file stays private

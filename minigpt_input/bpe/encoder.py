@@ -1,9 +1,11 @@
 """Text to IDs: split, look the pieces up, merge the new ones, expand."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import length_hint
 
 import numpy as np
 
@@ -12,10 +14,17 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.ragged import Array, Indices, Ragged
 from minigpt_input.text.added_tokens import TokenPolicy
 from minigpt_input.text.piece_table import padded
-from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Pretokenizer
+from minigpt_input.text.pretokenizer import BLOCK_SIZE, END_OF_DOCUMENT, Block, Pretokenizer
 
 # New pieces are pooled over this many blocks before they are merged.
 POOLED_BLOCKS = 32
+
+# Guards every array cache. A fork waits for it, or the child would inherit it held for ever.
+_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
 
 
 @dataclass(frozen=True)
@@ -31,19 +40,22 @@ class Encoder:
         self.vocabulary = vocabulary
         self.pretokenizer = Pretokenizer(vocabulary.rules)
         self._array_cache: ArrayCache | None = None
-        self._lock = threading.RLock()
 
     def array_cache(self) -> ArrayCache:
         """The cache, built on first use."""
-        with self._lock:
+        with _LOCK:
             if self._array_cache is None:
                 self._array_cache = ArrayCache(self.vocabulary)
             return self._array_cache
 
     def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:
-        blocks = self.pretokenizer.blocks(texts, policy)
+        """The caller's iterator is read ahead, because it may wait for a thread that encodes."""
+        for batch in [texts] if isinstance(texts, list | tuple) else _read_ahead(texts):
+            yield from self._encode(self.pretokenizer.blocks(batch, policy))
+
+    def _encode(self, blocks: Iterator[Block]) -> Iterator[EncodedBlock]:
         for first in blocks:
-            with self._lock:
+            with _LOCK:
                 # The cache is put back only if it is sound: not after an error or Ctrl-C.
                 cache, self._array_cache = self.array_cache(), None
                 numbered = [
@@ -61,6 +73,17 @@ def encode_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
     cache = ArrayCache(vocabulary)
     numbers = cache.number(padded(pieces.values), pieces.offsets)
     return cache.rows().take(numbers)
+
+
+def _read_ahead(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        size += length_hint(text) + 16  # a short text takes more memory than its characters
+        if size >= POOLED_BLOCKS * BLOCK_SIZE:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _resolve_edges(ids: Array, meanings: Indices) -> EncodedBlock:

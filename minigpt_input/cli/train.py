@@ -23,7 +23,7 @@ from minigpt_input.cli.corpus_options import (
 from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.errors import InputError, StoppedEarlyWarning
-from minigpt_input.formats.writing import write_vocabulary
+from minigpt_input.formats.writing import destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.visible import one_line
 from minigpt_input.tokenizers.bpe import BPETokenizer
@@ -69,7 +69,12 @@ def run(arguments: argparse.Namespace) -> None:
     corpus = corpus_from(arguments)
     if arguments.output is None and os.path.exists(DEFAULT_OUTPUT):
         raise InputError(f"{DEFAULT_OUTPUT} exists; name it with -o to replace it, or another file")
-    check_not_an_input(arguments.output, [source.name for source in corpus.sources])
+    format, [path] = destination(DEFAULT_OUTPUT if arguments.output is None else arguments.output)
+    if format != "json":
+        raise InputError(
+            f"{path} could not hold the pattern; train to a .json file, then convert it"
+        )
+    check_not_an_input(str(path), [source.name for source in corpus.sources])
     base = None if arguments.base is None else load_bpe_tokenizer(arguments.base)
 
     started = time.perf_counter()
@@ -88,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
             executor=executor,
         ).vocabulary
     seconds = time.perf_counter() - started
-    path = str(write_vocabulary(vocabulary, arguments.output or DEFAULT_OUTPUT).paths[0])
+    write_vocabulary(vocabulary, path)
 
     for warning in caught:
         message = str(warning.message).replace("min_frequency", "--min-frequency")
@@ -96,10 +101,10 @@ def run(arguments: argparse.Namespace) -> None:
     assert vocabulary.training
     merges = len(vocabulary.training.merge_counts)
     if arguments.json:
-        report = {"output": path, "n_vocab": vocabulary.size, "merges": merges}
+        report = {"output": str(path), "n_vocab": vocabulary.size, "merges": merges}
         print_json(report | {"stop_reason": vocabulary.training.stop_reason, "seconds": seconds})
     else:
         print(
             f"Learned {merges:,} merges in {seconds:.2f} s. "
-            f"Wrote {one_line(path)} ({vocabulary.size:,} IDs)"
+            f"Wrote {one_line(str(path))} ({vocabulary.size:,} IDs)"
         )

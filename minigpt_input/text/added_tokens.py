@@ -60,6 +60,9 @@ class TokenFinder(Finder):
         searched = taken = 0
         while match := self.search(text, searched):
             token = self.tokens[match[0]]
+            if token.lstrip and match.end() <= taken:  # the token before has swallowed it
+                searched = match.end()
+                continue
             before = text[taken : match.start()]
             parts += [before.rstrip(WHITESPACE) if token.lstrip else before, token]
             searched = taken = match.end()

@@ -1,5 +1,6 @@
 """Text to pieces: a list of strings for a short text, or blocks of arrays for a long one."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -48,12 +49,17 @@ class Block:
 
 def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
     """Rules for a pattern's name or a regular expression. The tokens' IDs are not yet final."""
-    if not isinstance(pattern, str) or (pattern.isidentifier() and pattern not in PATTERNS):
+    if not isinstance(pattern, str) or (
+        re.fullmatch(r"[\w-]*", pattern) and pattern not in PATTERNS
+    ):
         raise InputError(
             f"unknown pattern {pattern!r}; use {', '.join(PATTERNS)} or a regular expression"
         )
-    if isinstance(special_tokens, str):
-        raise InputError(f"special_tokens must be a list, such as [{special_tokens!r}]")
+    if isinstance(special_tokens, str) or not isinstance(special_tokens, Sequence):
+        raise InputError(
+            f"special_tokens must be a list, whose order gives the IDs, "
+            f"not a {type(special_tokens).__name__}"
+        )
     for token in special_tokens:
         if not isinstance(token, str) or not token or well_formed(token) != token:
             raise InputError(f"a special token must be a string of valid text, not {token!r}")
@@ -74,6 +80,8 @@ class Pretokenizer(Cutter):
         is_plain = len(rules.steps) == 1 and not rules.nfc
         self._only_splitter = self.splitters[0] if is_plain else None
         last = rules.steps[-1] if rules.steps else None
+        if not isinstance(last, Split):  # blocks take it that the last step only cuts
+            self.splitters.append(lambda text: [text])
         self.mask_rule = MASK_RULES.get(last.pattern) if isinstance(last, Split) else None
         self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
 
@@ -166,7 +174,7 @@ class Pretokenizer(Cutter):
 
     def _parts(self, texts: list[str], policy: TokenPolicy) -> tuple[list[str], Indices]:
         """The texts as they are before the last step, and the edge that follows each part."""
-        if len(self.splitters) <= 1 and not (self.rules.nfc or policy.any.search("".join(texts))):
+        if len(self.splitters) == 1 and not (self.rules.nfc or policy.any.search("".join(texts))):
             return texts, np.full(len(texts), END_OF_DOCUMENT)
         parts, edges = [], []
         for text in texts:
@@ -201,7 +209,7 @@ class Pretokenizer(Cutter):
         pieces: list[bytes] = []
         for part in parts:
             if part:
-                pieces += map(str.encode, self.splitters[-1](part) if self.splitters else [part])
+                pieces += map(str.encode, self.splitters[-1](part))
             pieces.append(EDGE_PIECE)
         return offsets_of(np.fromiter(map(len, pieces), np.intp, len(pieces)))
 

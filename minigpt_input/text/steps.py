@@ -139,12 +139,17 @@ def _for_regex_package(pattern: str) -> str:
     [$\|\|]\U000000e9\Z
     """
     is_multiline = bool(re.search(r"\(\?[a-z]*m", pattern))
+    pattern = re.sub(r"\[:(\^?)([a-z]+):\]", r"[\1[[:\2:]]&&\\p{ASCII}]", pattern)
     respelled, depth = [], 0  # of sets
-    for part in re.findall(r"\\x\{[0-9a-fA-F]+\}|\\.|\[\^?\]?|.", pattern, re.DOTALL):
+    for part in re.findall(r"\\[xuU]\{[0-9a-fA-F]+\}|\\.|\[\^?\]?|.", pattern, re.DOTALL):
         if part.startswith("[") or (part == "]" and depth):
             depth += -1 if part == "]" else 1
-        elif part.startswith("\\x{"):
+        elif part[2:3] == "{":
             part = "\\U" + part[3:-1].zfill(8)
+        elif part in (r"\h", r"\H"):
+            part = "[0-9A-Fa-f]" if part == r"\h" else "[^0-9A-Fa-f]"
+        elif part in (r"\<", r"\>") and not depth:
+            part = r"\m" if part == r"\<" else r"\M"  # the start and the end of a word
         elif part == "|" and depth:
             part = r"\|"
         elif part == "$" and not depth and not is_multiline:

@@ -25,7 +25,7 @@ def as_id_array(ids: Ids) -> Array:
     """A one-dimensional array of integers."""
     if hasattr(ids, "cpu"):
         ids = ids.cpu().numpy()
-    if not isinstance(ids, np.ndarray):
+    if not isinstance(ids, np.ndarray) or ids.dtype == object:
         ids = ids if isinstance(ids, list) else list(ids)
         try:
             return np.frombuffer(array.array("I", ids), np.uint32)  # 4 times quicker than np.array

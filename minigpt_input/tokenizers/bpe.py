@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import TieBreak, Vocabulary, vocabulary_from_ranks
-from minigpt_input.errors import VocabularySizeError
+from minigpt_input.errors import InputError, VocabularySizeError
 from minigpt_input.files import StrPath
 from minigpt_input.tokenizers.encoding import Encoding
 
@@ -81,6 +81,8 @@ class BPETokenizer(Encoding):
         """
         from minigpt_input.tokenizers.training import train_vocabulary  # encoding does without
 
+        if not isinstance(base, BPETokenizer | None):
+            raise InputError(f"base must be a BPETokenizer, as load_tokenizer gives, not {base!r}")
         vocabulary = train_vocabulary(
             texts, vocab_size, min_frequency, pattern, special_tokens, tie_break, max_token_length,
             base.vocabulary if base else None, workers, executor, progress,
@@ -127,7 +129,10 @@ class BPETokenizer(Encoding):
         return digest.hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_vocabulary, (self.vocabulary,)
+        # Caches stay behind. A new name, or a subclass's attributes, go along.
+        own = {key: value for key, value in vars(self).items() if not key.startswith("_")}
+        own.pop("merges", None)
+        return type(self).from_vocabulary, (self.vocabulary,), own
 
     def __repr__(self) -> str:
         return f"<Encoding {self.name!r}>"

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from operator import index
+from operator import index, length_hint
 from typing import Self
 
 import numpy as np
@@ -52,7 +52,7 @@ class Encoding(Tokenizer):
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
     ) -> list[int]:
-        if len(text) <= SHORT_TEXT:
+        if not isinstance(text, str) or len(text) <= SHORT_TEXT:  # `split` says what is no text
             policy = self._pretokenizer.policy(allowed_special, disallowed_special)
             return self._dict_cache.encode(self._pretokenizer.split(text, policy))
         rows = self.encode_ragged(
@@ -60,9 +60,14 @@ class Encoding(Tokenizer):
         )
         return self._as_list(rows.values)
 
+    # As in tiktoken, the next methods do not go through a subclass's `encode`.
+
+    def encode_ordinary(self, text: str) -> list[int]:
+        return Encoding.encode(self, text, disallowed_special=())
+
     def encode_to_numpy(self, text: str, **specials: Specials) -> NDArray[np.uint32]:
-        if len(text) <= SHORT_TEXT:
-            return np.array(self.encode(text, **specials), np.uint32)
+        if length_hint(text) <= SHORT_TEXT:
+            return np.array(Encoding.encode(self, text, **specials), np.uint32)
         return super().encode_to_numpy(text, **specials)
 
     def encode_ragged(
@@ -73,7 +78,7 @@ class Encoding(Tokenizer):
         disallowed_special: Specials = "all",
     ) -> Ragged:
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        characters = sum(map(len, texts)) if isinstance(texts, list | tuple) else None
+        characters = sum(map(length_hint, texts)) if isinstance(texts, list | tuple) else None
         if characters is not None and characters <= SHORT_TEXT:
             pieces = (self._pretokenizer.split(text, policy) for text in texts)
             return Ragged.from_lists([*map(self._dict_cache.encode, pieces)], np.uint32)
@@ -89,8 +94,8 @@ class Encoding(Tokenizer):
         return Ragged(ids, np.concatenate(offsets))
 
     def count_tokens(self, text: str, **specials: Specials) -> int:
-        if len(text) <= SHORT_TEXT:
-            return len(self.encode(text, **specials))
+        if length_hint(text) <= SHORT_TEXT:
+            return len(Encoding.encode(self, text, **specials))
         policy = self._pretokenizer.policy(**specials)
         return sum(len(block.ids) for block in self._encoder.encode_blocks([text], policy))
 
@@ -123,7 +128,7 @@ class Encoding(Tokenizer):
 
     def encode_single_token(self, text_or_bytes: str | bytes) -> int:
         """The ID of exactly one token, special or not."""
-        token = text_or_bytes.encode() if isinstance(text_or_bytes, str) else text_or_bytes
+        token = _as_bytes(text_or_bytes)
         token_id = self.vocabulary.token_ids.get(token, self._added_ids.get(token))
         if token_id is None:
             raise UnknownTokenError(
@@ -132,8 +137,7 @@ class Encoding(Tokenizer):
         return token_id
 
     def _encode_single_piece(self, text_or_bytes: str | bytes) -> list[int]:
-        piece = text_or_bytes.encode() if isinstance(text_or_bytes, str) else text_or_bytes
-        return encode_piece(piece, self.vocabulary)
+        return encode_piece(_as_bytes(text_or_bytes), self.vocabulary)
 
     # Decoding
 
@@ -229,3 +233,9 @@ class Encoding(Tokenizer):
             case (Split(pattern),):
                 return pattern
         raise InputError(f"{self.name!r} splits text in several steps, which no one pattern does")
+
+
+def _as_bytes(text_or_bytes: str | bytes) -> bytes:
+    if isinstance(text_or_bytes, str):
+        return text_or_bytes.encode()
+    return bytes(memoryview(text_or_bytes))  # unlike bytes(5), this refuses a number

@@ -216,9 +216,17 @@ class WordTokenizer(Tokenizer):
     def encode_padded(
         self, texts: Iterable[str], *, pad_id: int | None = None, **options: Any
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """As for any tokenizer, but the PAD token is the default padding if there is one."""
+        """As for any tokenizer, but PAD is the default padding, and a cut row keeps BOS and EOS."""
+        first, last = self._frame(options.get("bos", False), options.get("eos", False))
+        if first and last and options.get("max_length") is not None:
+            check_integer("max_length, which counts BOS and EOS,", options["max_length"], 2)
         pad_id = self.pad_id if pad_id is None else pad_id
-        return super().encode_padded(texts, pad_id=pad_id, **options)
+        ids, mask = super().encode_padded(texts, pad_id=pad_id, **options)
+        # Where truncation took a marker, it replaces the word that is now at that end.
+        for marker, step in ((first, 1), (last, -1)):
+            if marker and len(ids):
+                ids[:, ::step][np.arange(len(ids)), mask[:, ::step].argmax(axis=1)] = marker
+        return ids, mask
 
     def encode_stream(self, chunks: Iterable[str], **options: Any) -> Iterator[NDArray[np.uint32]]:
         """As for any tokenizer. `bos` and `eos` frame the whole stream, not each chunk."""

@@ -50,6 +50,9 @@ def test_train_goes_on_from_a_base_and_says_why_it_stopped():
 def test_nothing_is_overwritten_by_accident(folder):
     (folder / "tokenizer.json").write_text("precious")
     assert "exists" in fails("train", "text.txt", "--vocab-size", 300)
+    assert "needs the name" in fails("train", "text.txt", "--vocab-size", 300, "-o", "")
+    assert "convert" in fails("train", "text.txt", "--vocab-size", 300, "-o", "x.tiktoken")
+    assert "Not a directory" in fails("train", "text.txt", "--vocab-size", 300, "-o", "t.json/x")
     assert "is an input" in fails("train", "text.txt", "--vocab-size", 300, "-o", "./text.txt")
     assert "is an input" in fails("encode", "-t", "t.json", "text.txt", "-o", "text.txt")
     assert "not a token ID" in fails("decode", "-t", "t.json", "text.txt", "-o", "tokenizer.json")

@@ -22,6 +22,7 @@ import os, resource, signal, sys
 import minigpt_input as mi
 from minigpt_input.data import journal, manifest, preparation, shards
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 preparation.PORTION_BYTES, preparation.CHECKPOINT_SECONDS = 4000, 0
 save, calls = journal.Journal.save, []
 journal.Journal.save = lambda self, *arguments: (save(self, *arguments), self.wait())

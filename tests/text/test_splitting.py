@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from minigpt_input.errors import InputError
 from minigpt_input.testing import tricky_text
-from minigpt_input.text.added_tokens import Finder
+from minigpt_input.text.added_tokens import Finder, TokenFinder
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.pretokenizer import EDGE_PIECE, Pretokenizer, training_rules
@@ -139,9 +139,10 @@ ADDED = (
 rule_sets = st.builds(
     SplitRules,
     steps=st.builds(
-        lambda before, pattern: (*before, Split(pattern)),
+        lambda others, pattern, place: (*others[:place], Split(pattern), *others[place:]),
         st.lists(st.sampled_from([PrefixSpace(), Digits(True), Digits(False)]), max_size=2),
         st.sampled_from(list(MASK_RULES)),
+        st.integers(0, 2),
     ),
     added_tokens=st.sampled_from([(), ADDED]),
     nfc=st.booleans(),
@@ -177,3 +178,8 @@ def test_the_leftmost_and_longest_added_token_is_found(strings, text):
     ]
     match = Finder(strings).search(text)
     assert (match and (match.start(), -len(match[0]))) == min(spans, default=None)
+
+
+def test_swallowed_whitespace_is_no_token_that_strips_left():
+    mask, line = AddedToken("<m>", 1, rstrip=True), AddedToken("\n", 2, lstrip=True)
+    assert TokenFinder([mask, line]).split("<m>\nb\n") == [mask, "b", line]

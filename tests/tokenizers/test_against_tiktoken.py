@@ -173,3 +173,28 @@ def test_extending_an_encoding_as_the_readme_of_tiktoken_does(suffix):
     assert ours.encode(text, allowed_special="all") == expected
     with pytest.raises(AssertionError, match="explicit_n_vocab"):
         BPETokenizer("chat", **parts, explicit_n_vocab=5)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        r"[[:alpha:]]+",
+        r"[[:^upper:]x]+",
+        r"[[:punct:][:space:]]+",
+        r"\h+",
+        r"\H\H",
+        r"\<..",
+        r"..\>",
+        r"\u{e9}+ß",
+    ],
+)
+def test_custom_patterns_are_read_as_tiktoken_reads_them(start):
+    text = "aéß Éab1 f00d\xa0¿! éß x"
+    data = text.encode()
+    runs = dict.fromkeys(data[i:j] for i in range(len(data)) for j in range(i + 1, len(data) + 1))
+    parts = {
+        "pat_str": start + r"|[\s\S]",
+        "mergeable_ranks": {run: rank for rank, run in enumerate(runs)},
+        "special_tokens": {},
+    }
+    assert BPETokenizer("x", **parts).encode(text) == tiktoken.Encoding("x", **parts).encode(text)

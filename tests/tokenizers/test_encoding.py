@@ -1,3 +1,4 @@
+import pickle
 import random
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -131,8 +132,13 @@ def test_what_is_no_row_of_ids(trained, ids):
 
 @pytest.mark.parametrize("text", [b"bytes", None, ["a"], b"long" * 999])
 def test_what_is_no_text(trained, text):
-    with pytest.raises(TypeError):
-        trained.encode(text)
+    for encode in (
+        trained.encode,
+        trained.encode_to_numpy,
+        lambda text: trained.encode_batch([text]),
+    ):
+        with pytest.raises(TypeError, match="must be a str"):
+            encode(text)
 
 
 @pytest.mark.parametrize("repeats", [1, 999])
@@ -140,6 +146,7 @@ def test_arrays_and_iterators_decode(trained, repeats):
     ids = trained.encode(text := "naïve 😀" * repeats)
     for given_ids in (
         np.array(ids, np.uint16),
+        np.array(ids, object),
         np.repeat(ids, 2)[::2],
         iter(ids),
         [*np.array(ids)],
@@ -230,3 +237,19 @@ def test_the_fingerprint_never_changes():
         BPETokenizer.train("low lower lowest", 260, pattern="cl100k").fingerprint
         != tokenizer.fingerprint
     )
+
+
+def test_a_batch_may_come_from_threads_that_encode(trained):
+    texts = ["hello world " * 10_000] * 20
+    with ThreadPoolExecutor(3) as pool:
+        cleaned = (pool.submit(trained.encode, text).result(timeout=30) for text in texts)
+        batch = trained.encode_batch(map(trained.decode, cleaned))
+    assert batch == [trained.encode(texts[0])] * 20
+
+
+def test_a_copy_keeps_its_name_and_no_cache(trained):
+    trained.name, size = "mine", len(pickle.dumps(trained))
+    ids = trained.encode(text := unique_words(0, 2000))
+    copy = pickle.loads(stored := pickle.dumps(trained))
+    assert (copy.name, copy.encode(text)) == ("mine", ids)
+    assert len(stored) < size + 100

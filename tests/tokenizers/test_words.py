@@ -82,6 +82,21 @@ def test_special_tokens_follow_the_rules_of_every_tokenizer():
     assert words.encode_ordinary("a <|endoftext|>") == [0, words.unk_id]
 
 
+@pytest.mark.parametrize(
+    ("side", "expected"),
+    [("right", [[3, 0, 4], [3, 4, 5]]), ("left", [[3, 2, 4], [5, 3, 4]])],
+)
+def test_truncation_keeps_bos_and_eos(side, expected):
+    words = mi.WordTokenizer.train(
+        "a b c", special_tokens=[], bos_token="[BOS]", eos_token="[EOS]", pad_token="[PAD]"
+    )
+    options = {"bos": True, "eos": True, "truncation_side": side, "padding_side": side}
+    assert words.encode_padded(["a b c", ""], max_length=3, **options)[0].tolist() == expected
+    assert words.encode_padded([], max_length=3, **options)[0].size == 0
+    with pytest.raises(ValueError, match="counts BOS and EOS"):
+        words.encode_padded(["a"], max_length=1, **options)
+
+
 def test_bos_eos_and_pad():
     words = framed()
     assert (words.bos_id, words.eos_id, words.pad_id, words.eot_token) == (3, 4, 5, 4)
