@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
-from minigpt_input.corpus import DEFAULT_ENCODING, END_OF_TEXT, Corpus
+from minigpt_input.corpus import DEFAULT_ENCODING, Corpus
 from minigpt_input.corpus.corpus import FORMATS
 from minigpt_input.corpus.sources import STANDARD_INPUT
 from minigpt_input.errors import InputError, needs_extra
+from minigpt_input.text.rules import END_OF_TEXT
 
 _CONNECT_SECONDS = 10
 

@@ -6,7 +6,7 @@ if it has one, stands between documents.
 examples:
   minigpt-input ngram story.txt --order 3
   minigpt-input ngram books/ --test essay.txt --smoothing good_turing --json
-  minigpt-input ngram story.txt --top 10 --sample 40 --prompt "I had"
+  minigpt-input ngram story.txt --top 10 --max-new-tokens 40 --prompt "I had"
 """
 
 import argparse
@@ -42,8 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--smoothing", choices=SMOOTHINGS, default=SMOOTHINGS[0], help=DEFAULT)
     parser.add_argument("--k", type=float, help="what add_k adds to each count (default: 1)")
     parser.add_argument("--top", type=int, default=0, metavar="N", help="list the N most frequent")
-    parser.add_argument("--sample", type=int, default=0, metavar="N", help="generate N tokens")
-    parser.add_argument("--prompt", default="", help="the text that --sample continues")
+    parser.add_argument(
+        "--max-new-tokens", type=int, default=0, metavar="N", help="generate N tokens"
+    )
+    parser.add_argument("--prompt", default="", help="the text that --max-new-tokens continues")
     parser.add_argument("--seed", type=int, default=0, help=DEFAULT)
     add_json_option(parser)
 
@@ -78,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
             {"tokens": [visible(tokenizer.decode_single_token_bytes(i)) for i in ids], "count": n}
             for ids, n in model.counts.most_common(model.order, arguments.top)
         ]
-    if arguments.sample:
+    if arguments.max_new_tokens:
         result["sample"] = _sample(model, tokenizer, arguments)
     if arguments.json:
         print_json(result)
@@ -89,12 +91,12 @@ def run(arguments: argparse.Namespace) -> None:
 def _check_options(arguments: argparse.Namespace) -> None:
     if arguments.k is not None and arguments.smoothing != "add_k":
         raise InputError("--k needs --smoothing add_k")
-    if arguments.prompt and not arguments.sample:
-        raise InputError("--prompt needs --sample, the number of tokens to generate")
+    if arguments.prompt and not arguments.max_new_tokens:
+        raise InputError("--prompt needs --max-new-tokens, the number of tokens to generate")
     if not 0 < arguments.validation < 1:
         raise InputError(f"--validation must lie between 0 and 1, not {arguments.validation}")
-    for name in ("top", "sample", "seed"):
-        check_integer(f"--{name}", getattr(arguments, name), 0)
+    for name in ("top", "max_new_tokens", "seed"):
+        check_integer(f"--{name.replace('_', '-')}", getattr(arguments, name), 0)
 
 
 def _hold_out(
@@ -112,7 +114,7 @@ def _hold_out(
 
 def _sample(model: NGramModel, tokenizer: Tokenizer, arguments: argparse.Namespace) -> str:
     prompt = tokenizer.encode_ordinary(arguments.prompt)
-    sampled = model.sample(arguments.sample, prompt, seed=arguments.seed)
+    sampled = model.sample(arguments.max_new_tokens, prompt, seed=arguments.seed)
     return tokenizer.decode(prompt + sampled)
 
 

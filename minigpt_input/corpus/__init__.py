@@ -1,6 +1,6 @@
 """From files to documents, whole or in portions that workers can share."""
 
-from minigpt_input.corpus.corpus import END_OF_TEXT, Corpus
+from minigpt_input.corpus.corpus import Corpus
 from minigpt_input.corpus.decoding import DEFAULT_ENCODING, text_chunks
 
-__all__ = ["DEFAULT_ENCODING", "END_OF_TEXT", "Corpus", "text_chunks"]
+__all__ = ["DEFAULT_ENCODING", "Corpus", "text_chunks"]

@@ -13,8 +13,8 @@ from minigpt_input.corpus.sources import Source, find_sources
 from minigpt_input.corpus.spans import spans_of
 from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath
+from minigpt_input.text.rules import END_OF_TEXT
 
-END_OF_TEXT = "<|endoftext|>"
 FORMATS = ("text", "jsonl", "parquet")
 _SUFFIXES = {
     ".txt": "text", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet",

@@ -10,10 +10,9 @@ from minigpt_input.errors import InputError
 from minigpt_input.formats.downloads import fetch
 from minigpt_input.formats.spelling import unspell
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.rules import AddedToken, Split, SplitRules
+from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Split, SplitRules
 
 OPENAI_HOST = "https://openaipublic.blob.core.windows.net"
-END_OF_TEXT = "<|endoftext|>"
 
 FILE_HASHES = {  # SHA-256
     "vocab.bpe": "1ce1664773c50f3e0cc8842619a93edc4624525b728b188a9e0be33b7726adc5",

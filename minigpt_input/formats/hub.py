@@ -57,6 +57,6 @@ def find_model_file(source: StrPath, filename: str) -> Path | None:
             return None  # the cache remembers that the repository has no such file
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise DownloadError(
-            f"cannot download {filename} of {source} from the hub: {reason}. "
-            "To work offline, save the repository's files in a folder and give its path"
+            f"{source} is no folder here, and its {filename} cannot be had from the hub: {reason}. "
+            "Check the spelling. To work offline, save its files in a folder and give that path"
         ) from error

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+END_OF_TEXT = "<|endoftext|>"
+
 
 @dataclass(frozen=True)
 class Split:

@@ -17,7 +17,7 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import InputError, UnknownTokenError
 from minigpt_input.ragged import Array, Ragged, offsets_of, with_room
 from minigpt_input.text.added_tokens import Specials
-from minigpt_input.text.rules import AddedToken, Split
+from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Split
 from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, as_id_array
 
@@ -188,7 +188,7 @@ class Encoding(Tokenizer):
 
     @property
     def eot_token(self) -> int:
-        if (token_id := self._added_ids.get(b"<|endoftext|>")) is None:
+        if (token_id := self._added_ids.get(END_OF_TEXT.encode())) is None:
             raise UnknownTokenError(f"{self.name!r} has no <|endoftext|> token")
         return token_id
 

@@ -16,11 +16,9 @@ from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, TieBreak, Training
 from minigpt_input.errors import InputError, StoppedEarlyWarning, check_integer
 from minigpt_input.progress import progress_bar
 from minigpt_input.text.pretokenizer import training_rules
-from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.rules import END_OF_TEXT, AddedToken
 from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.counting import count_corpus
-
-END_OF_TEXT = "<|endoftext|>"
 
 
 def train_vocabulary(

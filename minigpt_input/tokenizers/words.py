@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from minigpt_input.errors import InputError, UnknownTokenError, check_integer
 from minigpt_input.files import StrPath, write_atomically
-from minigpt_input.formats.encodings import END_OF_TEXT
 from minigpt_input.formats.sources import brief, json_bytes
 from minigpt_input.formats.word_lists import MARK_PATTERN, MARKS, WordList, write_word_list
 from minigpt_input.formats.writing import file_in
 from minigpt_input.ragged import Ragged
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
-from minigpt_input.text.rules import AddedToken, SplitRules
+from minigpt_input.text.rules import END_OF_TEXT, AddedToken, SplitRules
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, as_id_array
 
 UNKNOWN = "<|unk|>"

@@ -47,7 +47,7 @@ def test_the_end_is_held_out_between_two_words(ngram):
 
 
 def test_a_sample_continues_the_prompt_and_repeats(ngram):
-    line = "long.txt --order 4 --sample 9 --prompt two --top 2"
+    line = "long.txt --order 4 --max-new-tokens 9 --prompt two --top 2"
     assert ngram(line).endswith("\ntwo one two \n")
     assert ngram(line) == ngram(line)
 
@@ -58,7 +58,7 @@ def test_a_sample_continues_the_prompt_and_repeats(ngram):
         ("empty.txt", "no text"),
         ("train.txt --test empty.txt", "no tokens to score"),
         ("train.txt --k 2", "--smoothing add_k"),
-        ("train.txt --prompt a", "--sample"),
+        ("train.txt --prompt a", "--max-new-tokens"),
         ("train.txt --validation 1", "between 0 and 1"),
         ("train.txt --order 0", "order must be"),
         ("train.txt --top -1", "--top must be"),
