@@ -17,7 +17,7 @@ from minigpt_input.text.piece_table import padded
 from minigpt_input.text.pretokenizer import BLOCK_SIZE, END_OF_DOCUMENT, Block, Pretokenizer
 
 # New pieces are pooled over this many blocks before they are merged.
-POOLED_BLOCKS = 32
+POOLED_BLOCKS = 64
 
 # Guards every array cache. A fork waits for it, or the child would inherit it held for ever.
 _LOCK = threading.RLock()

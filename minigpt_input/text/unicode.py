@@ -73,10 +73,11 @@ def within(values: Array, low: int, high: int) -> Mask:
 
 def shape_of_bytes(data: Array, begins_character: Mask) -> Array:
     """The shape of UTF-8 with edges in it. It is quick if few characters are not ASCII."""
-    shape: Array = data[begins_character]
-    wide_characters = data[within(data, 0x80, 0xF7)].tobytes().decode()
-    shape[within(shape, 0x80, 0xF7)] = shape_table().take(code_points(wide_characters))
-    return shape
+    wide = within(data, 0x80, 0xF7).nonzero()[0]
+    characters = data.take(wide).tobytes().decode()
+    shape = data.copy()
+    shape[wide[begins_character.take(wide)]] = shape_table().take(code_points(characters))
+    return shape[begins_character]
 
 
 def well_formed(text: str) -> str:
