@@ -47,7 +47,7 @@ def count_pieces(texts: Iterable[str], rules: SplitRules) -> PieceCounts:
 
 class _Tally:
     def __init__(self) -> None:
-        self.table = PieceTable()
+        self.table = PieceTable(expected=40_000)
         self.table.add(padded(np.array([EDGE], np.uint8)), np.array([0]), np.array([1]))
         self.first_number = len(self.table) + 1  # the edge is no piece of text
         self.pieces = [Ragged.from_bytes([])]

@@ -3,9 +3,9 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from operator import length_hint
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@dataclass(frozen=True)
-class EncodedBlock:
+class EncodedBlock(NamedTuple):
     ids: Array  # (tokens,) uint32
     document_ends: Indices  # into `ids`, for each document that ends in this block
 

@@ -6,7 +6,7 @@ order, as in the textbook, for any merge table.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _MAX_CELLS = 1 << 17
 _MIN_CELLS = 1 << 15  # below this, a round's fixed cost outweighs that of empty cells
 
 
-@dataclass(frozen=True)
-class Words:
+class Words(NamedTuple):
     """Pieces as the tokens that merging starts from."""
 
     ids: Ragged

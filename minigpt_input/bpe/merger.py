@@ -13,7 +13,7 @@ from minigpt_input.ragged import Mask, Ragged, offsets_of, ranges
 from minigpt_input.text.piece_table import HIGHEST_BYTE, PieceTable, padded
 
 # A round of the matrix costs as much as `merge_piece` does for this many bytes.
-_BYTES_PER_ROUND = 50
+_BYTES_PER_ROUND = 40
 _GROUP_BYTES = 1 << 17
 _OVERLAP = MAX_ROWS // 4
 

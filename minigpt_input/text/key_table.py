@@ -75,9 +75,9 @@ class KeyTable:
         keys, numbers = self.keys[first : self.size], np.arange(first, self.size, dtype=np.uint64)
         slots, entries = _hashed(keys, self.bits)
         entries |= numbers
-        owners = self.slots.take(slots)
+        free = self.slots.take(slots) == 0 if first > 1 else slice(None)  # new slots need no look
         # Backwards, so that the first key to want a slot writes last.
-        self.slots[slots[::-1]] = np.where(owners == 0, entries, owners)[::-1]
+        self.slots[slots[free][::-1]] = entries[free][::-1]
         losers = (self.slots.take(slots) != entries).nonzero()[0]
         self.slots[slots[losers]] |= self.crowded
         self.overflow.update(zip(keys[losers].tolist(), numbers[losers].tolist(), strict=True))

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,7 @@ END_OF_DOCUMENT = -1
 END_OF_PART = -2  # an earlier step cut the text here
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Texts joined by edges, and cut into pieces. Each edge is a piece."""
 
     data: Array  # (bytes + padding,) uint8

@@ -5,7 +5,7 @@ import unicodedata
 
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", " ": "␣"}
 # Printable, but blank (fillers, variation selectors) or in use as part of an escape.
-_UNCLEAR = re.compile(
+_UNCLEAR = (
     r"[ \\␣\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     r"\U000e0100-\U000e01ef]"
 )
@@ -30,7 +30,7 @@ def visible(token: bytes | str) -> str:
     has_base = False  # a mark would otherwise sit on an escape, or on the token before
     for character in text:
         is_stray = not has_base and unicodedata.category(character).startswith("M")
-        has_base = character.isprintable() and not is_stray and not _UNCLEAR.match(character)
+        has_base = character.isprintable() and not is_stray and not re.match(_UNCLEAR, character)
         shown.append(character if has_base else _SHORT_ESCAPES.get(character) or _escape(character))
     return "".join(shown)
 

@@ -6,7 +6,6 @@ from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import TieBreak, Vocabulary, vocabulary_from_ranks
 from minigpt_input.errors import InputError, VocabularySizeError
 from minigpt_input.files import StrPath
@@ -101,6 +100,8 @@ class BPETokenizer(Encoding):
     @cached_property
     def merges(self) -> list[tuple[bytes, bytes]]:
         """The pairs that merge, in order. For a vocabulary of ranks, they are worked out."""
+        from minigpt_input.bpe.conversion import merges_of
+
         tokens = self.vocabulary.tokens
         return [
             (tokens[left], tokens[right]) for left, right, _ in merges_of(self.vocabulary).tolist()

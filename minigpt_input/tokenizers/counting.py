@@ -1,19 +1,20 @@
 """Counting a corpus's pieces for training, or its tokens, on as many cores as gain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from minigpt_input.bpe.counting import PieceCounts, count_pieces
 from minigpt_input.corpus import Corpus
 from minigpt_input.corpus.segments import Documents, Portion, grouped, size_of, texts_of
 from minigpt_input.corpus.sources import Source
 from minigpt_input.errors import InputError
-from minigpt_input.parallel import map_in_order
+from minigpt_input.parallel import available_cores, map_in_order
+from minigpt_input.parallel.helpers import can_fork
 from minigpt_input.progress import Advance, progress_bar
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
@@ -24,6 +25,7 @@ Result = TypeVar("Result")
 # Each task's distinct pieces have to be combined with the rest, so few large tasks are best.
 PIECE_TASK_BYTES = 16 << 20
 TOKEN_TASK_BYTES = 2 << 20
+_SMALLEST_SHARE = 4 << 20  # characters
 
 
 def count_corpus(
@@ -35,20 +37,26 @@ def count_corpus(
     progress: bool | None = None,
 ) -> PieceCounts:
     """The distinct pieces of one text, of any documents or of a Corpus, in first-seen order."""
-    cutter = Cutter(rules)
+    count: Callable[[Any], tuple[PieceCounts, int]] = partial(_count_pieces, rules)
+    cutter, size = Cutter(rules), None
+    tasks: Iterable[object]
     if isinstance(texts, Corpus):
-        size, portions = texts.size, texts.portions(PIECE_TASK_BYTES, cutter.safe_cut)
+        size, tasks = texts.size, texts.portions(PIECE_TASK_BYTES, cutter.safe_cut)
     else:
         documents = [texts] if isinstance(texts, str) else texts
-        size = (
-            sum(map(len, checked_documents(documents)))
-            if isinstance(documents, list | tuple)
-            else None
-        )
-        portions = _portions_of(documents, cutter)
+        tasks = _portions_of(documents, cutter)
+        if isinstance(documents, list | tuple):
+            size = sum(map(len, checked_documents(documents)))
+            if (
+                executor is None
+                and workers is None
+                and (shares := _shares_for_forks(documents, size))
+            ):
+                count, tasks = partial(_count_share, rules, shares), range(len(shares))
+                workers = available_cores()
     results = map_in_order(
-        partial(_count_pieces, rules),
-        portions,
+        count,
+        tasks,
         workers=workers,
         executor=executor,
         expected=size and size // PIECE_TASK_BYTES + 1,
@@ -57,6 +65,24 @@ def count_corpus(
         parts = _shown(results, advance)
         first = list(islice(parts, 2))
         return first[0] if len(first) == 1 else PieceCounts.combine(chain(first, parts))
+
+
+def _shares_for_forks(documents: Sequence[str], size: int) -> list[list[str]]:
+    """Even shares of the documents, or none if forking would not gain.
+
+    A forked helper sees them where they lie, so its task is only the number of a share.
+    """
+    cores = min(available_cores(), size // _SMALLEST_SHARE)
+    share = min(PIECE_TASK_BYTES, size // max(cores, 1) + 1)
+    if cores < 2 or max(map(len, documents)) > share or not can_fork():
+        return []
+    return list(grouped(documents, len, share))
+
+
+def _count_share(
+    rules: SplitRules, shares: list[list[str]], number: int
+) -> tuple[PieceCounts, int]:
+    return _count_pieces(rules, [Documents(shares[number])])
 
 
 def _shown(results: Iterable[tuple[Result, int]], advance: Advance) -> Iterator[Result]:
