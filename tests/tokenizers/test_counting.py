@@ -60,6 +60,7 @@ def test_tokens_are_counted_by_file(tmp_path):
 def test_a_list_shared_among_forks_counts_the_same(monkeypatch, can_fork_later):
     documents, rules = list(topics.values()), training_rules("gpt2", [])
     expected = counting.count_corpus(documents, rules, workers=1)
+    monkeypatch.setattr(counting, "PIECE_TASK_BYTES", 1 << 20)
     monkeypatch.setattr(counting, "_SMALLEST_SHARE", 1000)
     monkeypatch.setattr(counting, "available_cores", lambda: 3)
     monkeypatch.setattr(counting, "can_fork", lambda: True)
