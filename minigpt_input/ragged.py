@@ -99,7 +99,7 @@ class Ragged:
     def from_slices(cls, values: Array, starts: Indices, ends: Indices) -> Self:
         """Row i is a copy of `values[starts[i]:ends[i]]`."""
         offsets = offsets_of(ends - starts)
-        if offsets[-1] > 100 * len(starts):  # long rows are better copied than indexed
+        if offsets[-1] > 50 * len(starts):  # long rows are better copied than indexed
             slices = map(slice, starts.tolist(), ends.tolist())
             return cls(np.concatenate([*map(values.__getitem__, slices)]), offsets)
         return cls(values.take(_ranges(starts, ends, offsets)), offsets)

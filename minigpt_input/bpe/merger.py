@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from minigpt_input.bpe.characters import Characters
 from minigpt_input.bpe.merge_columns import as_single_bytes, in_similar_lengths, merge_matrix
@@ -93,25 +94,27 @@ class Merger:
         piece = np.arange(len(pieces)).repeat(window_counts)  # by window
         place = ranges(np.zeros_like(window_counts), window_counts)
         starts = pieces.offsets[piece] + stride * place
-        ends = np.minimum(starts + MAX_ROWS, pieces.offsets[piece + 1])
-        numbers, distinct = PieceTable().add(padded(pieces.values), starts, ends - starts)
-        windows = self._merge_short(distinct).take(numbers - 1)
+        lengths = np.minimum(MAX_ROWS, pieces.offsets[piece + 1] - starts)
+        numbers, distinct = PieceTable().add(padded(pieces.values), starts, lengths)
+        ids = self._merge_short(distinct).values
 
-        # Windows of the same parity never overlap, so two rows hold every token at its position.
-        window = np.arange(len(windows)).repeat(windows.lengths)  # by token
-        positions = offsets_of(self.token_lengths.take(windows.values))[:-1]
-        positions += (starts - offsets_of(ends - starts)[:-1]).take(window)
-        placed = np.full((2, len(pieces.values)), NO_TOKEN, np.int32)
-        placed[window & 1, positions] = windows.values
-        shared = ((placed[0] == placed[1]) & (placed[0] != NO_TOKEN)).nonzero()[0]
-        seams = np.append(shared, len(pieces.values))[shared.searchsorted(starts)]
-        seams = np.where(place == 0, starts, np.minimum(seams, starts + _OVERLAP))
+        # Lay each ID at its token's first byte. Then a window's head and the tail of the one
+        # before it cover the same text, and can be compared as two rows.
+        positions = offsets_of(self.token_lengths.take(ids))
+        laid_out = np.full(len(distinct.values) + MAX_ROWS, NO_TOKEN, np.int32)
+        laid_out[positions[:-1]] = ids
+        begins = distinct.offsets.take(numbers - 1)  # by window
+        overlaps = sliding_window_view(laid_out, _OVERLAP)
+        heads, tails = overlaps[begins], overlaps[np.roll(begins, 1) + stride]
+        is_shared = (heads == tails) & (heads != NO_TOKEN)  # (windows, _OVERLAP)
+        is_shared[place == 0, 0] = True  # the first window of a piece counts from its start
 
-        next_seams = np.append(seams[1:], len(pieces.values))
-        kept = (seams.take(window) <= positions) & (positions < next_seams.take(window))
-        spliced = Ragged(windows.values[kept], positions[kept].searchsorted(pieces.offsets))
+        seams = is_shared.argmax(axis=1)
+        ends = np.where(np.roll(place, -1) == 0, lengths, stride + np.roll(seams, -1))
+        kept = Ragged.from_slices(ids, *positions.searchsorted([begins + seams, begins + ends]))
+        spliced = Ragged(kept.values, kept.offsets.take(offsets_of(window_counts)))
         failed = np.zeros(len(pieces), np.bool_)
-        failed[piece[seams == starts + _OVERLAP]] = True
+        failed[piece[~is_shared.any(axis=1)]] = True
         redone = self._one_by_one(_divided(pieces, failed)[1])
         return _reunited(_divided(spliced, failed)[0], redone, failed)
 
