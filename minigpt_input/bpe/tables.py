@@ -74,7 +74,7 @@ class MergeTable:
         else:
             merges = vocabulary.merges
             priorities, joined_ids = np.arange(len(merges)), merges[:, 2]
-        self.joined_ids = np.append(joined_ids, NO_TOKEN).astype(np.int32)  # by priority
+        self.joined_ids = np.append(joined_ids, np.int32(NO_TOKEN)).astype(np.int32)  # by priority
         self.left, self.right = merges[:, 0].copy(), merges[:, 1].copy()
         self.pairs = KeyTable()
         self.pairs.add(pair_keys(self.left, self.right))
