@@ -1,9 +1,9 @@
 """Many sequences of different lengths, held as one flat array and their offsets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Item = TypeVar("Item")
 
 
 def offsets_of(lengths: Array) -> Indices:
@@ -161,3 +162,21 @@ def with_room(array: Array, rows: int) -> Array:
     larger = np.zeros((2 * rows, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def grouped(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
+    """Neighbours together, each group ending as soon as it reaches `limit`.
+
+    >>> list(grouped(["a", "bc", "defg", "h"], len, 3))
+    [['a', 'bc'], ['defg'], ['h']]
+    """
+    group: list[Item] = []
+    total = 0
+    for item in items:
+        group.append(item)
+        total += size(item) or 1  # so that empty items cannot pile up
+        if total >= limit:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group

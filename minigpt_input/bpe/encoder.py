@@ -11,7 +11,7 @@ import numpy as np
 
 from minigpt_input.bpe.piece_cache import EDGE_ID, ArrayCache
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.ragged import Array, Indices, Ragged
+from minigpt_input.ragged import Array, Indices, Ragged, grouped
 from minigpt_input.text.added_tokens import TokenPolicy
 from minigpt_input.text.piece_table import padded
 from minigpt_input.text.pretokenizer import BLOCK_SIZE, END_OF_DOCUMENT, Block, Pretokenizer
@@ -75,14 +75,8 @@ def encode_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
 
 
 def _read_ahead(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch, size = [], 0
-    for text in texts:
-        batch.append(text)
-        size += length_hint(text) + 16  # a short text takes more memory than its characters
-        if size >= POOLED_BLOCKS * BLOCK_SIZE:
-            yield batch
-            batch, size = [], 0
-    yield batch
+    # A short text takes more memory than its characters.
+    return grouped(texts, lambda text: length_hint(text) + 16, POOLED_BLOCKS * BLOCK_SIZE)
 
 
 def _resolve_edges(ids: Array, meanings: Indices) -> EncodedBlock:

@@ -1,14 +1,11 @@
 """Stretches of a corpus that any process can read with nothing else at hand."""
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from minigpt_input.corpus.decoding import BLOCK_BYTES, BYTE_ORDER_MARK, undecodable
 from minigpt_input.corpus.records import json_documents
 from minigpt_input.corpus.sources import Source
-
-Item = TypeVar("Item")
 
 
 class Layout(NamedTuple):
@@ -112,21 +109,3 @@ def texts_of(portion: Portion) -> list[str]:
 
 def size_of(portion: Portion) -> int:
     return sum(segment.size for segment in portion)
-
-
-def grouped(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
-    """Neighbours together, each group ending as soon as it reaches `limit`.
-
-    >>> list(grouped(["a", "bc", "defg", "h"], len, 3))
-    [['a', 'bc'], ['defg'], ['h']]
-    """
-    group: list[Item] = []
-    total = 0
-    for item in items:
-        group.append(item)
-        total += size(item) or 1  # so that empty items cannot pile up
-        if total >= limit:
-            yield group
-            group, total = [], 0
-    if group:
-        yield group

@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 
 from minigpt_input.bpe.counting import PieceCounts, count_pieces
 from minigpt_input.corpus import Corpus
-from minigpt_input.corpus.segments import Documents, Portion, grouped, size_of, texts_of
+from minigpt_input.corpus.segments import Documents, Portion, size_of, texts_of
 from minigpt_input.corpus.sources import Source
 from minigpt_input.errors import InputError
 from minigpt_input.parallel import available_cores, map_in_order
 from minigpt_input.parallel.helpers import can_fork
 from minigpt_input.progress import Advance, progress_bar
+from minigpt_input.ragged import grouped
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
 from minigpt_input.tokenizers.base import Tokenizer
