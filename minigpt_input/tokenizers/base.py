@@ -93,6 +93,7 @@ class Tokenizer(ABC):
         """Encode special tokens' text like any other."""
         return self.encode(text, disallowed_special=())
 
+    @abstractmethod
     def encode_ragged(
         self,
         texts: Iterable[str],
@@ -101,13 +102,6 @@ class Tokenizer(ABC):
         disallowed_special: Specials = "all",
     ) -> Ragged:
         """The IDs of many texts as one uint32 array, and where each text's start."""
-        rows = [
-            self.encode(
-                text, allowed_special=allowed_special, disallowed_special=disallowed_special
-            )
-            for text in texts
-        ]
-        return Ragged.from_lists(rows, np.uint32)
 
     def encode_to_numpy(self, text: str, **specials: Specials) -> NDArray[np.uint32]:
         """Like `encode`, and quicker for a long text, since it builds no list."""
