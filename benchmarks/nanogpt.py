@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.corpora import DATA
 from minigpt_input import DataLoader, MiniGPT, NGramModel
-from minigpt_input.models.minigpt_training import Recipe, Training
+from minigpt_input.models.gpt.fitting import Recipe, Training
 
 TURN = 50  # steps
 

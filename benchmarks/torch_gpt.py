@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from minigpt_input import DataLoader, MiniGPT
-from minigpt_input.models.minigpt_training import Recipe
+from minigpt_input.models.gpt.fitting import Recipe
 
 
 class TorchGPT:

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from minigpt_input.data import prepare as prepare
     from minigpt_input.errors import MiniGPTError as MiniGPTError
     from minigpt_input.explainer import explain as explain
-    from minigpt_input.models.glove import GloVe as GloVe
-    from minigpt_input.models.minigpt import MiniGPT as MiniGPT
-    from minigpt_input.models.ngrams import NGramModel as NGramModel
-    from minigpt_input.models.word2vec import Word2Vec as Word2Vec
-    from minigpt_input.models.word_vectors import WordVectors as WordVectors
+    from minigpt_input.models.counts.ngrams import NGramModel as NGramModel
+    from minigpt_input.models.gpt.model import MiniGPT as MiniGPT
+    from minigpt_input.models.vectors.glove import GloVe as GloVe
+    from minigpt_input.models.vectors.word2vec import Word2Vec as Word2Vec
+    from minigpt_input.models.vectors.word_vectors import WordVectors as WordVectors
     from minigpt_input.nn import InputEmbedding as InputEmbedding
     from minigpt_input.tokenizers.bpe import BPETokenizer as BPETokenizer
     from minigpt_input.tokenizers.loading import load_tokenizer as load_tokenizer
@@ -25,14 +25,14 @@ _MODULES = {
     "BPETokenizer": "tokenizers.bpe",
     "Corpus": "corpus",
     "DataLoader": "data",
-    "GloVe": "models.glove",
+    "GloVe": "models.vectors.glove",
     "InputEmbedding": "nn",
-    "MiniGPT": "models.minigpt",
+    "MiniGPT": "models.gpt.model",
     "MiniGPTError": "errors",
-    "NGramModel": "models.ngrams",
-    "Word2Vec": "models.word2vec",
+    "NGramModel": "models.counts.ngrams",
+    "Word2Vec": "models.vectors.word2vec",
     "WordTokenizer": "tokenizers.words",
-    "WordVectors": "models.word_vectors",
+    "WordVectors": "models.vectors.word_vectors",
     "explain": "explainer",
     "load_tokenizer": "tokenizers.loading",
     "open_tokens": "data",

@@ -1,11 +1,43 @@
-"""Exception types, and the two checks that every layer needs."""
+"""Exception types, and messages that suit both Python and the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral
+from typing import NamedTuple
 
 
-class MiniGPTError(Exception):
+class Option(NamedTuple):
+    """An argument that a message names, perhaps with the value that it advises."""
+
+    name: str  # in Python
+    value: object = None
+
+    def spelled(self, flags: Mapping[str, str]) -> str:
+        if (flag := flags.get(self.name)) is None:
+            return self.name if self.value is None else f"{self.name}={self.value!r}"
+        return flag if self.value is None or self.value is True else f"{flag} {self.value}"
+
+
+class Message(Exception):
+    """An error or a warning made of strings and `Option`s, so that each user reads their own names.
+
+    >>> error = InputError("too few pairs; try ", Option("min_frequency", 1))
+    >>> str(error)
+    'too few pairs; try min_frequency=1'
+    >>> error.spelled({"min_frequency": "--min-frequency"})
+    'too few pairs; try --min-frequency 1'
+    """
+
+    def spelled(self, flags: Mapping[str, str]) -> str:
+        """The text, with the flag of a command in place of each argument that has one."""
+        return "".join(
+            part.spelled(flags) if isinstance(part, Option) else str(part) for part in self.args
+        )
+
+    def __str__(self) -> str:
+        return self.spelled({})
+
+
+class MiniGPTError(Message):
     """Base of every error raised on purpose. Commands print these without a traceback."""
 
 
@@ -20,9 +52,6 @@ class FormatError(InputError):
 class UnknownTokenError(MiniGPTError, KeyError):
     """A token, word or ID that the vocabulary does not hold."""
 
-    # KeyError would show the message as a quoted key.
-    __str__ = Exception.__str__
-
 
 class SpecialTokenError(InputError):
     """Text that spells a special token which the caller did not allow."""
@@ -32,7 +61,11 @@ class VocabularySizeError(InputError, AssertionError):
     """Ranks that do not add up. tiktoken asserts this, so programs catch AssertionError."""
 
 
-class StoppedEarlyWarning(UserWarning):
+class MiniGPTWarning(Message, UserWarning):
+    """Base of every warning given on purpose. Commands print these as notes."""
+
+
+class StoppedEarlyWarning(MiniGPTWarning):
     """Training gave fewer tokens than were asked for."""
 
 
@@ -54,13 +87,3 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"the package {error.name!r} is not installed; in your clone of minigpt_input, "
             f'run: pip install ".[{extra}]"'
         ) from error
-
-
-def check_integer(name: str, value: object, minimum: int, maximum: int | None = None) -> int:
-    """Return `value` as an int, or raise an error that names the argument and its range."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
-        if minimum <= number and (maximum is None or number <= maximum):
-            return number
-    allowed = f"of at least {minimum:,}" if maximum is None else f"from {minimum:,} to {maximum:,}"
-    raise InputError(f"{name} must be an integer {allowed}, not {value!r}")

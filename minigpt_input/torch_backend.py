@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigpt_input.errors import InputError, check_integer, needs_extra
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError, needs_extra
 from minigpt_input.nn import SGD, AdamW, InputEmbedding, LazyAdam, RowSparse
 from minigpt_input.nn.arrays import Floats, check_indices, check_size
 

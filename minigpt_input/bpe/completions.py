@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 
-from minigpt_input.bpe.merge_one import merge_piece
+from minigpt_input.bpe.encode.merge_one import merge_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.added_tokens import WHITESPACE
 

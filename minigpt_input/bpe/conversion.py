@@ -10,13 +10,20 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.bpe.merge_columns import as_single_bytes, in_similar_lengths, merge_matrix
-from minigpt_input.bpe.merge_one import merge_tokens
-from minigpt_input.bpe.tables import MAX_ROWS, NEVER, NO_TOKEN, ROW_BITS, MergeTable, merge_table
+from minigpt_input.arrays.ragged import Array, Indices, Mask
+from minigpt_input.bpe.encode.merge_columns import as_single_bytes, in_similar_lengths, merge_matrix
+from minigpt_input.bpe.encode.merge_one import merge_tokens
+from minigpt_input.bpe.encode.tables import (
+    MAX_ROWS,
+    NEVER,
+    NO_TOKEN,
+    ROW_BITS,
+    MergeTable,
+    merge_table,
+)
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
+from minigpt_input.display import visible
 from minigpt_input.errors import InputError
-from minigpt_input.ragged import Array, Indices, Mask
-from minigpt_input.text.visible import visible
 
 
 def effective_merges(vocabulary: Vocabulary) -> NDArray[np.int32]:

@@ -5,9 +5,9 @@ from operator import index
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Array, Ragged, offsets_of, ranges
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import UnknownTokenError
-from minigpt_input.ragged import Array, Ragged, offsets_of, ranges
 
 _ROW = 16  # bytes that one copy moves
 _BLOCK = 1 << 15  # IDs

@@ -9,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.errors import InputError, check_integer
-from minigpt_input.ragged import Ragged
+from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 
 # Seventeen times the largest vocabulary in common use. Two IDs must fit in one sort key.

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from minigpt_input.display import printable
 from minigpt_input.errors import MiniGPTError
-from minigpt_input.text.visible import printable
 
 COMMANDS = (
     "demo", "train", "encode", "decode", "count", "convert", "prepare", "export",

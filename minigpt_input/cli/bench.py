@@ -16,11 +16,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
 from minigpt_input.corpus.segments import texts_of
-from minigpt_input.errors import InputError, check_integer, needs_extra
+from minigpt_input.display import one_line
+from minigpt_input.errors import InputError, needs_extra
 from minigpt_input.measure.bench import DIFFERENT, Outcome, Workload, measure
 from minigpt_input.measure.bench_peers import (
     ENCODERS,
@@ -29,7 +31,6 @@ from minigpt_input.measure.bench_peers import (
     installed,
     training_workload,
 )
-from minigpt_input.text.visible import one_line
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 
 TASKS = ("encode", "decode", "train")

@@ -15,11 +15,11 @@ from typing import Any
 
 from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
+from minigpt_input.display import printable
 from minigpt_input.errors import InputError
 from minigpt_input.formats.reading import local_files
 from minigpt_input.formats.writing import FORMATS, destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 

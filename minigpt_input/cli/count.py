@@ -18,7 +18,7 @@ from minigpt_input.cli.corpus_options import (
 )
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
-from minigpt_input.text.visible import one_line
+from minigpt_input.display import one_line
 from minigpt_input.tokenizers.counting import count_file_tokens
 from minigpt_input.tokenizers.loading import load_tokenizer
 

@@ -17,13 +17,13 @@ from itertools import chain
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Array
 from minigpt_input.cli.corpus_options import add_encoding_option
 from minigpt_input.cli.output import add_json_option, binary_output, check_not_an_input
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
 from minigpt_input.corpus import text_chunks
+from minigpt_input.display import printable
 from minigpt_input.errors import FormatError, InputError
-from minigpt_input.ragged import Array
-from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 

@@ -17,17 +17,18 @@ from typing import Any
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.corpus.segments import texts_of
 from minigpt_input.data import DataLoader
-from minigpt_input.errors import InputError, StoppedEarlyWarning, check_integer
-from minigpt_input.models.minigpt import MiniGPT
+from minigpt_input.display import isolated, visible
+from minigpt_input.errors import InputError, StoppedEarlyWarning
+from minigpt_input.models.gpt.model import MiniGPT
 from minigpt_input.nn import InputEmbedding
-from minigpt_input.ragged import Array
 from minigpt_input.testing.gradients import check_gradients
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
-from minigpt_input.text.visible import isolated, visible
 from minigpt_input.tokenizers.bpe import BPETokenizer
 
 MAX_CHARACTERS = 4_000_000  # the rest of a larger input is left out, to stay within seconds

@@ -12,7 +12,7 @@ import argparse
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.data.binary_files import LLMC_MOST_TOKENS
 from minigpt_input.data.exporting import EXPORT_FORMATS, export_tokens
-from minigpt_input.text.visible import printable
+from minigpt_input.display import printable
 from minigpt_input.tokenizers.loading import load_tokenizer
 
 

@@ -18,6 +18,8 @@ from statistics import fmean
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_number
 from minigpt_input.cli.corpus_options import add_corpus_options
 from minigpt_input.cli.fit_data import DEFAULT_VOCAB_SIZE, read_data
 from minigpt_input.cli.model_options import DEFAULT
@@ -25,15 +27,13 @@ from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.data import DataLoader, Tokens
 from minigpt_input.data.manifest import TOKENIZER
+from minigpt_input.display import printable
 from minigpt_input.errors import InputError
-from minigpt_input.models.minigpt import MiniGPT
-from minigpt_input.models.minigpt_training import History, Recipe
-from minigpt_input.models.ngrams import NGramModel
-from minigpt_input.nn.arrays import check_number
+from minigpt_input.models.counts.ngrams import NGramModel
+from minigpt_input.models.gpt.fitting import History, Recipe
+from minigpt_input.models.gpt.model import MiniGPT
 from minigpt_input.nn.embedding import POSITION_SCHEMES
 from minigpt_input.nn.weight_files import MODEL_FILE
-from minigpt_input.ragged import Array
-from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 

@@ -4,15 +4,15 @@ import argparse
 import warnings
 from pathlib import Path
 
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_integer, check_number
 from minigpt_input.cli.corpus_options import corpus_from
 from minigpt_input.cli.model_options import model_tokenizer
 from minigpt_input.data import Tokens, open_tokens, token_splits
 from minigpt_input.data.manifest import JOURNAL, MANIFEST, TOKENIZER
-from minigpt_input.errors import InputError, StoppedEarlyWarning, check_integer
+from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.models.token_ids import joined_ids
-from minigpt_input.nn.arrays import check_number
 from minigpt_input.nn.weight_files import MODEL_FILE
-from minigpt_input.ragged import Array
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer

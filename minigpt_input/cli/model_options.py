@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from minigpt_input.data.manifest import TOKENIZER
+from minigpt_input.display import visible
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.models.token_ids import tokens_by_id
 from minigpt_input.nn.weight_files import MODEL_FILE
-from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 

@@ -13,15 +13,16 @@ import argparse
 import math
 from typing import Any
 
+from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.model_options import DEFAULT
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
-from minigpt_input.errors import InputError, check_integer
-from minigpt_input.models.ngrams import SMOOTHINGS, NGramModel
+from minigpt_input.display import isolated, printable, visible
+from minigpt_input.errors import InputError
+from minigpt_input.models.counts.ngrams import SMOOTHINGS, NGramModel
 from minigpt_input.models.token_ids import joined_ids
 from minigpt_input.progress import progress_bar
-from minigpt_input.text.visible import isolated, printable, visible
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 

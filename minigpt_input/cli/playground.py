@@ -12,9 +12,9 @@ import webbrowser
 from collections.abc import Iterator
 
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
+from minigpt_input.display import printable
 from minigpt_input.errors import DownloadError
 from minigpt_input.explainer.playground import Playground
-from minigpt_input.text.visible import printable
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 

@@ -10,10 +10,12 @@ examples:
 import argparse
 from typing import TYPE_CHECKING
 
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.figure_output import save_figure
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.errors import InputError
 from minigpt_input.measure.plots import (
     MAX_POSITIONS,
     plot_compression,
@@ -21,7 +23,6 @@ from minigpt_input.measure.plots import (
     plot_positions,
 )
 from minigpt_input.nn import InputEmbedding, sinusoidal_table
-from minigpt_input.ragged import Array
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from minigpt_input.cli.corpus_options import (
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
 from minigpt_input.data.preparation import SHARD_TOKENS, SPLIT_RULES, prepare
-from minigpt_input.text.visible import printable
+from minigpt_input.display import printable
 from minigpt_input.tokenizers.loading import load_tokenizer
 
 

@@ -21,10 +21,10 @@ from minigpt_input.cli.figure_output import save_figure
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.cli.vector_options import add_output_options, check_output, output_format
+from minigpt_input.display import isolated, printable
 from minigpt_input.errors import InputError
-from minigpt_input.models.vector_files import FORMATS
-from minigpt_input.models.word_vectors import WordVectors
-from minigpt_input.text.visible import isolated, printable
+from minigpt_input.models.vectors.vector_files import FORMATS
+from minigpt_input.models.vectors.word_vectors import WordVectors
 
 Question = Callable[[argparse.Namespace], None]
 

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
+from minigpt_input.display import isolated, printable, visible
 from minigpt_input.explainer.captions import counted
 from minigpt_input.measure.statistics import Statistics, token_statistics
-from minigpt_input.text.visible import isolated, printable, visible
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 

@@ -22,10 +22,10 @@ from minigpt_input.cli.corpus_options import (
 )
 from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
+from minigpt_input.display import one_line
 from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.formats.writing import destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.visible import one_line
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 

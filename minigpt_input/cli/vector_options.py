@@ -5,7 +5,7 @@ from pathlib import Path
 
 from minigpt_input.cli.output import check_not_an_input
 from minigpt_input.errors import InputError
-from minigpt_input.models.vector_files import FORMATS
+from minigpt_input.models.vectors.vector_files import FORMATS
 
 _MODEL_FILES = ("model.safetensors", "config.json", "tokenizer.json", "vocab.json", "merges.txt")
 

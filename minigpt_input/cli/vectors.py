@@ -16,11 +16,11 @@ from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.cli.vector_options import add_output_options, check_output, output_format
+from minigpt_input.display import printable
 from minigpt_input.errors import InputError
-from minigpt_input.models.glove import GloVe
-from minigpt_input.models.vector_files import vector_writer
-from minigpt_input.models.word2vec import MODES, Word2Vec
-from minigpt_input.text.visible import printable
+from minigpt_input.models.vectors.glove import GloVe
+from minigpt_input.models.vectors.vector_files import vector_writer
+from minigpt_input.models.vectors.word2vec import MODES, Word2Vec
 from minigpt_input.tokenizers.loading import load_tokenizer
 from minigpt_input.tokenizers.words import split_words
 

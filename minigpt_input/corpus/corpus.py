@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Self
 
-from minigpt_input.corpus.cuts import LONGEST_SEPARATOR, SafeCut
+from minigpt_input.arrays.ragged import grouped
+from minigpt_input.corpus.byte_cuts import LONGEST_SEPARATOR, SafeCut
 from minigpt_input.corpus.decoding import BLOCK_BYTES, DEFAULT_ENCODING, codec_name
 from minigpt_input.corpus.records import parquet_documents
 from minigpt_input.corpus.segments import Documents, Layout, Portion, Segment, texts_of
@@ -13,7 +14,6 @@ from minigpt_input.corpus.sources import Source, find_sources
 from minigpt_input.corpus.spans import spans_of
 from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath
-from minigpt_input.ragged import grouped
 from minigpt_input.text.rules import END_OF_TEXT
 
 FORMATS = ("text", "jsonl", "parquet")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from minigpt_input.corpus.cuts import (
+from minigpt_input.corpus.byte_cuts import (
     WINDOW_BYTES,
     WINDOW_STEP,
     Cut,

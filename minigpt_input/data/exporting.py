@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_integer
 from minigpt_input.data.binary_files import LLMC_MOST_TOKENS, NANOGPT_DTYPE, llmc_header
 from minigpt_input.data.shards import dtype_for
 from minigpt_input.data.token_files import TokenFiles, open_tokens, token_splits
 from minigpt_input.data.tokens import BLOCK_TOKENS
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.errors import InputError
 from minigpt_input.files import PARTIAL_SUFFIX, StrPath, atomic_writer
-from minigpt_input.ragged import Array
 
 if TYPE_CHECKING:
     from minigpt_input.tokenizers.base import Tokenizer

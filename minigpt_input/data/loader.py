@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_integer
 from minigpt_input.data.shuffling import Permutation
 from minigpt_input.data.tokens import Tokens
 from minigpt_input.data.windows import Windows, inputs_and_targets
-from minigpt_input.errors import InputError, check_integer
-from minigpt_input.ragged import Array
+from minigpt_input.errors import InputError
 
 STATE_VERSION = 1
 # Each step serves many small batches at once, in amounts that suit the processor's caches.

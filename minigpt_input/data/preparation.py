@@ -22,6 +22,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.checks import check_integer
 from minigpt_input.corpus import Corpus
 from minigpt_input.corpus.segments import Portion, size_of, texts_of
 from minigpt_input.data.journal import Checkpoint, Journal
@@ -29,11 +31,10 @@ from minigpt_input.data.manifest import JOURNAL, MANIFEST, TOKENIZER, Manifest
 from minigpt_input.data.shards import SplitWriter, dtype_for, flush_to_disk
 from minigpt_input.data.token_files import TokenFiles, check_is_tokenizer, open_tokens
 from minigpt_input.data.validation import SMALLEST_SHARE, cut_at, held_out, tail_start
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath
 from minigpt_input.parallel import map_in_order
 from minigpt_input.progress import progress_bar
-from minigpt_input.ragged import Ragged
 
 if TYPE_CHECKING:
     from minigpt_input.tokenizers.base import Tokenizer

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.format import write_array_header_1_0
 
+from minigpt_input.arrays.ragged import Array
 from minigpt_input.data.manifest import ArrayEntry, SplitEntry
 from minigpt_input.data.tokens import StoredArray
-from minigpt_input.ragged import Array
 
 OFFSET_DTYPE = np.dtype("<i8")
 _HEADER_BYTES = 128  # of any 1-D array of integers: NumPy pads its headers

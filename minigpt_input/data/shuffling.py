@@ -4,7 +4,7 @@ from math import isqrt
 
 import numpy as np
 
-from minigpt_input.ragged import Indices
+from minigpt_input.arrays.ragged import Indices
 
 _ROUNDS = 6
 _LARGEST_STORED = 4096  # a grid this small has too few rows to mix well

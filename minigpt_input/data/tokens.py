@@ -12,8 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike
 
+from minigpt_input.arrays.ragged import Array, Indices, run_starts
 from minigpt_input.errors import InputError
-from minigpt_input.ragged import Array, Indices, run_starts
 
 _OPEN_SHARDS = 128  # each holds a file descriptor, and some systems allow only 256
 BLOCK_TOKENS = 1 << 22  # tokens that a pass over all the data holds at once

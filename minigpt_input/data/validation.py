@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Indices, Mask
 from minigpt_input.corpus.segments import Documents, Portion, texts_of
 from minigpt_input.errors import InputError
-from minigpt_input.ragged import Indices, Mask
 
 SMALLEST_SHARE = 1e-6
 

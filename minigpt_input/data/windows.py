@@ -7,9 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from minigpt_input.arrays.ragged import Array, Indices, ranges
+from minigpt_input.checks import check_integer
 from minigpt_input.data.tokens import Tokens, as_ids
-from minigpt_input.errors import InputError, check_integer
-from minigpt_input.ragged import Array, Indices, ranges
+from minigpt_input.errors import InputError
 
 
 def sliding_windows(

@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 from html import escape
 from importlib.resources import files
 
+from minigpt_input.display import visible
 from minigpt_input.explainer.captions import Caption
-from minigpt_input.text.visible import visible
 
 # What `visible` writes in place of a character.
 _STAND_IN = re.compile(r"(?:␣|\\(?:x..|u.{4}|U.{8}|[nrt]))+|\\\\")

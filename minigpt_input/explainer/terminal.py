@@ -8,13 +8,13 @@ from itertools import islice
 from typing import TextIO
 
 from minigpt_input.bpe.textbook import Word
+from minigpt_input.display import isolated, visible
 from minigpt_input.explainer import captions
 from minigpt_input.explainer.captions import Caption
 from minigpt_input.explainer.encoding import EncodingTrace, PieceTrace
 from minigpt_input.explainer.trace import Trace
 from minigpt_input.explainer.training import Merge, PairCount, TrainingTrace
 from minigpt_input.explainer.tree import MergeTree
-from minigpt_input.text.visible import isolated, visible
 
 BOLD, DIM, TOKEN, NEW = "1", "2", "36", "1;33"  # ANSI styles
 BAR_WIDTH = 20

@@ -3,8 +3,8 @@
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from minigpt_input.display import visible
 from minigpt_input.files import StrPath, write_atomically
-from minigpt_input.text.visible import visible
 
 
 class Trace:

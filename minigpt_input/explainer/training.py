@@ -17,9 +17,10 @@ from minigpt_input.bpe.textbook import (
     training_steps,
 )
 from minigpt_input.bpe.vocabulary import StopReason, TieBreak
+from minigpt_input.checks import check_integer
 from minigpt_input.corpus import Corpus
 from minigpt_input.corpus.segments import texts_of
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.errors import InputError
 from minigpt_input.explainer.trace import Trace
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
 from minigpt_input.tokenizers.counting import checked_documents

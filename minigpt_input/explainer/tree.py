@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.checks import check_integer
+from minigpt_input.display import visible
+from minigpt_input.errors import InputError
 from minigpt_input.explainer.encoding import (
     PieceTrace,
     check_is_tokenizer,
@@ -11,7 +13,6 @@ from minigpt_input.explainer.encoding import (
 )
 from minigpt_input.explainer.lineage import Node
 from minigpt_input.explainer.trace import Trace
-from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.words import WordTokenizer

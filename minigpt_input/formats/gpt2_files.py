@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.formats.added_tokens import read_added_token, token_text
+from minigpt_input.formats.added_token_entries import read_added_token, token_text
 from minigpt_input.formats.merge_lists import (
     Merges,
     merged_ids,
@@ -16,8 +16,8 @@ from minigpt_input.formats.merge_lists import (
     spell_bpe,
     with_added,
 )
+from minigpt_input.formats.parsing import Node, TextFile, brief, json_bytes
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
-from minigpt_input.formats.sources import Node, TextFile, brief, json_bytes
 from minigpt_input.text.rules import AddedToken, PrefixSpace, SplitRules, Step
 
 # The pair does not say which entries are special. Those that no merge makes look like <s> or [PAD].

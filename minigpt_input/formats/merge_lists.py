@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
 from minigpt_input.errors import FormatError
-from minigpt_input.formats.sources import Node, brief
+from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.spelling import spell, unspell
 from minigpt_input.text.rules import AddedToken
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from minigpt_input.errors import InputError
 from minigpt_input.formats.dialects import from_oniguruma, literal_pattern, to_oniguruma
-from minigpt_input.formats.sources import Node
+from minigpt_input.formats.parsing import Node
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.rules import Digits, PrefixSpace, Split, Step
 

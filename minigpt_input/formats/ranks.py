@@ -4,7 +4,7 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
-from minigpt_input.formats.sources import TextFile, brief
+from minigpt_input.formats.parsing import TextFile, brief
 
 
 def parse_ranks(file: TextFile) -> dict[bytes, int]:

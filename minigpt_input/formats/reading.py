@@ -8,13 +8,14 @@ from hashlib import sha256
 from pathlib import Path
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary
-from minigpt_input.errors import DownloadError, InputError, MissingExtraError, check_integer
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import DownloadError, InputError, MissingExtraError
 from minigpt_input.files import StrPath
 from minigpt_input.formats.encodings import ENCODINGS, FILE_HASHES, encoding_rules
 from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens, parse_pair
 from minigpt_input.formats.hub import find_model_file, is_hub_id
+from minigpt_input.formats.parsing import Node, TextFile, brief
 from minigpt_input.formats.ranks import format_ranks, parse_ranks
-from minigpt_input.formats.sources import Node, TextFile, brief
 from minigpt_input.formats.tokenizer_json import read_document
 from minigpt_input.formats.word_lists import WordList, read_word_list
 from minigpt_input.text.pretokenizer import training_rules

@@ -11,7 +11,7 @@ import numpy as np
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import StopReason, TieBreak, TrainingRecord, Vocabulary
 from minigpt_input.errors import InputError
-from minigpt_input.formats.added_tokens import (
+from minigpt_input.formats.added_token_entries import (
     read_added_token,
     read_added_tokens,
     write_added_tokens,
@@ -24,6 +24,7 @@ from minigpt_input.formats.merge_lists import (
     spell_bpe,
     with_added,
 )
+from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import (
     byte_level,
     components,
@@ -31,7 +32,6 @@ from minigpt_input.formats.pre_tokenizers import (
     read_steps,
     write_steps,
 )
-from minigpt_input.formats.sources import Node, brief
 from minigpt_input.text.rules import SplitRules
 
 FORMAT_VERSION = 1

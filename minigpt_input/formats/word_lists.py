@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from minigpt_input.formats.added_tokens import added_token_entry, read_added_tokens
+from minigpt_input.formats.added_token_entries import added_token_entry, read_added_tokens
 from minigpt_input.formats.merge_lists import read_ids
+from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import split_component
-from minigpt_input.formats.sources import Node, brief
 from minigpt_input.formats.tokenizer_json import FORMAT_VERSION, document_of, own_data
 from minigpt_input.text.rules import AddedToken
 from minigpt_input.text.unicode import well_formed

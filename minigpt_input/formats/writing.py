@@ -11,9 +11,9 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.files import StrPath, atomic_writer, write_atomically
 from minigpt_input.formats.gpt2_files import LOOKS_SPECIAL, format_pair, parse_pair
+from minigpt_input.formats.parsing import TextFile, brief, json_bytes
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.ranks import format_ranks
-from minigpt_input.formats.sources import TextFile, brief, json_bytes
 from minigpt_input.formats.tokenizer_json import write_document
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.patterns import GPT2_ORIGINAL

@@ -13,7 +13,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-from minigpt_input.errors import MiniGPTError, check_integer
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import MiniGPTError
 from minigpt_input.measure import bench_worker
 from minigpt_input.measure.bench_worker import OURS
 from minigpt_input.parallel import available_cores

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minigpt_input.bpe.textbook import BYTE_IDS
+from minigpt_input.display import visible
 from minigpt_input.errors import InputError, needs_extra
 from minigpt_input.measure.statistics import count_ids
-from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.bpe import BPETokenizer
 
 if TYPE_CHECKING:

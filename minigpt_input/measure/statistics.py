@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Array, Indices, Mask, grouped
 from minigpt_input.bpe.conversion import reachable
 from minigpt_input.corpus import Corpus
 from minigpt_input.corpus.segments import Documents, Portion, size_of, texts_of
 from minigpt_input.errors import InputError, MiniGPTError
 from minigpt_input.explainer.encoding import check_is_tokenizer
 from minigpt_input.progress import progress_bar
-from minigpt_input.ragged import Array, Indices, Mask, grouped
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.counting import checked_documents

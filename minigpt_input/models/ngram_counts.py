@@ -11,8 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from minigpt_input.errors import InputError, check_integer
-from minigpt_input.ragged import Array, Indices
+from minigpt_input.arrays.ragged import Array, Indices
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError
 
 MAX_ORDER = 32
 MAX_VOCAB_SIZE = 2**31

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigpt_input.ragged import Array
+from minigpt_input.arrays.ragged import Array
 
 if TYPE_CHECKING:
     from minigpt_input.tokenizers.base import Tokenizer

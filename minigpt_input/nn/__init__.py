@@ -1,13 +1,13 @@
 """Layers with hand-written backward passes, and the optimisers that train them."""
 
 from minigpt_input.nn.attention import KeyValueCache, causal_attention
+from minigpt_input.nn.before_step import accumulate, clip_gradients, warmup_cosine
 from minigpt_input.nn.embedding import Embedding, InputEmbedding
 from minigpt_input.nn.layers import gelu, layer_norm, linear, tied_head
 from minigpt_input.nn.losses import cross_entropy
 from minigpt_input.nn.optimizers import SGD, AdaGrad, AdamW, LazyAdam, Optimizer
 from minigpt_input.nn.positions import alibi_bias, alibi_slopes, rope, sinusoidal_table
 from minigpt_input.nn.sparse import RowSparse, sum_by_row
-from minigpt_input.nn.training import accumulate, clip_gradients, warmup_cosine
 
 __all__ = [
     "SGD",

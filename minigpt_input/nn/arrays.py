@@ -1,14 +1,13 @@
 """Array types, and the checks that layers make on their arguments."""
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from minigpt_input.arrays.ragged import Indices
 from minigpt_input.errors import InputError
-from minigpt_input.ragged import Indices
 
 Floats = NDArray[np.floating[Any]]
 
@@ -60,14 +59,6 @@ def check_upstream(upstream: ArrayLike, shape: tuple[int, ...]) -> Floats:
             f"not {array.dtype} in shape {array.shape}"
         )
     return array
-
-
-def check_number(name: str, value: object, below: float = math.inf) -> float:
-    """`value` as a float with 0 <= value < below."""
-    if isinstance(value, Real) and 0 <= float(value) < below:
-        return float(value)
-    limit = "finite" if below == math.inf else f"below {below}"
-    raise InputError(f"{name} must be a number that is at least 0 and {limit}, not {value!r}")
 
 
 def check_float_type(dtype: DTypeLike) -> np.dtype[Any]:

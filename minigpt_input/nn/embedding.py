@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.arrays.ragged import Indices
+from minigpt_input.checks import check_integer, check_number
+from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath
 from minigpt_input.nn.arrays import (
     Floats,
     check_float_type,
     check_indices,
-    check_number,
     check_size,
     check_upstream,
     random_weights,
@@ -27,7 +28,6 @@ from minigpt_input.nn.weight_files import (
     open_weights,
     save_weights,
 )
-from minigpt_input.ragged import Indices
 
 POSITION_SCHEMES = ("learned", "sinusoidal", "rope", "alibi", "none")
 

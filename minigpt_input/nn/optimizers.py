@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.checks import check_integer, check_number
+from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath
-from minigpt_input.nn.arrays import Floats, check_number, row_blocks
+from minigpt_input.nn.arrays import Floats, row_blocks
 from minigpt_input.nn.sparse import Gradient, RowSparse
 from minigpt_input.nn.weight_files import Settings, WeightFile, open_weights, save_weights
 

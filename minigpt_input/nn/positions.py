@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from minigpt_input.errors import InputError, check_integer
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError
 from minigpt_input.nn.arrays import Floats
 
 WAVELENGTH_BASE = 10_000.0

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from minigpt_input.arrays.ragged import Indices, run_starts
 from minigpt_input.errors import InputError
 from minigpt_input.nn.arrays import Floats
-from minigpt_input.ragged import Indices, run_starts
 
 
 @dataclass(frozen=True, eq=False)

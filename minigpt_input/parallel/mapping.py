@@ -9,7 +9,8 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from minigpt_input.errors import MiniGPTError, check_integer
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import MiniGPTError
 from minigpt_input.parallel.helpers import available_cores, can_fork
 from minigpt_input.parallel.pool import Pool
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigpt_input.errors import InputError, MiniGPTError, check_integer
-from minigpt_input.nn.arrays import Floats, check_number
+from minigpt_input.checks import check_integer, check_number
+from minigpt_input.errors import InputError, MiniGPTError
+from minigpt_input.nn.arrays import Floats
 
 STEP = 1e-6
 

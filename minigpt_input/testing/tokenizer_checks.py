@@ -10,9 +10,10 @@ from operator import index
 from random import Random
 from typing import SupportsIndex
 
-from minigpt_input.errors import InputError, MiniGPTError, check_integer, needs_extra
+from minigpt_input.checks import check_integer
+from minigpt_input.display import printable
+from minigpt_input.errors import InputError, MiniGPTError, needs_extra
 from minigpt_input.testing.strategies import tie_heavy_corpora, tricky_text
-from minigpt_input.text.visible import printable
 
 with needs_extra("testing"):
     from hypothesis import Phase, find, settings

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minigpt_input.ragged import Mask
+from minigpt_input.arrays.bits import unpack
+from minigpt_input.arrays.ragged import Mask
 from minigpt_input.text.added_tokens import Finder
-from minigpt_input.text.bits import unpack
 from minigpt_input.text.masks import MASK_RULES, Classes
 from minigpt_input.text.normalizing import nfc
 from minigpt_input.text.rules import PrefixSpace, Split, SplitRules

@@ -11,8 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from minigpt_input.ragged import Array, Indices, Mask, place_in_chain
-from minigpt_input.text.bits import (
+from minigpt_input.arrays.bits import (
     Bits,
     first_of_run,
     follows,
@@ -22,6 +21,7 @@ from minigpt_input.text.bits import (
     spread,
     unpack,
 )
+from minigpt_input.arrays.ragged import Array, Indices, Mask, place_in_chain
 from minigpt_input.text.patterns import GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, PATTERNS, QWEN
 from minigpt_input.text.unicode import CASELESS, EDGE, LONG_S, MARK, within
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigpt_input.arrays.piece_table import PADDING
+from minigpt_input.arrays.ragged import Array, Indices, offsets_of
 from minigpt_input.errors import InputError
-from minigpt_input.ragged import Array, Indices, offsets_of
 from minigpt_input.text.added_tokens import Specials, TokenPolicy
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.normalizing import nfc
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.piece_table import PADDING
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 from minigpt_input.text.steps import splitter_for
 from minigpt_input.text.unicode import (

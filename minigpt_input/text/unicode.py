@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from minigpt_input.ragged import Array, Mask
+from minigpt_input.arrays.ragged import Array, Mask
 
 # Each line holds a code point, and the class that runs from there to the next line's.
 # tests/text/make_unicode_table.py writes it.

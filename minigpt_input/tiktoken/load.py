@@ -11,7 +11,7 @@ from minigpt_input.files import StrPath, write_atomically
 from minigpt_input.formats.downloads import check_hash, download, fetch, require_hash
 
 if TYPE_CHECKING:
-    from minigpt_input.formats.sources import TextFile
+    from minigpt_input.formats.parsing import TextFile
 
 __all__ = [
     "check_hash",
@@ -24,7 +24,7 @@ __all__ = [
 
 
 def read_file(blobpath: StrPath) -> bytes:
-    from minigpt_input.formats.sources import read_bytes
+    from minigpt_input.formats.parsing import read_bytes
 
     return download(os.fspath(blobpath)) if _is_address(blobpath) else read_bytes(blobpath)
 
@@ -86,6 +86,6 @@ def _is_address(path: StrPath) -> bool:
 
 
 def _text_file(path: StrPath, expected_hash: str | None) -> "TextFile":
-    from minigpt_input.formats.sources import TextFile
+    from minigpt_input.formats.parsing import TextFile
 
     return TextFile.decode(os.fspath(path), read_file_cached(path, expected_hash))

@@ -12,9 +12,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.errors import InputError, UnknownTokenError, check_integer
+from minigpt_input.arrays.ragged import Array, Ragged, ranges
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError, UnknownTokenError
 from minigpt_input.files import StrPath
-from minigpt_input.ragged import Array, Ragged, ranges
 from minigpt_input.text.added_tokens import Specials
 
 Ids = Iterable[int] | Array  # a list, an array or a torch tensor on any device

@@ -8,7 +8,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from minigpt_input.bpe.counting import PieceCounts, count_pieces
+from minigpt_input.arrays.ragged import grouped
+from minigpt_input.bpe.train.piece_counts import PieceCounts, count_pieces
 from minigpt_input.corpus import Corpus
 from minigpt_input.corpus.segments import Documents, Portion, size_of, texts_of
 from minigpt_input.corpus.sources import Source
@@ -16,7 +17,6 @@ from minigpt_input.errors import InputError
 from minigpt_input.parallel import available_cores, map_in_order
 from minigpt_input.parallel.helpers import can_fork
 from minigpt_input.progress import Advance, progress_bar
-from minigpt_input.ragged import grouped
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
 from minigpt_input.tokenizers.base import Tokenizer

@@ -9,16 +9,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from minigpt_input.arrays.ragged import Array, Ragged, offsets_of, with_room
 from minigpt_input.bpe.completions import completions
 from minigpt_input.bpe.decoder import Decoder
-from minigpt_input.bpe.encoder import Encoder
-from minigpt_input.bpe.piece_cache import DictCache, encode_piece
+from minigpt_input.bpe.encode.encoder import Encoder
+from minigpt_input.bpe.encode.piece_cache import DictCache, encode_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.display import visible
 from minigpt_input.errors import InputError, UnknownTokenError
-from minigpt_input.ragged import Array, Ragged, offsets_of, with_room
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Split
-from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, as_id_array
 
 # Below these sizes, plain loops finish before the arrays are set up.

@@ -9,15 +9,16 @@ from typing import get_args
 import numpy as np
 
 from minigpt_input.bpe.conversion import merges_of
-from minigpt_input.bpe.encoder import encode_pieces
+from minigpt_input.bpe.encode.encoder import encode_pieces
 from minigpt_input.bpe.textbook import BYTE_IDS
-from minigpt_input.bpe.trainer import learn_merges
+from minigpt_input.bpe.train.rounds import learn_merges
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, TieBreak, TrainingRecord, Vocabulary
-from minigpt_input.errors import InputError, StoppedEarlyWarning, check_integer
+from minigpt_input.checks import check_integer
+from minigpt_input.display import visible
+from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.progress import progress_bar
 from minigpt_input.text.pretokenizer import training_rules
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken
-from minigpt_input.text.visible import visible
 from minigpt_input.tokenizers.counting import count_corpus
 
 

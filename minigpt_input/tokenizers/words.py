@@ -11,12 +11,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.errors import InputError, UnknownTokenError, check_integer
+from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError, UnknownTokenError
 from minigpt_input.files import StrPath, write_atomically
-from minigpt_input.formats.sources import brief, json_bytes
+from minigpt_input.formats.parsing import brief, json_bytes
 from minigpt_input.formats.word_lists import MARK_PATTERN, MARKS, WordList, write_word_list
 from minigpt_input.formats.writing import file_in
-from minigpt_input.ragged import Ragged
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken, SplitRules

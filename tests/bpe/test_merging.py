@@ -8,14 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minigpt_input import BPETokenizer
-from minigpt_input.bpe import merge_one, merger, textbook
+from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.bpe import textbook
 from minigpt_input.bpe.conversion import check_same_ids, merges_of, reachable
-from minigpt_input.bpe.merge_one import merge_piece
-from minigpt_input.bpe.merger import Merger
-from minigpt_input.bpe.tables import TokenIndex
+from minigpt_input.bpe.encode import merge_one, merger
+from minigpt_input.bpe.encode.merge_one import merge_piece
+from minigpt_input.bpe.encode.merger import Merger
+from minigpt_input.bpe.encode.tables import TokenIndex
 from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
 from minigpt_input.errors import InputError
-from minigpt_input.ragged import Ragged
 from minigpt_input.testing import merge_tables
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.pretokenizer import training_rules

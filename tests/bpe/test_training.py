@@ -10,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minigpt_input import BPETokenizer
-from minigpt_input.bpe import pair_index, ranking, textbook
-from minigpt_input.bpe.trainer import learn_merges
+from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.bpe import textbook
+from minigpt_input.bpe.train import pair_index, ranking
+from minigpt_input.bpe.train.rounds import learn_merges
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.formats.spelling import spell
-from minigpt_input.ragged import Ragged
 from minigpt_input.testing import merge_tables, tie_heavy_corpora, trained_tokenizers, tricky_text
 from minigpt_input.text import pretokenizer
 from minigpt_input.text.patterns import PATTERNS

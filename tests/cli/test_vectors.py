@@ -8,7 +8,7 @@ import pytest
 
 from minigpt_input import BPETokenizer, GloVe, MiniGPT, Word2Vec, WordVectors
 from minigpt_input.cli import main
-from tests.models.topics import topic_sentences
+from tests.models.vectors.topics import topic_sentences
 from tests.support import run_command
 
 SENTENCES = topic_sentences(60)

@@ -2,8 +2,8 @@
 
 import pytest
 
+from minigpt_input.display import visible
 from minigpt_input.explainer import explain, explain_token, explain_training
-from minigpt_input.text.visible import visible
 from tests.explainer.samples import AWKWARD, CORPUS, MARKUP, awkward_tokenizer, small_tokenizer
 
 

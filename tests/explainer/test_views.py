@@ -5,11 +5,11 @@ from html.parser import HTMLParser
 import pytest
 from hypothesis import given
 
+from minigpt_input.display import visible
 from minigpt_input.explainer import explain, explain_token, explain_training
 from minigpt_input.explainer.markup import shown
 from minigpt_input.explainer.terminal import wants_color
 from minigpt_input.testing import tricky_text
-from minigpt_input.text.visible import visible
 from tests.explainer.samples import AWKWARD, CODES, MARKUP, awkward_tokenizer, tokenizer_of
 
 STYLE_CODE = re.compile(r"\x1b\[[\d;]+m")

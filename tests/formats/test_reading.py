@@ -9,7 +9,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 import minigpt_input as mi
 from minigpt_input.errors import FormatError, InputError
-from minigpt_input.formats import sources
+from minigpt_input.formats import parsing as sources
 from minigpt_input.formats.encodings import OPENAI_HOST
 from tests.formats.samples import (
     MERGES,

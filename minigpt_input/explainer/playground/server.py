@@ -7,7 +7,8 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 
-from minigpt_input.errors import InputError, MiniGPTError, check_integer
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError, MiniGPTError
 from minigpt_input.explainer.encoding import check_is_tokenizer
 from minigpt_input.explainer.playground.views import (
     MAX_CHARACTERS,

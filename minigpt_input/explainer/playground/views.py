@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from minigpt_input.checks import check_integer
 from minigpt_input.data import DataLoader
-from minigpt_input.errors import InputError, MiniGPTError, check_integer
+from minigpt_input.display import printable, visible
+from minigpt_input.errors import InputError, MiniGPTError
 from minigpt_input.explainer.captions import TIE_RULES, counted
 from minigpt_input.explainer.encoding import explain
 from minigpt_input.explainer.markup import asset, chip, element, page, shown
@@ -18,7 +20,6 @@ from minigpt_input.explainer.slides import render_figure
 from minigpt_input.explainer.training import explain_training
 from minigpt_input.explainer.tree import explain_token
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.visible import printable, visible
 from minigpt_input.tokenizers.base import Tokenizer
 
 MAX_CHARACTERS = 100_000

@@ -1,0 +1,1 @@
+"""Text to IDs with whole arrays."""

@@ -1,0 +1,1 @@
+"""Learning merges with whole arrays."""

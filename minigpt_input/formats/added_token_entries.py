@@ -1,0 +1,96 @@
+"""Added tokens, as tokenizer.json and tokenizer_config.json list them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.formats.merge_lists import Merges, is_also_ordinary, merged_ids
+from minigpt_input.formats.parsing import Node, brief
+from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.unicode import well_formed
+
+
+def token_text(place: Node, text: str) -> str:
+    if not text or well_formed(text) != text:
+        raise place.error("an added token cannot be empty or hold a lone surrogate")
+    return text
+
+
+def read_added_token(node: Node, token_id: int) -> AddedToken:
+    if node["single_word"].expect(bool, False):
+        raise node["single_word"].error("tokens that match only whole words are not supported")
+    special = node["special"].expect(bool, False)
+    return AddedToken(
+        token_text(node, node["content"].expect(str)),
+        token_id,
+        special=special,
+        lstrip=node["lstrip"].expect(bool, False),
+        rstrip=node["rstrip"].expect(bool, False),
+        normalized=node["normalized"].expect(bool, not special),
+    )
+
+
+def read_added_tokens(nodes: Iterable[Node], ids: dict[str, int]) -> list[AddedToken]:
+    """The tokens of a tokenizer.json whose vocabulary is `ids`.
+
+    Hugging Face ignores the IDs in this list. It looks each token up in the vocabulary, and
+    numbers the others on from the vocabulary's length. We refuse a file where that matters.
+    """
+    tokens: dict[str, AddedToken] = {}
+    taken, next_id = set(ids.values()), len(ids)
+    for node in nodes:
+        token = read_added_token(node, node["id"].token_id())
+        if token.text in tokens:
+            raise node.error(f"{brief(token.text)} is listed twice")
+        if token.id != (given := ids.get(token.text, next_id)):
+            raise node["id"].error(
+                f"Hugging Face would renumber {brief(token.text)} from {token.id} to {given}; "
+                "list it in model.vocab with the ID that you mean"
+            )
+        if token.text not in ids:
+            if next_id in taken:
+                raise node["id"].error(f"model.vocab gives ID {next_id} to another token")
+            next_id += 1
+        tokens[token.text] = token
+    return list(tokens.values())
+
+
+def added_token_entry(token: AddedToken) -> dict[str, Any]:
+    return {
+        "id": token.id,
+        "content": token.text,
+        "single_word": False,
+        "lstrip": token.lstrip,
+        "rstrip": token.rstrip,
+        "normalized": token.normalized,
+        "special": token.special,
+    }
+
+
+def write_added_tokens(
+    vocabulary: Vocabulary, ids: dict[str, int], merges: Merges
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]], list[str]]:
+    """The tokens that Hugging Face can hold, the others, and why any of those changes its IDs.
+
+    `ids` has the ordinary tokens. An ID's second name is left out of Hugging Face's list without
+    counting as a change, since o200k_harmony has one.
+    """
+    listed, unlisted, obstacles = [], [], []
+    is_merged = merged_ids(merges, vocabulary.size)
+    named_ids: set[int] = set()
+    for position, token in enumerate(vocabulary.rules.added_tokens):
+        doubles = is_also_ordinary(token.text, is_merged[token.id], vocabulary.whole_pieces)
+        if doubles:
+            fits = ids.get(token.text) == token.id
+        else:
+            fits = token.text not in ids and not any(vocabulary.tokens[token.id : token.id + 1])
+        if fits and token.id not in named_ids:
+            listed.append(added_token_entry(token))
+        else:
+            unlisted.append({"position": position, **added_token_entry(token)})
+            if token.id not in named_ids:
+                obstacles.append(
+                    f"the added token {brief(token.text)} clashes with an ordinary one"
+                )
+        named_ids.add(token.id)
+    return listed, unlisted, obstacles

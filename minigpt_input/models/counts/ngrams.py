@@ -1,0 +1,134 @@
+"""An n-gram language model: the baseline that a neural model has to beat."""
+
+import math
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_integer
+from minigpt_input.errors import InputError
+from minigpt_input.models.counts import smoothing as ngram_smoothing
+from minigpt_input.models.counts.smoothing import Estimates
+from minigpt_input.models.ngram_counts import (
+    MAX_ORDER,
+    MAX_VOCAB_SIZE,
+    MISSING,
+    NGramCounts,
+    token_ids,
+)
+
+SMOOTHINGS = ("kneser_ney", "good_turing", "add_k")
+
+
+class NGramModel:
+    """Predicts each token from the `order - 1` before it, or from fewer at the start of a text.
+
+    `k` is what "add_k" smoothing adds to each count.
+
+    >>> model = NGramModel(vocab_size=3, order=2, smoothing="add_k").fit([0, 1, 0, 1, 0, 2])
+    >>> model.distribution([0]).round(2)
+    array([0.17, 0.5 , 0.33])
+    >>> round(model.perplexity([0, 1, 0]), 2)
+    1.96
+    """
+
+    def __init__(
+        self, vocab_size: int, order: int = 3, *, smoothing: str = "kneser_ney", k: float = 1.0
+    ) -> None:
+        self.vocab_size = check_integer("vocab_size", vocab_size, 1, MAX_VOCAB_SIZE)
+        self.order = check_integer("order", order, 1, MAX_ORDER)
+        if smoothing not in SMOOTHINGS:
+            raise InputError(f"smoothing must be one of {', '.join(SMOOTHINGS)}, not {smoothing!r}")
+        if not 1e-100 <= k <= 1e100:  # past these, probabilities leave the range of floats
+            raise InputError(f"k must be a number above 0, from 1e-100 to 1e100, not {k!r}")
+        self.smoothing = smoothing
+        self.k = k
+        self._counts: NGramCounts | None = None
+        self._estimates: list[Estimates] = []
+
+    def fit(self, tokens: ArrayLike) -> Self:
+        """Count one sequence of IDs, in place of anything counted before."""
+        counts = NGramCounts(tokens, self.vocab_size, self.order)
+        if self.smoothing == "add_k":
+            estimates = ngram_smoothing.add_k(counts, self.k)
+        elif self.smoothing == "good_turing":
+            estimates = ngram_smoothing.good_turing(counts)
+        else:
+            estimates = ngram_smoothing.kneser_ney(counts)
+        self._counts, self._estimates = counts, list(estimates)
+        return self
+
+    @property
+    def counts(self) -> NGramCounts:
+        if self._counts is None:
+            raise InputError("the model has counted nothing yet; call fit(tokens) first")
+        return self._counts
+
+    def probabilities(self, tokens: ArrayLike) -> Array:
+        """The probability of each token, given those before it."""
+        ids = token_ids(tokens, self.vocab_size)
+        result = np.full(len(ids), 1 / self.vocab_size)
+        for context_size, (contexts, rows) in enumerate(self.counts.walk(ids)):
+            estimates = self._estimates[context_size]
+            unseen = self._back_off(result[context_size:], estimates.backoff[contexts])
+            result[context_size:] = np.where(rows == MISSING, unseen, estimates.seen[rows])
+        return result
+
+    def distribution(self, context: ArrayLike = ()) -> Array:
+        """The probability of every token ID after `context`; shape (vocab_size,)."""
+        ids = token_ids(context, self.vocab_size)
+        history = ids[max(len(ids) - self.order + 1, 0) :]
+        # Row of the last 0, 1, 2... tokens of the history.
+        contexts = [0, *(rows[-1] for _, rows in self.counts.walk(history) if len(rows))]
+        result = np.full(self.vocab_size, 1 / self.vocab_size)
+        for row, level, estimates in zip(
+            contexts, self.counts.levels, self._estimates, strict=False
+        ):
+            result = self._back_off(result, estimates.backoff[row])
+            first_key = row * self.vocab_size
+            followers = slice(*level.keys.searchsorted([first_key, first_key + self.vocab_size]))
+            result[level.keys[followers] - first_key] = estimates.seen[followers]
+        return result
+
+    def _back_off(self, shorter: Array, weight: Array) -> Array:
+        """The probability of tokens that never followed the context."""
+        if self.smoothing == "add_k":
+            shorter = np.full_like(shorter, 1 / self.vocab_size)
+        scaled: Array = weight * shorter
+        return scaled
+
+    def loss(self, tokens: ArrayLike) -> float:
+        """Mean cross-entropy in nats per token, the unit of MiniGPT's loss."""
+        probabilities = self.probabilities(tokens)
+        if not len(probabilities):
+            raise InputError("there are no tokens to score; give a text that is not empty")
+        return float(-np.log(probabilities).mean())
+
+    def perplexity(self, tokens: ArrayLike) -> float:
+        """The number of equally likely choices that would be as hard to guess from."""
+        return math.exp(self.loss(tokens))
+
+    def bits_per_byte(self, tokens: ArrayLike, byte_count: int) -> float:
+        """The loss per byte of the text behind `tokens`, which compares across tokenizers."""
+        bits = self.loss(tokens) * np.size(tokens) / math.log(2)
+        return bits / check_integer("byte_count", byte_count, 1)
+
+    def sample(
+        self, count: int, prompt: ArrayLike = (), *, seed: int = 0, seen_only: bool = True
+    ) -> list[int]:
+        """Draw `count` tokens that continue `prompt`.
+
+        Only tokens of the training text are drawn, unless `seen_only` is false. Smoothing gives
+        the others a chance too, but among them are the IDs in a vocabulary's gaps.
+        """
+        choices = self.counts.levels[0].keys if seen_only else np.arange(self.vocab_size)
+        generator = np.random.default_rng(check_integer("seed", seed, 0))
+        tokens: list[int] = token_ids(prompt, self.vocab_size).tolist()
+        prompt_size = len(tokens)
+        for _ in range(check_integer("count", count, 0)):
+            cumulative = self.distribution(tokens[-self.order :])[choices].cumsum()
+            drawn = cumulative.searchsorted(generator.random() * cumulative[-1])
+            tokens.append(int(choices[drawn]))
+        return tokens[prompt_size:]

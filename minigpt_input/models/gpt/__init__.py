@@ -1,0 +1,1 @@
+"""MiniGPT: a small Transformer with the architecture of GPT-2."""

@@ -1,0 +1,1 @@
+"""Word vectors: Word2Vec, GloVe, and what can be asked of them."""

@@ -1,0 +1,172 @@
+import io
+
+import numpy as np
+import pytest
+
+from minigpt_input import BPETokenizer, WordVectors
+from minigpt_input.errors import FormatError, InputError, UnknownTokenError
+from minigpt_input.models.vectors.evaluation import read_analogies, read_pairs
+
+ROYALS = {
+    "man": [1, 0, 0], "woman": [1, 1, 0], "king": [1, 0, 1], "queen": [1, 1, 1], "zero": [0, 0, 0],
+}  # fmt: skip
+
+
+@pytest.fixture
+def royals():
+    return WordVectors(ROYALS, list(ROYALS.values()))
+
+
+@pytest.fixture(scope="module")
+def beside_gensim():
+    """The same vectors, ours and gensim's, for most words of its test sets and some in capitals."""
+    gensim = pytest.importorskip("gensim.models")
+    from gensim.test.utils import datapath
+
+    pairs, analogies = datapath("wordsim353.tsv"), datapath("questions-words.txt")
+    rows = [pair[:2] for pair in read_pairs(pairs)]
+    rows += [question for part in read_analogies(analogies).values() for question in part]
+    words = list(dict.fromkeys(word.lower() for row in rows for word in row))
+    generator = np.random.default_rng(0)
+    # Words that are listed together lie close, so that some answers are right.
+    table = generator.normal(size=(len(words), 12)).cumsum(axis=0)
+    kept = generator.random(len(words)) < 0.7
+    words, table = np.array(words)[kept].tolist(), table[kept]
+    words += [word.upper() for word in words[::3]]
+    table = np.vstack([table, table[::3] + generator.normal(size=table[::3].shape)])
+    theirs = gensim.KeyedVectors(12)
+    theirs.add_vectors(words, table)
+    return WordVectors(words, table), theirs, pairs, analogies
+
+
+def assert_same_ranking(ours, theirs):
+    assert [word for word, _ in ours] == [word for word, _ in theirs]
+    assert dict(ours) == pytest.approx(dict(theirs), abs=1e-5)
+
+
+def test_queries_equal_gensims(beside_gensim):
+    ours, theirs, _, _ = beside_gensim
+    a, b, c = ours.words[10], ours.words[200], ours.words[400]
+    assert ours.similarity(a, b) == pytest.approx(theirs.similarity(a, b), abs=1e-6)
+    assert_same_ranking(ours.most_similar(a), theirs.most_similar(a))
+    assert_same_ranking(ours.analogy(a, b, c, count=4), theirs.most_similar([b, c], [a], topn=4))
+    assert_same_ranking(ours.nearest(ours[b]), theirs.similar_by_vector(theirs[b]))
+
+
+def test_scores_equal_gensims(beside_gensim):
+    ours, theirs, pairs, analogies = beside_gensim
+    pearson, spearman, percent_skipped = theirs.evaluate_word_pairs(pairs)
+    score = ours.evaluate_pairs(pairs)
+    assert (score.spearman, score.pearson) == pytest.approx((spearman[0], pearson[0]), abs=1e-4)
+    assert 100 * score.skipped / 353 == pytest.approx(percent_skipped)
+
+    accuracy, sections = theirs.evaluate_word_analogies(analogies)
+    score = ours.evaluate_analogies(analogies)
+    assert score.accuracy == pytest.approx(accuracy, abs=1e-3)
+    assert score.correct > 100
+    assert {name: part.scored for name, part in score.sections.items()} == {
+        part["section"]: len(part["correct"]) + len(part["incorrect"]) for part in sections[:-1]
+    }
+
+
+def test_neighbours_leave_out_the_question_and_a_zero_vector_is_near_nothing(royals):
+    neighbours = royals.most_similar("man", count=99)
+    assert [word for word, _ in neighbours] == ["woman", "king", "queen", "zero"]
+    assert [cosine for _, cosine in neighbours] == pytest.approx([0.5**0.5] * 2 + [3**-0.5, 0])
+    assert royals.most_similar(list(royals)) == []
+
+
+def test_an_unknown_word_is_named_with_close_spellings(royals):
+    assert "Queen" not in royals
+    with pytest.raises(UnknownTokenError, match=r"'Queen' is not among the 5 words.*'queen'"):
+        royals.most_similar("Queen")
+    with pytest.raises(KeyError, match=r"'xylophone' is not.*rare words"):
+        royals["xylophone"]
+
+
+def test_a_token_table_is_looked_up_by_text_and_evaluated_on_whole_words(tmp_path):
+    tokenizer = BPETokenizer.train(["a b c"] * 2, vocab_size=259)
+    table = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)  # padded, as is usual
+    vectors = WordVectors.from_table(table, tokenizer)
+    assert len(vectors) == 259
+    for text in (" b", "b", "\n", "\\", "<|endoftext|>"):
+        (token,) = tokenizer.encode(text, allowed_special="all")
+        assert np.array_equal(vectors[text], table[token])
+    assert vectors.row("␣b") == vectors.row(" b")
+    vectors.save_word2vec(tmp_path / "tokens.txt")
+    assert WordVectors.load(tmp_path / "tokens.txt").words == vectors.words
+
+    pairs = [(" b", " c"), (" b", "A"), (" c", "A")]
+    lines = [f"{one} {other} {vectors.similarity(one, other)}\n" for one, other in pairs]
+    (tmp_path / "pairs.txt").write_text("".join(lines))
+    assert vectors.evaluate_pairs(tmp_path / "pairs.txt").pearson == pytest.approx(1)
+    with pytest.raises(InputError, match="259 IDs"):
+        WordVectors.from_table(table[:100], tokenizer)
+
+
+def test_the_plot_keeps_the_distances_of_a_flat_set_and_shows_labels_as_text():
+    pytest.importorskip("matplotlib")
+    directions = np.eye(3)
+    vectors = WordVectors(["a", "$\\b$", "c\x1b"], directions * [[1], [2], [3]])
+    points = vectors.project(vectors.words)
+    distances = np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1)
+    assert distances == pytest.approx([2**0.5] * 3)
+    figure = vectors.plot(vectors.words)
+    figure.savefig(io.BytesIO(), format="svg")
+    labels = figure.axes[0].texts
+    assert [label.get_text() for label in labels] == ["a", "$\\b$", "c\\x1b"]
+    np.testing.assert_array_equal([label.xy for label in labels], points)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# a comment\nman\twoman\t8.5\nking\tqueen\t9\n",
+        "\ufeffWord 1,Word 2,Human (mean)\r\nman,woman,8.5\r\n\r\nking, queen, 9\r\n,,\r\n",
+        '"man";"woman";"8.5";\r"king";"queen";9;',
+        " man  woman 8.5 \nking queen 9.0",
+    ],
+)
+def test_pair_files_as_people_save_them(text, tmp_path):
+    (tmp_path / "pairs").write_bytes(text.encode())
+    assert read_pairs(tmp_path / "pairs") == [("man", "woman", 8.5), ("king", "queen", 9)]
+
+
+@pytest.mark.parametrize("line", ["a;b;8,5", "a,b,8,5", "a b", "a b nan"])
+def test_a_bad_pair_is_never_taken_for_a_header(line, tmp_path):
+    (tmp_path / "pairs").write_text(f"\n{line}\n")
+    with pytest.raises(FormatError, match="pairs: line 2: expected two words and a number"):
+        read_pairs(tmp_path / "pairs")
+
+
+def test_analogy_files(royals, tmp_path):
+    path = tmp_path / "questions"
+    path.write_text(": right\nMan King Woman Queen\na b c d\n\n: wrong\nman king woman zero\n")
+    score = royals.evaluate_analogies(path)
+    assert (score.accuracy, score.skipped, score.sections["right"].accuracy) == (0.5, 1, 1)
+    path.write_text("a b c d\n")
+    with pytest.raises(InputError, match="none of 1 analogies"):
+        royals.evaluate_analogies(path)
+    path.write_text(": section\na b c\n")
+    with pytest.raises(FormatError, match="line 2: expected four words"):
+        royals.evaluate_analogies(path)
+    path.write_text("man woman 3\nup down 4\n")
+    with pytest.raises(InputError, match="know 1 of its 2 pairs"):
+        royals.evaluate_pairs(path)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda _: WordVectors(["a"], [1.0]), r"shape \(1, dim\)"),
+        (lambda _: WordVectors(["a", "a"], np.eye(2)), "distinct strings; word 1 is 'a'"),
+        (lambda _: WordVectors(["a", "b"], [[1], [np.nan]]), "'b' holds NaN"),
+        (lambda royals: royals.most_similar([]), "at least one word"),
+        (lambda royals: royals.most_similar("man", count=0), "count must be"),
+        (lambda royals: royals.nearest([1, 2]), "3 finite numbers"),
+        (lambda royals: royals.project("man"), "words to plot"),
+    ],
+)
+def test_bad_input_is_named(call, message, royals):
+    with pytest.raises(InputError, match=message):
+        call(royals)
