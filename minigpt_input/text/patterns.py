@@ -1,5 +1,9 @@
 """The named split patterns, spelled exactly as tiktoken spells them."""
 
+import re
+
+from minigpt_input.errors import InputError
+
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
 _PREFIX = r"[^\r\n\p{L}\p{N}]?"
 _UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
@@ -17,9 +21,9 @@ PATTERNS = {
     ]),
     "cl100k": "|".join([
         r"'(?i:[sdmt]|ll|ve|re)",  # a contraction in any case
-        r"[^\r\n\p{L}\p{N}]?+\p{L}++",  # letters, with one space or sign before them
+        r"[^\r\n\p{L}\p{N}]?+\p{L}++",  # letters, after one space or punctuation mark
         r"\p{N}{1,3}+",  # up to three digits
-        r" ?[^\s\p{L}\p{N}]++[\r\n]*+",  # signs, with the line ends after them
+        r" ?[^\s\p{L}\p{N}]++[\r\n]*+",  # punctuation, with the line ends after it
         r"\s++$",
         r"\s*[\r\n]",  # whitespace up to its last line end
         r"\s+(?!\S)",
@@ -29,7 +33,7 @@ PATTERNS = {
         f"{_PREFIX}{_UPPER}*{_LOWER}+{_CONTRACTION}",  # a word that ends in lower case
         f"{_PREFIX}{_UPPER}+{_LOWER}*{_CONTRACTION}",  # a word in capitals
         r"\p{N}{1,3}",
-        r" ?[^\s\p{L}\p{N}]+[\r\n/]*",  # signs, with the line ends and slashes after them
+        r" ?[^\s\p{L}\p{N}]+[\r\n/]*",  # punctuation, with line ends and slashes after it
         r"\s*[\r\n]+",
         r"\s+(?!\S)",
         r"\s+",
@@ -49,3 +53,36 @@ GPT4_ORIGINAL = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]++[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+"
 )
+
+# An encoding's name stands for its pattern too.
+_PATTERN_OF_ENCODING = {
+    "r50k_base": "gpt2",
+    "p50k_base": "gpt2",
+    "p50k_edit": "gpt2",
+    "cl100k_base": "cl100k",
+    "o200k_base": "o200k",
+    "o200k_harmony": "o200k",
+}
+
+
+def resolve_pattern(name_or_regex: str) -> str:
+    r"""The regular expression that a pattern's or an encoding's name stands for.
+
+    Anything but a bare word is a regular expression already. A bare word would match only itself,
+    so it can only be a misspelled name.
+
+    >>> resolve_pattern("cl100k_base") == resolve_pattern("cl100k") == PATTERNS["cl100k"]
+    True
+    >>> print(resolve_pattern(r"\S+|\s+"))
+    \S+|\s+
+    """
+    if isinstance(name_or_regex, str):
+        name = _PATTERN_OF_ENCODING.get(name_or_regex, name_or_regex)
+        if name in PATTERNS:
+            return PATTERNS[name]
+        if not re.fullmatch(r"\s*(\w[\w.-]*)?\s*", name):
+            return name
+    raise InputError(
+        f"unknown pattern {name_or_regex!r}; use {', '.join(PATTERNS)}, "
+        "the name of one of OpenAI's encodings, or a regular expression"
+    )
