@@ -1,9 +1,24 @@
 """One check each for the arguments that many functions take."""
 
+import array
 import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Set
 from numbers import Integral, Real
+from typing import Any
 
-from minigpt_input.errors import InputError, Option
+import numpy as np
+
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.errors import InputError, Option, UnknownTokenError
+
+
+class WrongTypeError(InputError, TypeError):
+    """An argument of the wrong kind, such as bytes for a text or floats for IDs."""
+
+
+class UnknownIdError(UnknownTokenError, InputError):
+    """An ID outside the vocabulary."""
 
 
 def check_integer(name: str, value: object, minimum: int, maximum: int | None = None) -> int:
@@ -24,3 +39,96 @@ def check_number(name: str, value: object, below: float = math.inf) -> float:
     raise InputError(
         Option(name), f" must be a number that is at least 0 and {limit}, not {value!r}"
     )
+
+
+def check_text(text: object) -> str:
+    """`text`, if it is a string."""
+    if isinstance(text, str):
+        return text
+    remedy = "to read files, pass Corpus(paths)" if isinstance(text, os.PathLike) else "convert it"
+    if isinstance(text, bytes):
+        remedy = "decode it"
+    raise WrongTypeError(f"a text must be a str, not {type(text).__name__}; {remedy}")
+
+
+def check_texts(texts: object) -> Iterable[str]:
+    """Several texts. One string is refused, since each character would pass for a text.
+
+    A list or a tuple is checked now and comes back as it is. Anything else is checked as it is
+    read, so that it may be larger than memory.
+
+    >>> check_texts("low")
+    Traceback (most recent call last):
+    minigpt_input.checks.WrongTypeError: expected several texts, not one str; pass [text]
+    """
+    if isinstance(texts, str | bytes):
+        raise WrongTypeError(f"expected several texts, not one {type(texts).__name__}; pass [text]")
+    if not isinstance(texts, list | tuple):
+        return map(check_text, _iterate(texts, "a list of texts"))
+    if not set(map(type, texts)) <= {str}:  # several times quicker than a call for each text
+        for text in texts:
+            check_text(text)
+    return texts
+
+
+def check_ids(ids: Any, n_vocab: int | None = None) -> Array:
+    """One sequence of token IDs as a 1-D array of integers, with no copy if it is one already.
+
+    `ids` is a list, an iterator, an array, or a torch tensor on any device. With `n_vocab`, every
+    ID must be at least 0 and below that.
+
+    >>> check_ids([97, 98], n_vocab=256).tolist()
+    [97, 98]
+    """
+    if isinstance(ids, str | bytes | os.PathLike | Mapping | Set):
+        raise WrongTypeError(
+            f"token IDs must be a sequence of integers, not {type(ids).__name__}; "
+            "encode a text first, or open a file with open_tokens"
+        )
+    if hasattr(ids, "detach"):  # a torch tensor
+        ids = ids.detach().cpu()
+    if hasattr(ids, "__array__"):
+        ids = np.asarray(ids)
+    if not isinstance(ids, np.ndarray) or ids.dtype == object:
+        ids = _array_of_integers(ids if isinstance(ids, list) else [*_iterate(ids, "token IDs")])
+    if ids.ndim != 1 or (ids.size and ids.dtype.kind not in "iu"):
+        raise WrongTypeError(
+            f"token IDs must be one flat (1-D) sequence of integers, not {ids.dtype} of shape "
+            f"{ids.shape}" + "; pass one row at a time" * (ids.ndim > 1)
+        )
+    if not ids.size:
+        return ids if ids.dtype.kind in "iu" else np.empty(0, np.uint32)
+    if n_vocab is not None and (ids.min() < 0 or ids.max() >= n_vocab):
+        position = ((ids < 0) | (ids >= n_vocab)).argmax()
+        raise UnknownIdError(
+            f"the token ID {ids[position]} at position {position:,} is outside the vocabulary, "
+            f"0 to {n_vocab - 1:,}; use the tokenizer that made the IDs, and its n_vocab"
+        )
+    return ids  # type: ignore[no-any-return]
+
+
+def _array_of_integers(values: list[Any]) -> Array:
+    """Unlike `np.array`, this never turns a mix of integers and other things into one type."""
+    try:
+        try:
+            ids: Array = np.frombuffer(array.array("I", values), np.uint32)  # the quickest to fill
+        except OverflowError:
+            ids = np.frombuffer(array.array("q", values), np.int64)
+    except OverflowError:
+        wrong = next(value for value in values if not 0 <= value < 1 << 63)
+        raise UnknownIdError(f"the token ID {wrong} is in no vocabulary") from None
+    except TypeError as error:
+        raise WrongTypeError(
+            f"token IDs must be one flat (1-D) sequence of integers: {error}"
+        ) from None
+    # Python takes True and False for 1 and 0, so only those places can hide one.
+    if bool in map(type, map(values.__getitem__, (ids <= 1).nonzero()[0].tolist())):
+        raise WrongTypeError("token IDs must be integers, not True or False")
+    return ids
+
+
+def _iterate(values: Any, expected: str) -> Iterator[Any]:
+    try:
+        return iter(values)  # type: ignore[no-any-return]
+    except TypeError:
+        raise WrongTypeError(f"expected {expected}, not {type(values).__name__}") from None

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Ragged, ranges
-from minigpt_input.checks import check_integer
+from minigpt_input.checks import WrongTypeError, check_integer
 from minigpt_input.errors import InputError, UnknownTokenError
 from minigpt_input.files import StrPath
 from minigpt_input.text.added_tokens import Specials
@@ -215,3 +215,14 @@ class Tokenizer(ABC):
     @cached_property
     def _id_objects(self) -> NDArray[Any]:
         return np.arange(self.n_vocab).astype(object)
+
+
+def check_is_tokenizer(value: object, *kinds: type[Tokenizer]) -> None:
+    """Refuse anything but a tokenizer, or anything but one of `kinds` if some are given.
+
+    Commands take a tokenizer's name, so a name is often passed to functions too.
+    """
+    if isinstance(value, kinds) if kinds else hasattr(value, "encode_ragged"):
+        return
+    expected = " or a ".join(kind.__name__ for kind in kinds) or "tokenizer"
+    raise WrongTypeError(f"{value!r:.60} is not a {expected}; get one from load_tokenizer")

@@ -1,8 +1,6 @@
 """The byte-level BPE tokenizer: making one, and storing it."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,6 +8,7 @@ from minigpt_input.bpe.vocabulary import TieBreak, Vocabulary, vocabulary_from_r
 from minigpt_input.errors import InputError, VocabularySizeError
 from minigpt_input.files import StrPath
 from minigpt_input.tokenizers.encoding import Encoding
+from minigpt_input.tokenizers.fingerprints import vocabulary_fingerprint
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -115,19 +114,7 @@ class BPETokenizer(Encoding):
 
     @cached_property
     def fingerprint(self) -> str:
-        # Token files store this value, so it must never change for the same tokenizer.
-        vocabulary, rules = self.vocabulary, self.vocabulary.rules
-        ids = vocabulary.token_bytes.lengths.nonzero()[0]
-        steps = [(type(step).__name__, *astuple(step)) for step in rules.steps]
-        added = sorted(map(astuple, rules.added_tokens))
-        digest = hashlib.sha256(ascii((steps, added, rules.nfc, vocabulary.whole_pieces)).encode())
-        digest.update(b"%d tokens" % len(ids))
-        for numbers in (ids, vocabulary.token_bytes.lengths[ids]):
-            digest.update(numbers.astype("<i4").tobytes())
-        digest.update(vocabulary.token_bytes.values.tobytes())
-        if vocabulary.merges is not None:
-            digest.update(b"merges" + vocabulary.merges.astype("<i4").tobytes())
-        return digest.hexdigest()
+        return vocabulary_fingerprint(self.vocabulary)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Caches stay behind. A new name, or a subclass's attributes, go along.

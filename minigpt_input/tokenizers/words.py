@@ -1,6 +1,5 @@
 """The word-level tokenizer of Raschka's "Build a Large Language Model (From Scratch)"."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +21,7 @@ from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken, SplitRules
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, as_id_array
+from minigpt_input.tokenizers.fingerprints import word_list_fingerprint
 
 UNKNOWN = "<|unk|>"
 
@@ -152,11 +152,7 @@ class WordTokenizer(Tokenizer):
 
     @cached_property
     def fingerprint(self) -> str:
-        # Token files store this value, so it must never change for the same tokenizer.
-        words = self.word_list
-        roles, special = sorted(words.roles.items()), sorted(words.special_tokens)
-        content = ascii((words.tokens, special, roles, words.keep_whitespace))
-        return hashlib.sha256(content.encode()).hexdigest()
+        return word_list_fingerprint(self.word_list)
 
     def encode(
         self,
