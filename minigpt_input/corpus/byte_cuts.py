@@ -8,7 +8,7 @@ from typing import NamedTuple
 SafeCut = Callable[[str, int], int | None]
 
 WINDOW_BYTES = 1 << 15
-MARGIN = 512  # characters at a window's edges, where half a special token could hide
+MARGIN = 512  # characters at a window's ends, where half a special token could hide
 WINDOW_STEP = WINDOW_BYTES - 2 * 4 * MARGIN  # so the next window covers this one's margin
 LONGEST_SEPARATOR = 256
 
@@ -38,13 +38,13 @@ def cut_in_text(window: bytes, separator: str | None, safe_cut: SafeCut | None) 
     if separator and (marker := separator.encode()) in window:
         offset = len(marker) - 1
         while (offset := window.find(marker, offset + 1)) >= 0:
-            # With "==" as the separator, the last two signs of "===" are not one.
+            # With "==" as the separator, the last two characters of "===" are not one.
             if window.find(marker, offset - len(marker) + 1) == offset:
                 return Cut(offset, True)
         return None
     if safe_cut is None:
         return None
-    text = window.decode("utf-8", "surrogateescape")  # the edges may split a character
+    text = window.decode("utf-8", "surrogateescape")  # its ends may split a character
     index = safe_cut(text, MARGIN) if len(text) > 2 * MARGIN else None
     if index is None or index > len(text) - MARGIN:
         return None

@@ -8,10 +8,10 @@ from typing import Self
 from minigpt_input.arrays.ragged import grouped
 from minigpt_input.corpus.byte_cuts import LONGEST_SEPARATOR, SafeCut
 from minigpt_input.corpus.decoding import BLOCK_BYTES, DEFAULT_ENCODING, codec_name
+from minigpt_input.corpus.file_chunks import chunks_of
 from minigpt_input.corpus.records import parquet_documents
-from minigpt_input.corpus.segments import Documents, Layout, Portion, Segment, texts_of
 from minigpt_input.corpus.sources import Source, find_sources
-from minigpt_input.corpus.spans import spans_of
+from minigpt_input.corpus.tasks import Chunk, Layout, MemoryChunk, Task, tasks_from
 from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath
 from minigpt_input.text.rules import END_OF_TEXT
@@ -20,7 +20,6 @@ FORMATS = ("text", "jsonl", "parquet")
 _SUFFIXES = {
     ".txt": "text", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet",
 }  # fmt: skip
-_FILE_COST = 1024  # opening a file takes about as long as this many bytes of text
 
 
 class Corpus:
@@ -54,8 +53,8 @@ class Corpus:
             raise InputError("no input: name at least one file, folder or glob")
 
     def __iter__(self) -> Iterator[str]:
-        for portion in self.portions(BLOCK_BYTES, safe_cut=None):
-            yield from texts_of(portion)
+        for task in self.tasks(BLOCK_BYTES, safe_cut=None):
+            yield from task.texts()
 
     @property
     def size(self) -> int | None:
@@ -75,27 +74,35 @@ class Corpus:
         corpus.sources = list(sources)
         return corpus
 
-    def portions(self, size: int, safe_cut: SafeCut | None) -> Iterator[Portion]:
+    def tasks(
+        self, size: int, safe_cut: SafeCut | None, *, checksums: bool = False
+    ) -> Iterator[Task]:
         """The corpus in tasks of about `size` bytes, which depend on nothing but its content.
 
-        A document is cut only where `safe_cut` allows. Without that, it stays whole.
+        A document is cut only where `safe_cut` allows. Without that, it stays whole. With
+        `checksums`, workers may read copies of the files, at the cost of reading them here too.
         """
+        return tasks_from(self.chunks(size, safe_cut), size, checksums)
+
+    def portions(self, size: int, safe_cut: SafeCut | None) -> Iterator[list[Chunk]]:
+        return (task.chunks for task in self.tasks(size, safe_cut))
+
+    def chunks(self, size: int, safe_cut: SafeCut | None) -> Iterator[Chunk]:
         for source in self.sources:
             if source.suffix == ".npy" and self.format is None:
                 raise InputError(
                     f"{source}: holds an array, such as prepared tokens, and text is needed here; "
                     "name only the text files"
                 )
-        segments = (part for source in self.sources for part in self._cut(source, size, safe_cut))
-        return grouped(segments, lambda segment: segment.size + _FILE_COST, size)
+        return (chunk for source in self.sources for chunk in self._cut(source, size, safe_cut))
 
-    def _cut(self, source: Source, size: int, safe_cut: SafeCut | None) -> Iterator[Segment]:
+    def _cut(self, source: Source, size: int, safe_cut: SafeCut | None) -> Iterator[Chunk]:
         field = "text" if self.field is None else self.field
         layout = Layout(self._format(source), field, self.separator, self.encoding)
         if layout.format != "parquet":
-            return spans_of(source, layout, size, safe_cut)
+            return chunks_of(source, layout, size, safe_cut)
         rows = parquet_documents(source, layout.field)
-        return (Documents(documents, source) for documents in grouped(rows, len, size))
+        return (MemoryChunk(documents, source) for documents in grouped(rows, len, size))
 
     def _format(self, source: Source) -> str:
         unknown = "text" if self.field is None else "jsonl"  # only records have fields

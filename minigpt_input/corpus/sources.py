@@ -58,13 +58,25 @@ class Source(NamedTuple):
                     f"{self}: cannot be unpacked ({error}); it is damaged, cut short or misnamed"
                 ) from error
 
-    def read_range(self, start: int, end: int) -> bytes:
+    def read_range(self, start: int, end: int, checksum: int | None = None) -> bytes:
+        """The bytes as they were when the file was found, or an error.
+
+        Another machine's copy has its own modification time, so there the `checksum` decides.
+        """
         with open(self.path, "rb") as file:
             file.seek(start)
             data = file.read(end - start)
             status = os.fstat(file.fileno())
-        if (status.st_size, status.st_mtime_ns) != (self.size, self.modified):
-            raise InputError(f"{self}: changed while it was being read; run again once it is final")
+        if checksum is None:
+            if (status.st_size, status.st_mtime_ns) != (self.size, self.modified):
+                raise InputError(
+                    f"{self}: changed while it was being read; run again once it is final"
+                )
+        elif status.st_size != self.size or zlib.crc32(data) != checksum:
+            raise InputError(
+                f"{self}: changed while it was being read, or a worker's copy has other content; "
+                "run again once every machine has the final file"
+            )
         return data
 
 

@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minigpt_input.corpus import Corpus, decoding, spans, text_chunks
-from minigpt_input.corpus.segments import size_of, texts_of
+from minigpt_input.corpus import Corpus, decoding, file_chunks, text_chunks
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
 
@@ -51,7 +50,7 @@ def test_json_lines_as_people_save_them(suffix, line_end):
     text = "\ufeff" + line_end.join(json_lines(DOCUMENTS * 20, "body"))
     corpus = Corpus(write(f"a.JSONL{suffix}", PACKERS[suffix](text.encode())), field="body")
     assert list(corpus) == DOCUMENTS * 20
-    assert [text for part in corpus.portions(99, None) for text in texts_of(part)] == DOCUMENTS * 20
+    assert [text for task in corpus.tasks(99, None) for text in task.texts()] == DOCUMENTS * 20
 
 
 def test_standard_input(monkeypatch):
@@ -96,15 +95,15 @@ def test_missing_input_and_bad_options():
     ids=range(7),
 )  # fmt: skip
 def test_a_bad_record_gives_its_file_and_line(line, message, suffix, monkeypatch):
-    monkeypatch.setattr("minigpt_input.corpus.segments.BLOCK_BYTES", 14)  # between CR and LF
+    monkeypatch.setattr("minigpt_input.corpus.tasks.BLOCK_BYTES", 14)  # between CR and LF
     data = b'{"text": "a"}\r\n' * 10_000 + line + b'\r\n{"text": "b"}'
     corpus = Corpus(write(f"a.jsonl{suffix}", PACKERS[suffix](data)))
     with pytest.raises(FormatError, match=f"^a.jsonl{suffix}:10001: .*{message}"):
-        list(map(texts_of, corpus.portions(40_000, None)))
+        [task.texts() for task in corpus.tasks(40_000, None)]
 
 
 def test_an_endless_record_is_refused(monkeypatch):
-    monkeypatch.setattr(spans, "LONGEST_RECORD", 100_000)
+    monkeypatch.setattr(file_chunks, "LONGEST_RECORD", 100_000)
     with pytest.raises(FormatError, match=r"a.jsonl:3: the line is longer"):
         list(Corpus(write("a.jsonl", "{}\n{}\n" + "x" * 2_000_000)))
 
@@ -153,17 +152,17 @@ def test_parquet():
     st.sampled_from(["", ".gz"]),
     st.integers(300, 3000),
 )
-def test_portions_keep_documents_and_pieces(words, runs, separator, suffix, size):
+def test_tasks_keep_documents_and_pieces(words, runs, separator, suffix, size):
     text = "".join("".join(words) * count + ending for ending, count in runs)
     corpus = Corpus(write(f"a{suffix}", PACKERS[suffix](text.encode())), separator=separator)
     splitter = Pretokenizer(training_rules("cl100k", ["<s> <", EOT]))
     documents, goes_on = [], False
-    for portion in corpus.portions(size, splitter.safe_cut):
-        pieces = list(map(splitter.pieces, texts_of(portion)))
+    for task in corpus.tasks(size, splitter.safe_cut):
+        pieces = list(map(splitter.pieces, task.texts()))
         if goes_on:
             documents[-1] += pieces.pop(0)
         documents += pieces
-        goes_on = not portion[-1].ends_document
+        goes_on = not task.ends_document
     expected = filter(None, text.split(separator) if separator else [text])
     assert documents == list(map(splitter.pieces, expected)) and not goes_on
 
@@ -172,6 +171,6 @@ def test_portions_keep_documents_and_pieces(words, runs, separator, suffix, size
 def test_a_file_with_no_newline_is_shared_out(suffix):
     corpus = Corpus(write(f"a{suffix}", PACKERS[suffix]("漢字，".encode() * 100_000)))
     cut = Pretokenizer(training_rules("gpt2", [])).safe_cut
-    assert max(map(size_of, corpus.portions(50_000, cut))) < 53_000
+    assert max(task.size for task in corpus.tasks(50_000, cut)) < 53_000
     custom = Pretokenizer(training_rules(r"\w+|\W", [])).safe_cut
-    assert list(map(size_of, corpus.portions(50_000, custom))) == [900_000]
+    assert [task.size for task in corpus.tasks(50_000, custom)] == [900_000]

@@ -1,4 +1,4 @@
-"""Cutting one file into spans of about equal size."""
+"""Cutting one file into chunks of about equal size."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,8 +12,8 @@ from minigpt_input.corpus.byte_cuts import (
     cut_in_text,
 )
 from minigpt_input.corpus.decoding import BLOCK_BYTES, decoded_chunks
-from minigpt_input.corpus.segments import Layout, Span, count_lines
 from minigpt_input.corpus.sources import Source
+from minigpt_input.corpus.tasks import FileChunk, Layout, count_lines
 from minigpt_input.errors import FormatError
 
 LONGEST_RECORD = 256 << 20  # bytes in one line of JSON, which has to be parsed whole
@@ -30,9 +30,9 @@ class _FileReader:
         start = self._start + offset
         return self._source.read_range(start, start + WINDOW_BYTES) if start < self._size else b""
 
-    def take(self, cut: Cut) -> Span:
+    def take(self, cut: Cut) -> FileChunk:
         start, self._start = self._start, min(self._start + cut.offset, self._size)
-        return Span(self._source, self._layout, start, self._start, cut.ends_document)
+        return FileChunk(self._source, self._layout, start, self._start, cut.ends_document)
 
 
 class _StreamReader:
@@ -50,13 +50,15 @@ class _StreamReader:
                 self._buffer += next(self._blocks)
         return bytes(self._buffer[offset : offset + WINDOW_BYTES])
 
-    def take(self, cut: Cut) -> Span:
+    def take(self, cut: Cut) -> FileChunk:
         data = bytes(memoryview(self._buffer)[: cut.offset])
         del self._buffer[: cut.offset]
         start, lines = self._start, self._lines
         self._start += len(data)
         self._lines += count_lines(data)
-        return Span(self._source, self._layout, start, self._start, cut.ends_document, data, lines)
+        return FileChunk(
+            self._source, self._layout, start, self._start, cut.ends_document, data, lines
+        )
 
 
 def _is_utf8(encoding: str) -> bool:
@@ -74,8 +76,10 @@ def _utf8_blocks(source: Source, encoding: str) -> Iterator[bytes]:
         )
 
 
-def spans_of(source: Source, layout: Layout, size: int, safe_cut: SafeCut | None) -> Iterator[Span]:
-    """Each span ends at the first cut that is found `size` bytes or more after its start."""
+def chunks_of(
+    source: Source, layout: Layout, size: int, safe_cut: SafeCut | None
+) -> Iterator[FileChunk]:
+    """Each chunk ends at the first cut that is found `size` bytes or more after its start."""
     reader: _FileReader | _StreamReader
     if source.size is None or source.compression or not _is_utf8(layout.encoding):
         reader = _StreamReader(source, layout)
