@@ -5,9 +5,18 @@ from minigpt_input.data.loader import DataLoader
 from minigpt_input.data.preparation import prepare
 from minigpt_input.data.token_files import TokenFiles, open_tokens, token_splits
 from minigpt_input.data.tokens import Tokens
+from minigpt_input.data.validation import hold_out_tail
 from minigpt_input.data.windows import Windows, sliding_windows
 
 __all__ = [
-    "DataLoader", "TokenFiles", "Tokens", "Windows",
-    "export_tokens", "open_tokens", "prepare", "sliding_windows", "token_splits",
-]  # fmt: skip
+    "DataLoader",
+    "TokenFiles",
+    "Tokens",
+    "Windows",
+    "export_tokens",
+    "hold_out_tail",
+    "open_tokens",
+    "prepare",
+    "sliding_windows",
+    "token_splits",
+]

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_integer
@@ -29,6 +30,7 @@ def export_tokens(
     format: str,
     *,
     tokenizer: Tokenizer | None = None,
+    dtype: DTypeLike | None = None,
     shard_size: int = LLMC_MOST_TOKENS,
 ) -> dict[Path, int]:
     """Write each split of `source` into the folder `output`, and return each file's token count.
@@ -43,7 +45,10 @@ def export_tokens(
         raise InputError("nanoGPT reads one file for each split; leave out the shard size")
     if Path(output).is_file():
         raise InputError(f"{output}: is a file; choose a folder for train.bin")
-    splits = {name: open_tokens(source, tokenizer, split=name) for name in token_splits(source)}
+    splits = {
+        name: open_tokens(source, tokenizer, split=name, dtype=dtype)
+        for name in token_splits(source)
+    }
     dtype = dtype_for(max(map(_vocabulary_size, splits.values())))
     for_llmc = format == "llmc"
     if not for_llmc and dtype != NANOGPT_DTYPE:

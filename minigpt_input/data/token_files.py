@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigpt_input.data.binary_files import locate_bin, locate_npy
+from numpy.typing import DTypeLike
+
+from minigpt_input.data.binary_files import integer_dtype, is_llmc, locate_bin, locate_npy
 from minigpt_input.data.manifest import JOURNAL, MANIFEST, TOKENIZER, ArrayEntry, Manifest
 from minigpt_input.data.shards import hash_values
 from minigpt_input.data.tokens import StoredArray, Tokens
-from minigpt_input.errors import FormatError, InputError
+from minigpt_input.errors import FormatError, InputError, Option
 from minigpt_input.files import StrPath
 
 if TYPE_CHECKING:  # a program that only loads batches does not wait for the tokenizers
@@ -34,12 +36,11 @@ class TokenFiles(Tokens):
         for shard in shards:
             if shard.dtype != shards[0].dtype:
                 raise FormatError(f"{shard.path}: holds {shard.dtype}, unlike {shards[0].path}")
-        is_llmc = shards[0].path.suffix.lower() == ".bin" and shards[0].header_bytes > 0
         super().__init__(
             shards,
             document_offsets=document_offsets,
             end_of_text=manifest.end_of_text if manifest else None,
-            marker_first=is_llmc,
+            marker_first=is_llmc(shards[0]),
         )
         self.path = path
         self.manifest = manifest
@@ -85,15 +86,34 @@ def check_is_tokenizer(value: object) -> None:
 
 
 def open_tokens(
-    path: StrPath, tokenizer: Tokenizer | None = None, *, split: str = "train", verify: bool = False
+    path: StrPath,
+    tokenizer: Tokenizer | None = None,
+    *,
+    split: str = "train",
+    dtype: DTypeLike | None = None,
+    verify: bool = False,
 ) -> TokenFiles:
     """Memory-map a token file, or one split of a folder.
 
-    A `tokenizer` that did not make the tokens is an error. Sizes are always checked; `verify` also
-    reads a prepared folder through and compares its checksums.
+    A `tokenizer` that did not make the tokens is an error. `dtype` says how to read a `.bin` file
+    that has no header; by default it is uint16, unless that cannot be right. Sizes are always
+    checked; `verify` also reads a prepared folder through and compares its checksums.
     """
     path = Path(path)
-    tokens = _open_folder(path, split, verify) if path.is_dir() else _open_file(path, split)
+    if tokenizer is not None:
+        check_is_tokenizer(tokenizer)
+    wanted = None if dtype is None else integer_dtype(dtype)
+    n_vocab = None if tokenizer is None else tokenizer.n_vocab
+    locate = partial(locate_bin, dtype=wanted, n_vocab=n_vocab)
+    if path.is_dir():
+        tokens = _open_folder(path, split, locate, verify)
+    else:
+        tokens = _open_file(path, split, locate)
+    if wanted is not None and tokens.dtype.name != wanted.name:
+        raise InputError(
+            f"{path}: says itself that it holds {tokens.dtype.name}, not {wanted.name}; leave out ",
+            Option("dtype"),
+        )
     if verify and not (tokens.manifest and path.is_dir()):
         raise InputError(f"{path}: has no checksums to verify; only prepared folders do")
     if tokenizer is not None:
@@ -119,14 +139,16 @@ def token_splits(path: StrPath) -> list[str]:
     raise FormatError(f"{path}: holds neither {MANIFEST} nor train.bin; make tokens with prepare")
 
 
-def _open_folder(folder: Path, split: str, verify: bool) -> TokenFiles:
+def _open_folder(
+    folder: Path, split: str, locate: Callable[[Path], StoredArray], verify: bool
+) -> TokenFiles:
     if split not in (splits := token_splits(folder)):
         raise InputError(
             f"{folder}: has no split {split!r}, only {', '.join(splits)}; "
             "prepare makes 'val' when it is given a validation share"
         )
     if not (folder / MANIFEST).exists():
-        return TokenFiles(folder, [locate_bin(file) for file in _bin_files(folder, split)])
+        return TokenFiles(folder, [locate(file) for file in _bin_files(folder, split)])
     manifest = Manifest.read(folder)
     entry = manifest.splits[split]
     shards = [_locate_entry(folder, shard, verify) for shard in entry.shards]
@@ -138,11 +160,11 @@ def _open_folder(folder: Path, split: str, verify: bool) -> TokenFiles:
 def _bin_files(folder: Path, split: str) -> list[Path]:
     """nanoGPT's `train.bin`, or llm.c's `NAME_train.bin` and `NAME_train_000001.bin`."""
     files = folder.absolute().glob("*.[bB][iI][nN]")
-    found = [file for file in sorted(files) if split in file.stem.lower().split("_")]
+    found = [file for file in files if split in file.stem.lower().split("_")]
     series = sorted({file.stem.rstrip("0123456789") for file in found})
     if len(series) > 1:
         raise InputError(f"{folder}: has both {series[0]} and {series[1]} files; name one file")
-    return found
+    return sorted(found, key=lambda file: (len(file.stem), file.stem))  # 9 comes before 10
 
 
 def _locate_entry(folder: Path, entry: ArrayEntry, verify: bool) -> StoredArray:
@@ -155,12 +177,12 @@ def _locate_entry(folder: Path, entry: ArrayEntry, verify: bool) -> StoredArray:
     return array
 
 
-def _open_file(path: Path, split: str) -> TokenFiles:
+def _open_file(path: Path, split: str, locate: Callable[[Path], StoredArray]) -> TokenFiles:
     path.stat()  # a missing file is named as such, whatever its extension
     if split != "train":
         raise InputError(f"{path}: a single file has no split {split!r}; name its folder")
     if path.suffix.lower() == ".bin":
-        return TokenFiles(path, [locate_bin(path.absolute())])
+        return TokenFiles(path, [locate(path.absolute())])
     if path.suffix.lower() != ".npy":
         raise FormatError(f"{path}: expected a folder of tokens, a .npy file or a .bin file")
     return TokenFiles(path, [locate_npy(path.absolute())], _manifest_listing(path))

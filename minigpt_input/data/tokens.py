@@ -1,9 +1,9 @@
 """Token IDs in one or more shards, read as a single sequence."""
 
 import operator
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike
 
 from minigpt_input.arrays.ragged import Array, Indices, run_starts
+from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError
 
 _OPEN_SHARDS = 128  # each holds a file descriptor, and some systems allow only 256
@@ -111,7 +112,7 @@ class Tokens:
         return {**self.__dict__, "_open": {}}
 
     def __getitem__(self, index: int | slice) -> Any:
-        """One ID, or an array of them. A slice within one shard is a view."""
+        """One ID, or an array of them. A slice within one shard is a view, if shards are few."""
         if not isinstance(index, slice):
             position = operator.index(index)
             if not -len(self) <= position < len(self):
@@ -122,13 +123,39 @@ class Tokens:
         if wanted.step < 0:
             forward = wanted[::-1]
             return self[forward.start : forward.stop : forward.step][::-1]
-        parts = []
-        while wanted:
-            number = bisect_right(self._starts, wanted.start) - 1
-            shard, start = self._mapped(self._shards[number]), self._starts[number]
-            parts.append(shard[wanted.start - start : wanted.stop - start : wanted.step])
-            wanted = wanted[len(parts[-1]) :]
-        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, self.dtype), *parts])
+        # A view keeps its file open, so views of very many shards must never exist together.
+        if wanted and len(self._shards) <= _OPEN_SHARDS:
+            view = self._in_first_shard(wanted)
+            if len(view) == len(wanted):
+                return view
+        ids, filled = np.empty(len(wanted), self.dtype), 0
+        while filled < len(ids):
+            view = self._in_first_shard(wanted[filled:])
+            ids[filled : filled + len(view)] = view
+            filled += len(view)
+        return ids
+
+    def _in_first_shard(self, wanted: range) -> Array:
+        """A view of the `wanted` IDs, as far as the shard goes in which they start."""
+        index = bisect_right(self._starts, wanted.start) - 1
+        shard, start = self._mapped(self._shards[index]), self._starts[index]
+        return shard[wanted.start - start : wanted.stop - start : wanted.step]
+
+    def head(self, length: int) -> "Tokens":
+        """The first `length` tokens. Unlike a slice, they stay on disk.
+
+        >>> Tokens([np.array([5, 6]), np.array([7, 8])]).head(3)
+        <3 tokens of int64 in 2 shard(s)>
+        """
+        length = check_integer("length", length, 0, len(self))
+        whole = max(0, bisect_left(self._starts, length) - 1)
+        last, kept = self._shards[whole], length - self._starts[whole]
+        last = replace(last, length=kept) if isinstance(last, StoredArray) else last[:kept]
+        return Tokens(
+            [*self._shards[:whole], last],
+            end_of_text=self.end_of_text,
+            marker_first=self.marker_first,
+        )
 
     def __iter__(self) -> Iterator[Any]:
         for block in self.blocks():
@@ -137,7 +164,8 @@ class Tokens:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False and len(self._shards) > 1:
             raise InputError("tokens in several shards cannot become one array without a copy")
-        return np.array(self[:], dtype, copy=copy)
+        ids = self[:]
+        return np.array(ids, dtype, copy=None if ids.flags.owndata else copy)  # never copy twice
 
     def blocks(self) -> Iterator[Array]:
         """All the IDs in order, a few million at a time."""

@@ -1,15 +1,37 @@
-"""Choosing the text that is held out for validation."""
+"""Choosing the data that is held out for validation."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from minigpt_input.arrays.ragged import Indices, Mask
+from minigpt_input.arrays.ragged import Array, Indices, Mask
+from minigpt_input.checks import check_integer, check_number
 from minigpt_input.corpus.segments import Documents, Portion, texts_of
+from minigpt_input.data.tokens import Tokens
 from minigpt_input.errors import InputError
 
 SMALLEST_SHARE = 1e-6
+
+
+def hold_out_tail(
+    tokens: Tokens | ArrayLike, share: float, *, at_most: int | None = None
+) -> tuple[Tokens, Array]:
+    """Tokens to train on, and the last `share` of them, rounded down, to validate with.
+
+    Only the tail is read into memory, and it has no more than `at_most` tokens.
+
+    >>> train, validation = hold_out_tail(range(10), 0.25)
+    >>> train[:].tolist(), validation.tolist()
+    ([0, 1, 2, 3, 4, 5, 6, 7], [8, 9])
+    """
+    tokens = tokens if isinstance(tokens, Tokens) else Tokens.from_ids(tokens)
+    held = int(check_number("validation", share, below=1) * len(tokens))
+    if at_most is not None:
+        held = min(held, check_integer("at_most", at_most, 1))
+    start = len(tokens) - held
+    return tokens.head(start), tokens[start:]
 
 
 def held_out(documents: Indices, share: float, seed: int) -> Mask:
