@@ -1,11 +1,117 @@
-"""The text that the benchmarks read."""
+"""The public data that the benchmarks and the tests read. docs/testing.md lists it.
 
+A copy in ../shared/data is used where it lies. Anything else is downloaded once, into .data_cache.
+"""
+
+import gzip
 import lzma
+import os
+import sysconfig
 from pathlib import Path
+from typing import NamedTuple
+from zipfile import ZipFile
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+from minigpt_input import load_tokenizer
+from minigpt_input.files import write_atomically
+from minigpt_input.formats.downloads import download, require_hash
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+DOWNLOADS = ROOT / ".data_cache"
+
 CORPORA = ("prose", "code", "multilingual", "cjk")
+VOCABULARIES = "tiktoken-cache"  # a folder of OpenAI's files, under the names that tiktoken gives
+
+
+class PublicFile(NamedTuple):
+    url: str
+    sha256: str | None = None  # None for a file that its authors still edit
+
+
+_GITHUB = "https://raw.githubusercontent.com"
+_NLTK = f"{_GITHUB}/nltk/nltk_data/gh-pages/packages/corpora"
+_DEBIAN = "https://www.debian.org/doc/manuals/debian-reference"
+PUBLIC_FILES = {
+    "the-verdict.txt": PublicFile(
+        f"{_GITHUB}/rasbt/LLMs-from-scratch/main/ch02/01_main-chapter-code/the-verdict.txt",
+        "b41e41a68f0398a3154ae69e2e4c0e2694e17fe0d66730536837f1b01935b31f",
+    ),
+    "tinyshakespeare.txt": PublicFile(
+        f"{_GITHUB}/karpathy/char-rnn/master/data/tinyshakespeare/input.txt",
+        "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed",
+    ),
+    "gutenberg.zip": PublicFile(
+        f"{_NLTK}/gutenberg.zip", "2d3c3ab548c653944310f37f536443ec85d0a0ad855fcae217a0c9efdce2d611"
+    ),
+    "udhr2.zip": PublicFile(
+        f"{_NLTK}/udhr2.zip", "0796c314b09a930c989c6f9d93d226af9af13feccd88496e196c743dd266c7f3"
+    ),
+    "japanese.txt.gz": PublicFile(f"{_DEBIAN}/debian-reference.ja.txt.gz"),
+    "chinese.txt.gz": PublicFile(f"{_DEBIAN}/debian-reference.zh-cn.txt.gz"),
+}
+
+
+def _place_of(name: str) -> Path:
+    return DATA / name if (DATA / name).exists() else DOWNLOADS / name
+
+
+def share_vocabularies() -> None:
+    """Make this package, tiktoken and every child process keep OpenAI's files in one folder."""
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(_place_of(VOCABULARIES))
+
+
+def data_path(name: str) -> Path:
+    """One of `PUBLIC_FILES`, a translation such as `udhr/eng.txt`, or `VOCABULARIES`.
+
+    Raises `DownloadError` if there is no copy and none can be fetched.
+    """
+    path = _place_of(name)
+    if name == VOCABULARIES and path.parent == DOWNLOADS:
+        share_vocabularies()
+        for encoding in ("gpt2", "r50k_base", "p50k_base", "cl100k_base", "o200k_base"):
+            load_tokenizer(encoding)
+    elif not path.exists():
+        write_atomically(path, _fetch(name))
+    return path
+
+
+def _fetch(name: str) -> bytes:
+    if name.startswith("udhr/"):
+        with ZipFile(data_path("udhr2.zip")) as archive:
+            return archive.read(name.replace("udhr/", "udhr2/"))
+    url, sha256 = PUBLIC_FILES[name]
+    data = download(url)
+    if sha256:
+        require_hash(data, sha256, url)
+    return data
 
 
 def corpus_text(name: str) -> str:
-    return lzma.decompress((DATA / "corpora" / f"{name}.txt.xz").read_bytes()).decode()
+    """Megabytes of one of the `CORPORA`: the local copy, or else public text of the same kind."""
+    if (copy := DATA / "corpora" / f"{name}.txt.xz").exists():
+        return lzma.decompress(copy.read_bytes()).decode()
+    match name:
+        case "prose":
+            return _texts_in("gutenberg.zip").decode("latin-1")
+        case "code":
+            return _standard_library().decode(errors="replace")
+        case "multilingual":
+            return _texts_in("udhr2.zip").decode()
+        case "cjk":
+            manuals = map(data_path, ["japanese.txt.gz", "chinese.txt.gz"])
+            return b"".join(gzip.decompress(path.read_bytes()) for path in manuals).decode()
+    raise ValueError(f"the corpora are {', '.join(CORPORA)}, not {name!r}")
+
+
+def _texts_in(archive_name: str) -> bytes:
+    with ZipFile(data_path(archive_name)) as archive:
+        names = sorted(name for name in archive.namelist() if name.endswith(".txt"))
+        return b"\n".join(map(archive.read, names))
+
+
+def _standard_library() -> bytes:
+    """The source of this Python's library, without its tests and without installed packages."""
+    folder = Path(sysconfig.get_path("stdlib"))
+    modules = sorted([*folder.glob("*.py"), *folder.glob("*/*.py")])
+    left_out = ("test", "site-packages")
+    return b"\n".join(path.read_bytes() for path in modules if path.parent.name not in left_out)

@@ -9,14 +9,13 @@ docs/benchmarks.md gives the method. The exit status is 1 if a peer's output dif
 
 import argparse
 import compileall
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import minigpt_input
-from benchmarks.corpora import CORPORA, DATA, corpus_text
+from benchmarks.corpora import CORPORA, corpus_text, share_vocabularies
 from benchmarks.tokenizer_cases import Cases, Race, Scaling
 from benchmarks.tokenizer_report import (
     RACE_HEADER,
@@ -83,7 +82,7 @@ def main(command_line: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("files", nargs="*", metavar="FILE", help="default: the shared corpora")
+    parser.add_argument("files", nargs="*", metavar="FILE", help="default: four public corpora")
     parser.add_argument("--rows", default="", metavar="REGEX", help="only rows whose name matches")
     parser.add_argument("--repeats", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md and .svg")
@@ -92,8 +91,7 @@ def main(command_line: list[str] | None = None) -> None:
         parser.error("--write replaces every figure on the page, so it takes no FILE or --rows")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
-    if DATA.exists():
-        os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(DATA / "tiktoken-cache"))
+    share_vocabularies()
     try:
         rows = run(arguments)
     except (MiniGPTError, OSError, re.error) as error:

@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import SHARED_DATA, shared_path
+from benchmarks.corpora import share_vocabularies
+from tests.support import published_tokenizer, shared_path
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -13,16 +14,12 @@ settings.register_profile(
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
-if SHARED_DATA.exists():
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(SHARED_DATA / "tiktoken-cache")
+share_vocabularies()
 
 
 @pytest.fixture
 def gpt2():
-    import minigpt_input
-
-    shared_path("tiktoken-cache")
-    return minigpt_input.load_tokenizer("gpt2")
+    return published_tokenizer("gpt2")
 
 
 @pytest.fixture

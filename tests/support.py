@@ -1,29 +1,73 @@
 """Test data, and a way to run the command."""
 
 import functools
-import lzma
+import random
 import subprocess
 import sys
-from pathlib import Path
+from pydoc_data.topics import topics
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
-SHARED_DATA = ROOT.parent / "shared" / "data"
-CORPORA = ("prose", "code", "multilingual", "cjk")
+from benchmarks import corpora
+from benchmarks.corpora import CORPORA as CORPORA
+from benchmarks.corpora import ROOT as ROOT
+from minigpt_input import load_tokenizer
+from minigpt_input.errors import DownloadError
+
+# For made-up text: the first and last code point of each script, and what follows a word.
+SCRIPTS = {
+    "multilingual": ["az", "àö", "αω", "ая", "את", "بغ", "कौ", "กู"],
+    "cjk": ["一俿", "ぁん", "ァン"],
+}
+AFTER_A_WORD = {"multilingual": [" "] * 12 + [", ", ".\n"], "cjk": [""] * 4 + ["、", "。\n"]}
 
 
+@functools.cache
+def _download_problem(fetch, name):
+    """Each download is tried once, so that with no network the tests do not wait again."""
+    try:
+        fetch(name)
+    except DownloadError as error:
+        return str(error)
+    return None
+
+
+def _fetched_or_skip(fetch, name):
+    if problem := _download_problem(fetch, name):
+        pytest.skip(f"needs {name}, and has neither a copy nor a network: {problem}")
+    return fetch(name)
+
+
+@functools.cache
 def shared_path(name):
-    """A path in the shared test data. The test skips if it is missing."""
-    path = SHARED_DATA / name
-    if not path.exists():
-        pytest.skip(f"needs ../shared/data/{name}")
-    return path
+    """A file of public data; see `benchmarks.corpora.data_path` for the names."""
+    return _fetched_or_skip(corpora.data_path, name)
+
+
+def published_tokenizer(name):
+    """One of OpenAI's encodings, newly loaded."""
+    return _fetched_or_skip(load_tokenizer, name)
 
 
 @functools.cache
 def corpus_text(name):
-    return lzma.decompress(shared_path(f"corpora/{name}.txt.xz").read_bytes()).decode()
+    """Much text of one kind. It differs between machines, so compare with a reference on it."""
+    try:
+        return corpora.corpus_text(name)
+    except DownloadError:
+        return "\n".join(topics.values()) * 2 if name == "prose" else made_up_text(name)
+
+
+def made_up_text(name, words=400_000):
+    """Random words in real scripts, a few of them common and most rare, as in a language."""
+    generator = random.Random(0)
+    lexicon = []
+    for _ in range(20_000):
+        first, last = map(ord, generator.choice(SCRIPTS[name]))
+        letters = generator.choices(range(first, last + 1), k=generator.randint(1, 6))
+        lexicon.append("".join(map(chr, letters)) + generator.choice(AFTER_A_WORD[name]))
+    weights = [1 / rank for rank in range(1, len(lexicon) + 1)]
+    return "".join(generator.choices(lexicon, weights, k=words))
 
 
 def documents_of(text, size=65536):
