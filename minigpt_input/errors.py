@@ -49,7 +49,11 @@ class FormatError(InputError):
     """A file that is damaged or unsupported. The message starts with its path and line."""
 
 
-class UnknownTokenError(MiniGPTError, KeyError):
+class WrongTypeError(InputError, TypeError):
+    """An argument of the wrong kind, such as bytes for a text or floats for IDs."""
+
+
+class UnknownTokenError(InputError, KeyError):
     """A token, word or ID that the vocabulary does not hold."""
 
 

@@ -1,14 +1,14 @@
 """Finding special and other added tokens in text, by tiktoken's rules."""
 
-import os
 import re
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 from minigpt_input.errors import InputError, SpecialTokenError
+from minigpt_input.lazy import lazy_property
 from minigpt_input.text.rules import AddedToken
-from minigpt_input.text.unicode import EDGE_CHARACTER
+from minigpt_input.text.unicode import BOUNDARY_CHARACTER
 
 Specials = Literal["all"] | Collection[str]
 
@@ -17,15 +17,26 @@ WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join
 )
 
 
+def _common_prefix(strings: Collection[str]) -> str:
+    """What all strings start with. The first and the last in sorted order differ soonest.
+
+    >>> _common_prefix(["<|pad|>", "<|end|>", "<|eos|>"])
+    '<|'
+    """
+    prefix, last = min(strings), max(strings)
+    agreeing = takewhile(lambda pair: pair[0] == pair[1], zip(prefix, last, strict=False))
+    return "".join(character for character, _ in agreeing)
+
+
 class Finder:
     """Finds any of some strings: the leftmost, and of those the longest."""
 
     def __init__(self, strings: Iterable[str]) -> None:
         self.strings = sorted(strings, key=len, reverse=True)
         # Most text holds none, and a search for this shows that several times sooner than `re`.
-        self.common_prefix = os.path.commonprefix(self.strings or [EDGE_CHARACTER])  # noqa: RUF071
+        self.common_prefix = _common_prefix(self.strings) if self.strings else BOUNDARY_CHARACTER
 
-    @cached_property
+    @lazy_property
     def pattern(self) -> re.Pattern[str]:
         # `re` tries alternatives one by one, and there may be a thousand. Grouped by the character
         # after the common prefix, most are passed over at once.

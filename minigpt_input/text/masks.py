@@ -1,12 +1,14 @@
 """The named split patterns as whole-array rules: which characters start a piece?
 
 A regular expression walks along the text. Here every character is judged at once, from its own
-class and its neighbours'. Each function takes a shape (see `unicode`) that ends in three or more
-edges, and returns a mask of the same length. An edge is a piece of its own.
+class and its neighbours'. Each function takes the classes of a text (see `unicode`), which end in
+three or more boundaries, and returns a mask of the same length. A boundary is a piece of its own.
+
+Here *punctuation* is all that is no letter, number or whitespace, so it takes in symbols and emoji.
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -22,27 +24,30 @@ from minigpt_input.arrays.bits import (
     unpack,
 )
 from minigpt_input.arrays.ragged import Array, Indices, Mask, place_in_chain
+from minigpt_input.lazy import lazy_property
 from minigpt_input.text.patterns import GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, PATTERNS, QWEN
-from minigpt_input.text.unicode import CASELESS, EDGE, LONG_S, MARK, within
+from minigpt_input.text.unicode import BOUNDARY, CASELESS, LONG_S, MARK, within
+
+_MAX_GUESSES = 4  # see `_o200k_punctuation`
 
 
-class Classes:
-    """The masks that every pattern uses. Marks count as signs."""
+class Masks:
+    """The masks that every pattern uses. Marks count as punctuation."""
 
-    def __init__(self, shape: Array) -> None:
-        self.shape = shape
-        self.edge = pack(shape == EDGE)
-        self.space = pack(shape == ord(" "))
-        self.white = pack(within(shape, ord("\t"), ord("\r"))) | self.space
-        self.number = pack(within(shape, ord("0"), ord("9")))
-        self.letter = pack(within(shape | 0x20, ord("a"), ord("z")))
-        self.letter |= pack(within(shape, CASELESS, LONG_S))
-        self.solid = ~(self.white | self.edge)
-        self.sign = self.solid & ~(self.letter | self.number)
+    def __init__(self, classes: Array) -> None:
+        self.classes = classes
+        self.boundary = pack(classes == BOUNDARY)
+        self.space = pack(classes == ord(" "))
+        self.white = pack(within(classes, ord("\t"), ord("\r"))) | self.space
+        self.number = pack(within(classes, ord("0"), ord("9")))
+        self.letter = pack(within(classes | 0x20, ord("a"), ord("z")))
+        self.letter |= pack(within(classes, CASELESS, LONG_S))
+        self.visible = ~(self.white | self.boundary)
+        self.punctuation = self.visible & ~(self.letter | self.number)
 
-    @cached_property
+    @lazy_property
     def line_end(self) -> Bits:
-        return pack(self.shape == ord("\n")) | pack(self.shape == ord("\r"))
+        return pack(self.classes == ord("\n")) | pack(self.classes == ord("\r"))
 
 
 @cache
@@ -57,108 +62,110 @@ def _contraction_lengths(ignore_case: bool) -> Array:
     return lengths
 
 
-def contractions(shape: Array, possible: Bits, ignore_case: bool) -> tuple[Indices, Indices]:
+def contractions(classes: Array, possible: Bits, ignore_case: bool) -> tuple[Indices, Indices]:
     """Where each `'s`, `'ll` and so on starts and ends, of those that start at `possible`."""
-    starts = (shape == ord("'")).nonzero()[0]
-    lengths = _contraction_lengths(ignore_case)[shape[starts + 1], shape[starts + 2]]
+    starts = (classes == ord("'")).nonzero()[0]
+    lengths = _contraction_lengths(ignore_case)[classes[starts + 1], classes[starts + 2]]
     is_contraction = (lengths > 0) & is_set(possible, starts)
     return starts[is_contraction], (starts + lengths)[is_contraction]
 
 
-def gpt2_starts(shape: Array) -> Mask:
+def gpt2_starts(classes: Array) -> Mask:
     """A piece is a run of one class, and takes the space before it."""
-    classes = Classes(shape)
-    starts = first_of_run(classes.letter) | first_of_run(classes.number)
-    starts |= first_of_run(classes.sign)
-    starts &= ~follows(classes.space)
-    starts |= first_of_run(classes.white) | classes.edge
-    starts |= classes.white & precedes(classes.solid)
+    masks = Masks(classes)
+    starts = first_of_run(masks.letter) | first_of_run(masks.number)
+    starts |= first_of_run(masks.punctuation)
+    starts &= ~follows(masks.space)
+    starts |= first_of_run(masks.white) | masks.boundary
+    starts |= masks.white & precedes(masks.visible)
 
-    apostrophes, ends = contractions(shape, starts, ignore_case=False)
-    mask = unpack(starts, len(shape))
+    apostrophes, ends = contractions(classes, starts, ignore_case=False)
+    mask = unpack(starts, len(classes))
     mask[apostrophes + 1], mask[ends] = False, True
     return mask
 
 
 def _starts_of_runs(
-    classes: Classes, word: Bits, sign: Bits, tail: Bits, *, digits: int, whole_at_end: bool
+    masks: Masks, word: Bits, punctuation: Bits, tail: Bits, *, digits: int, whole_at_end: bool
 ) -> Bits:
-    """What cl100k and o200k share. A `tail` is the line ends that a run of signs takes along."""
-    sign_start = first_of_run(sign) & ~follows(classes.space)
-    prefix = sign_start | (classes.white & ~classes.line_end)  # joins a word directly after it
-    starts: Bits = sign_start | classes.edge | (first_of_run(word) & ~follows(prefix))
+    """What cl100k and o200k share. A `tail` is the line ends that punctuation takes along."""
+    punctuation_start = first_of_run(punctuation) & ~follows(masks.space)
+    # A prefix joins a word directly after it.
+    prefix = punctuation_start | (masks.white & ~masks.line_end)
+    starts: Bits = punctuation_start | masks.boundary | (first_of_run(word) & ~follows(prefix))
 
-    ends_group = classes.number  # a digit with enough digits before it to step here
+    ends_group = masks.number  # a digit with enough digits before it to step here
     for _ in range(digits - 1):
         ends_group = ends_group & follows(ends_group)
-    starts |= spread(first_of_run(classes.number), ends_group, step=digits)
+    starts |= spread(first_of_run(masks.number), ends_group, step=digits)
 
     # Whitespace goes in three parts: up to its last line end, the rest, and its last character.
-    white = classes.white & ~tail
-    closes_head = classes.line_end | precedes(classes.edge) if whole_at_end else classes.line_end
+    white = masks.white & ~tail
+    closes_head = masks.line_end | precedes(masks.boundary) if whole_at_end else masks.line_end
     head = spread(white & closes_head, white, precedes)
     rest = white & ~head
-    starts |= first_of_run(head) | first_of_run(rest) | (rest & precedes(classes.solid))
+    starts |= first_of_run(head) | first_of_run(rest) | (rest & precedes(masks.visible))
     return starts
 
 
-def cl100k_starts(shape: Array, digits: int = 3, whole_at_end: bool = True) -> Mask:
-    """Words take one space or sign before them, signs take line ends, digits go in threes."""
-    classes = Classes(shape)
-    tail = spread(classes.line_end & follows(classes.sign), classes.line_end)
+def cl100k_starts(classes: Array, digits: int = 3, whole_at_end: bool = True) -> Mask:
+    """Words take a space or punctuation before them, and punctuation the line ends after it."""
+    masks = Masks(classes)
+    tail = spread(masks.line_end & follows(masks.punctuation), masks.line_end)
     starts = _starts_of_runs(
-        classes, classes.letter, classes.sign, tail, digits=digits, whole_at_end=whole_at_end
+        masks, masks.letter, masks.punctuation, tail, digits=digits, whole_at_end=whole_at_end
     )
-    _, ends = contractions(shape, starts, ignore_case=True)
-    mask = unpack(starts, len(shape))
+    _, ends = contractions(classes, starts, ignore_case=True)
+    mask = unpack(starts, len(classes))
     mask[ends] = True
     return mask
 
 
-def o200k_starts(shape: Array) -> Mask | None:
+def o200k_starts(classes: Array) -> Mask | None:
     """Like cl100k, but words part at changes of case, and keep their marks and contractions."""
-    classes = Classes(shape)
-    mark = pack(shape == MARK)
-    if (signs_and_tails := _o200k_signs(classes, mark)) is None:
+    masks = Masks(classes)
+    mark = pack(classes == MARK)
+    if (punctuation_and_tails := _o200k_punctuation(masks, mark)) is None:
         return None
-    sign, tail = signs_and_tails
-    word = (classes.letter | mark) & ~sign
+    punctuation, tail = punctuation_and_tails
+    word = (masks.letter | mark) & ~punctuation
 
     # A contraction belongs to no run, so nothing starts in it and whatever follows starts anew.
-    apostrophes, ends = _unchained(*contractions(shape, follows(word), ignore_case=True))
-    in_contraction = np.zeros(len(shape), np.bool_)
+    apostrophes, ends = _unchained(*contractions(classes, follows(word), ignore_case=True))
+    in_contraction = np.zeros(len(classes), np.bool_)
     in_contraction[apostrophes] = in_contraction[apostrophes + 1] = in_contraction[ends - 1] = True
     outside = ~pack(in_contraction)
     word &= outside
-    starts = _starts_of_runs(classes, word, sign & outside, tail, digits=3, whole_at_end=False)
+    starts = _starts_of_runs(masks, word, punctuation & outside, tail, digits=3, whole_at_end=False)
 
-    upper = word & pack(within(shape, ord("A"), ord("Z")))
-    either_case = word & (pack(shape == CASELESS) | mark)
+    upper = word & pack(within(classes, ord("A"), ord("Z")))
+    either_case = word & (pack(classes == CASELESS) | mark)
     lower = spread(word & ~(upper | either_case), either_case)  # and what goes on from lower case
     starts |= upper & follows(lower)
     ends_in_capitals = spread(upper & ~precedes(word), upper, precedes)
     starts |= ends_in_capitals & follows(either_case)  # 中AB is two pieces, but 中Ab is one
-    return unpack(starts, len(shape))
+    return unpack(starts, len(classes))
 
 
-def _o200k_signs(classes: Classes, mark: Bits) -> tuple[Bits, Bits] | None:
-    """Signs, with the marks that they swallow, and their tails of line ends and slashes.
+def _o200k_punctuation(masks: Masks, mark: Bits) -> tuple[Bits, Bits] | None:
+    """Punctuation, with the marks that it swallows, and its tails of line ends and slashes.
 
     Each depends on the other, so guess and correct until nothing changes. Real text takes one
     or two passes. For text built to need many, give None: the regular expression will do it.
     """
-    slash = pack(classes.shape == ord("/"))
-    unmarked = classes.sign & ~mark
-    tail = spread(classes.line_end & follows(unmarked), classes.line_end | slash)
+    slash = pack(masks.classes == ord("/"))
+    unmarked = masks.punctuation & ~mark
+    tail = spread(masks.line_end & follows(unmarked), masks.line_end | slash)
     if not (mark & follows(unmarked)).any():
         return unmarked & ~tail, tail
-    for _ in range(4):
-        sign = unmarked & ~tail
-        # A sign that starts a piece is the prefix of a word, if a mark follows it.
-        sign |= spread(sign & follows(sign | classes.space), sign | mark)
-        guess, tail = tail, spread(classes.line_end & follows(sign), classes.line_end | slash)
+    for _ in range(_MAX_GUESSES):
+        punctuation = unmarked & ~tail
+        # Punctuation that starts a piece is the prefix of a word, if a mark follows it.
+        punctuation |= spread(punctuation & follows(punctuation | masks.space), punctuation | mark)
+        guess = tail
+        tail = spread(masks.line_end & follows(punctuation), masks.line_end | slash)
         if not ((guess ^ tail) & slash).any():
-            return sign, tail
+            return punctuation, tail
     return None
 
 

@@ -1,6 +1,5 @@
 """Text to pieces: a list of strings for a short text, or blocks of arrays for a long one."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,51 +8,43 @@ import numpy as np
 
 from minigpt_input.arrays.piece_table import PADDING
 from minigpt_input.arrays.ragged import Array, Indices, offsets_of
+from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
 from minigpt_input.text.added_tokens import Specials, TokenPolicy
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.normalizing import nfc
-from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.patterns import resolve_pattern
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 from minigpt_input.text.steps import splitter_for
 from minigpt_input.text.unicode import (
-    EDGE,
-    EDGE_CHARACTER,
+    BOUNDARY,
+    BOUNDARY_CHARACTER,
+    class_table,
+    classes_of_bytes,
     code_points,
-    shape_of_bytes,
-    shape_table,
     well_formed,
 )
 
 BLOCK_SIZE = 1 << 18  # characters
 
-# glibc hands freed memory back to the system, only to fault it in again for the next block. Once
-# it has seen an array of this size freed, it keeps that much. The pages are never touched.
-np.empty(31 << 20, np.uint8)
-
-EDGE_PIECE = bytes([EDGE])
-# What an edge can stand for, besides the ID of an added token.
+BOUNDARY_PIECE = bytes([BOUNDARY])
+# What a boundary can stand for, besides the ID of an added token.
 END_OF_DOCUMENT = -1
 END_OF_PART = -2  # an earlier step cut the text here
 
 
 class Block(NamedTuple):
-    """Texts joined by edges, and cut into pieces. Each edge is a piece."""
+    """Texts joined by boundaries, and cut into pieces. Each boundary is a piece."""
 
     data: Array  # (bytes + padding,) uint8
     offsets: Indices  # (pieces + 1,)
-    edges: Indices  # what each edge stands for
+    boundaries: Indices  # what each boundary stands for
 
 
 def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
     """Rules for a pattern's name or a regular expression. The tokens' IDs are not yet final."""
-    if not isinstance(pattern, str) or (
-        re.fullmatch(r"[\w-]*", pattern) and pattern not in PATTERNS
-    ):
-        raise InputError(
-            f"unknown pattern {pattern!r}; use {', '.join(PATTERNS)} or a regular expression"
-        )
+    pattern = resolve_pattern(pattern)
     if isinstance(special_tokens, str) or not isinstance(special_tokens, Sequence):
         raise InputError(
             f"special_tokens must be a list, whose order gives the IDs, "
@@ -63,7 +54,7 @@ def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
         if not isinstance(token, str) or not token or well_formed(token) != token:
             raise InputError(f"a special token must be a string of valid text, not {token!r}")
     added = tuple(map(AddedToken, dict.fromkeys(special_tokens), range(len(special_tokens))))
-    return SplitRules((Split(PATTERNS.get(pattern, pattern)),), added)
+    return SplitRules((Split(pattern),), added)
 
 
 class Pretokenizer(Cutter):
@@ -112,8 +103,7 @@ class Pretokenizer(Cutter):
         self, text: str, policy: TokenPolicy, steps: int | None = None
     ) -> Sequence[str | AddedToken]:
         """Added tokens, and the text between them as the first `steps` steps cut it."""
-        if not isinstance(text, str):
-            raise _not_text(text)
+        check_text(text)
         text = text if text.isascii() else well_formed(text)
         if self._only_splitter and steps is None and policy.any.common_prefix not in text:
             return self._only_splitter(text)  # the usual case, where every call counts
@@ -138,12 +128,11 @@ class Pretokenizer(Cutter):
     # The whole-array way
 
     def blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[Block]:
-        """Short texts share a block and long ones span several. An edge ends each text."""
+        """Short texts share a block and long ones span several. A boundary ends each text."""
         group: list[str] = []
         size = 0
         for text in texts:
-            if not isinstance(text, str):
-                raise _not_text(text)
+            check_text(text)
             group.append(text)
             size += len(text) + 1
             if size < BLOCK_SIZE:
@@ -160,47 +149,49 @@ class Pretokenizer(Cutter):
             yield self._block(group, policy)
 
     def _block(self, texts: list[str], policy: TokenPolicy, unfinished: bool = False) -> Block:
-        parts, edges = self._parts(texts, policy)
+        parts, boundaries = self._parts(texts, policy)
         if unfinished:
-            edges[-1] = END_OF_PART
+            boundaries[-1] = END_OF_PART
         try:
             data = _joined(parts)
         except UnicodeEncodeError:
             parts = [well_formed(part) for part in parts]
             data = _joined(parts)
         offsets = self._offsets_by_masks(parts, data)
-        return Block(data, self._offsets_by_regex(parts) if offsets is None else offsets, edges)
+        return Block(
+            data, self._offsets_by_regex(parts) if offsets is None else offsets, boundaries
+        )
 
     def _parts(self, texts: list[str], policy: TokenPolicy) -> tuple[list[str], Indices]:
-        """The texts as they are before the last step, and the edge that follows each part."""
+        """The texts as they are before the last step, and the boundary that follows each part."""
         if len(self.splitters) == 1 and not (self.rules.nfc or policy.any.search("".join(texts))):
             return texts, np.full(len(texts), END_OF_DOCUMENT)
-        parts, edges = [], []
+        parts, boundaries = [], []
         for text in texts:
             for part in self.split(text, policy, steps=-1):
                 parts.append(part if isinstance(part, str) else "")
-                edges.append(END_OF_PART if isinstance(part, str) else part.id)
+                boundaries.append(END_OF_PART if isinstance(part, str) else part.id)
             parts.append("")
-            edges.append(END_OF_DOCUMENT)
-        return parts, np.array(edges)
+            boundaries.append(END_OF_DOCUMENT)
+        return parts, np.array(boundaries)
 
     def _offsets_by_masks(self, parts: list[str], data: Array) -> Indices | None:
         """Masks have one value for each character. There are three ways to get at the bytes."""
         if self.mask_rule is None:
             return None
-        end = 1 - len(PADDING)  # the first edge of the padding ends the last piece
+        end = 1 - len(PADDING)  # the first boundary of the padding ends the last piece
         extra_bytes = len(data) - sum(map(len, parts)) - len(parts) - len(PADDING)
         if not extra_bytes:
             starts = self.mask_rule(data)
             return None if starts is None else starts[:end].nonzero()[0]
         begins_character = data.view(np.int8) >= -0x40  # all but 0x80 to 0xBF
         if extra_bytes < len(data) // 20:  # indexing by a mask is quick if it has long runs
-            if (starts := self.mask_rule(shape_of_bytes(data, begins_character))) is None:
+            if (starts := self.mask_rule(classes_of_bytes(data, begins_character))) is None:
                 return None
             begins_character[begins_character.copy()] = starts
             return begins_character[:end].nonzero()[0]
-        text = EDGE_CHARACTER.join([*parts, EDGE_CHARACTER * len(PADDING)])
-        if (starts := self.mask_rule(shape_table().take(code_points(text)))) is None:
+        text = BOUNDARY_CHARACTER.join([*parts, BOUNDARY_CHARACTER * len(PADDING)])
+        if (starts := self.mask_rule(class_table().take(code_points(text)))) is None:
             return None
         return begins_character.nonzero()[0].take(starts[:end].nonzero()[0])
 
@@ -209,13 +200,9 @@ class Pretokenizer(Cutter):
         for part in parts:
             if part:
                 pieces += map(str.encode, self.splitters[-1](part))
-            pieces.append(EDGE_PIECE)
+            pieces.append(BOUNDARY_PIECE)
         return offsets_of(np.fromiter(map(len, pieces), np.intp, len(pieces)))
 
 
 def _joined(parts: list[str]) -> Array:
-    return np.frombuffer(EDGE_PIECE.join([*map(str.encode, parts), PADDING]), np.uint8)
-
-
-def _not_text(value: object) -> TypeError:
-    return TypeError(f"a text must be a str, not {type(value).__name__}; decode or convert it")
+    return np.frombuffer(BOUNDARY_PIECE.join([*map(str.encode, parts), PADDING]), np.uint8)

@@ -1,7 +1,7 @@
-"""The shape of a text: one byte for each character, saying what the split patterns see in it.
+"""The class of each character, as one byte: all that the named split patterns see in it.
 
-An ASCII character is its own shape. Any other gets a stand-in of its class, so `Él 中½` has the
-shape `Al \\x800`. Classes are those of Unicode 16.0, as in tiktoken, whatever Python knows.
+Each ASCII character is a class of its own. Any other gets a stand-in of its kind, so `Él 中½` has
+the classes `Al \\x800`. Kinds are those of Unicode 16.0, as in tiktoken, whatever Python knows.
 """
 
 import os
@@ -21,8 +21,8 @@ CASELESS = 0x80  # a letter that is neither upper nor lower case, such as 中
 LONG_S = 0x81  # ſ is lower case, and matches the s of 's where case is ignored
 MARK = 0x82  # an accent or vowel sign that combines with the character before it
 UNASSIGNED = 0x83
-EDGE = 0xFF  # never part of UTF-8, so it can stand between texts, and after the last
-EDGE_CHARACTER = "\udcff"  # a surrogate, so no well-formed text holds it either
+BOUNDARY = 0xFF  # never occurs in UTF-8, so it can stand between texts, and after the last
+BOUNDARY_CHARACTER = "\udcff"  # a surrogate, so no well-formed text holds it either
 
 _STAND_INS = {
     "upper": ord("A"), "lower": ord("a"), "number": ord("0"), "white": ord("\t"),
@@ -31,33 +31,33 @@ _STAND_INS = {
 
 
 @cache
-def shape_table() -> Array:
-    """The shape of every code point, as uint8."""
+def class_table() -> Array:
+    """The class of every code point, as uint8."""
     with open(TABLE_PATH, encoding="ascii") as file:
         fields = file.read().split()
     run_lengths = np.diff([*map(int, fields[::2]), CODE_POINTS])
     table = np.array([_STAND_INS[name] for name in fields[1::2]], np.uint8).repeat(run_lengths)
     table[:0x80] = np.arange(0x80)
     table[ord("ſ")] = LONG_S
-    table[ord(EDGE_CHARACTER)] = EDGE
+    table[ord(BOUNDARY_CHARACTER)] = BOUNDARY
     return table
 
 
 @cache
-def _shape_characters() -> str:
+def _class_characters() -> str:
     # In a string, a stand-in is a real character of its class.
-    characters = shape_table().tobytes().decode("latin-1").replace(chr(UNASSIGNED), "!")
+    characters = class_table().tobytes().decode("latin-1").replace(chr(UNASSIGNED), "!")
     for stand_in, character in ((CASELESS, "ª"), (LONG_S, "ſ"), (MARK, "\u0300")):
         characters = characters.replace(chr(stand_in), character)
     return characters
 
 
-def shape_of_text(text: str) -> str:
+def classes_of_text(text: str) -> str:
     """
-    >>> shape_of_text("Él\u3000½€")
+    >>> classes_of_text("Él\u3000½€")
     'Al\\t0!'
     """
-    return text if text.isascii() else text.translate(_shape_characters())
+    return text if text.isascii() else text.translate(_class_characters())
 
 
 def code_points(text: str) -> Array:
@@ -71,13 +71,13 @@ def within(values: Array, low: int, high: int) -> Mask:
     return inside
 
 
-def shape_of_bytes(data: Array, begins_character: Mask) -> Array:
-    """The shape of UTF-8 with edges in it. It is quick if few characters are not ASCII."""
+def classes_of_bytes(data: Array, begins_character: Mask) -> Array:
+    """The classes of UTF-8 with boundaries in it. It is quick if few characters are not ASCII."""
     wide = within(data, 0x80, 0xF7).nonzero()[0]
     characters = data.take(wide).tobytes().decode()
-    shape = data.copy()
-    shape[wide[begins_character.take(wide)]] = shape_table().take(code_points(characters))
-    return shape[begins_character]
+    classes = data.copy()
+    classes[wide[begins_character.take(wide)]] = class_table().take(code_points(characters))
+    return classes[begins_character]
 
 
 def well_formed(text: str) -> str:
@@ -91,3 +91,6 @@ def well_formed(text: str) -> str:
     except UnicodeEncodeError:
         return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     return text
+
+
+EDGE, shape_table, shape_of_text = BOUNDARY, class_table, classes_of_text

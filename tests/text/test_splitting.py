@@ -12,7 +12,7 @@ from minigpt_input.testing import tricky_text
 from minigpt_input.text.added_tokens import Finder, TokenFinder
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.pretokenizer import EDGE_PIECE, Pretokenizer, training_rules
+from minigpt_input.text.pretokenizer import BOUNDARY_PIECE, Pretokenizer, training_rules
 from minigpt_input.text.rules import AddedToken, Digits, PrefixSpace, Split, SplitRules
 from minigpt_input.text.unicode import TABLE_PATH
 
@@ -36,7 +36,7 @@ def by_blocks(splitter, texts):
     for block in splitter.blocks(texts, splitter.policy("all")):
         data = block.data.tobytes()
         pieces += [data[start:end] for start, end in pairwise(block.offsets.tolist())]
-    return [piece for piece in pieces if piece != EDGE_PIECE]
+    return [piece for piece in pieces if piece != BOUNDARY_PIECE]
 
 
 @every_spelling

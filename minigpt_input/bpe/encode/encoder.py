@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minigpt_input.arrays.piece_table import padded
-from minigpt_input.arrays.ragged import Array, Indices, Ragged, grouped
+from minigpt_input.arrays.ragged import Array, Indices, Ragged, grouped, with_room
 from minigpt_input.bpe.encode.piece_cache import EDGE_ID, ArrayCache
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.added_tokens import TokenPolicy
@@ -47,6 +47,21 @@ class Encoder:
                 self._array_cache = ArrayCache(self.vocabulary)
             return self._array_cache
 
+    def build_tables(self) -> None:
+        self.array_cache()
+
+    def encode_ragged(self, texts: Iterable[str], policy: TokenPolicy) -> Ragged:
+        characters = sum(map(length_hint, texts)) if isinstance(texts, list | tuple) else 0
+        ids = np.empty(characters, np.uint32)
+        size, offsets = 0, [np.zeros(1, np.intp)]
+        for block in self.encode_blocks(texts, policy):
+            offsets.append(block.document_ends + size)
+            start, size = size, size + len(block.ids)
+            ids = with_room(ids, size)
+            ids[start:size] = block.ids
+        ids.resize(size, refcheck=False)
+        return Ragged(ids, np.concatenate(offsets))
+
     def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:
         """The caller's iterator is read ahead, because it may wait for a thread that encodes."""
         for batch in [texts] if isinstance(texts, list | tuple) else _read_ahead(texts):
@@ -58,7 +73,7 @@ class Encoder:
                 # The cache is put back only if it is sound: not after an error or Ctrl-C.
                 cache, self._array_cache = self.array_cache(), None
                 numbered = [
-                    (cache.number(block.data, block.offsets).astype(np.int32), block.edges)
+                    (cache.number(block.data, block.offsets).astype(np.int32), block.boundaries)
                     for block in chain([first], islice(blocks, POOLED_BLOCKS - 1))
                 ]
                 rows = cache.rows()

@@ -12,6 +12,13 @@ _SINGLE_BYTES = [bytes([byte]) for byte in range(256)]
 _SHORT, _WINDOW = 64, 1024  # bytes
 
 
+def ids_of_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
+    """The IDs of one piece, which may be any bytes."""
+    if vocabulary.whole_pieces and (token_id := vocabulary.token_ids.get(piece)) is not None:
+        return [token_id]
+    return merge_piece(piece, vocabulary)
+
+
 def merge_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
     """The IDs that merging gives. The whole-piece rule is left to the caller."""
     tokens = merge_tokens(piece, vocabulary.quick_priority)
