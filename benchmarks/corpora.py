@@ -3,7 +3,6 @@
 A copy in ../shared/data is used where it lies. Anything else is downloaded once, into .data_cache.
 """
 
-import gzip
 import lzma
 import os
 import sysconfig
@@ -46,8 +45,8 @@ PUBLIC_FILES = {
     "udhr2.zip": PublicFile(
         f"{_NLTK}/udhr2.zip", "0796c314b09a930c989c6f9d93d226af9af13feccd88496e196c743dd266c7f3"
     ),
-    "japanese.txt.gz": PublicFile(f"{_DEBIAN}/debian-reference.ja.txt.gz"),
-    "chinese.txt.gz": PublicFile(f"{_DEBIAN}/debian-reference.zh-cn.txt.gz"),
+    "japanese.txt": PublicFile(f"{_DEBIAN}/debian-reference.ja.txt"),
+    "chinese.txt": PublicFile(f"{_DEBIAN}/debian-reference.zh-cn.txt"),
 }
 
 
@@ -98,8 +97,8 @@ def corpus_text(name: str) -> str:
         case "multilingual":
             return _texts_in("udhr2.zip").decode()
         case "cjk":
-            manuals = map(data_path, ["japanese.txt.gz", "chinese.txt.gz"])
-            return b"".join(gzip.decompress(path.read_bytes()) for path in manuals).decode()
+            manuals = map(data_path, ["japanese.txt", "chinese.txt"])
+            return b"".join(path.read_bytes() for path in manuals).decode()
     raise ValueError(f"the corpora are {', '.join(CORPORA)}, not {name!r}")
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import random
+import re
 import subprocess
 import sys
 from pydoc_data.topics import topics
@@ -55,7 +56,12 @@ def corpus_text(name):
     try:
         return corpora.corpus_text(name)
     except DownloadError:
-        return "\n".join(topics.values()) * 2 if name == "prose" else made_up_text(name)
+        return pythons_own_prose() if name == "prose" else made_up_text(name)
+
+
+def pythons_own_prose():
+    """The reference manual, and the comments of the standard library."""
+    return "\n".join([*topics.values(), *re.findall("# (.*)", corpus_text("code"))])
 
 
 def made_up_text(name, words=400_000):

@@ -1,6 +1,5 @@
 """How a bare clone gets its data. A loopback server stands in for the public addresses."""
 
-import gzip
 import threading
 from functools import partial
 from hashlib import sha256
@@ -66,8 +65,8 @@ def test_the_corpora_are_built_from_public_files(site):
         books.writestr("gutenberg/b.txt", "café".encode("latin-1"))
         books.writestr("gutenberg/a.txt", "Emma")
         udhr.writestr("udhr2/ell.txt", "άρθρο")
-    (site / "japanese.txt.gz").write_bytes(gzip.compress("猫".encode()))
-    (site / "chinese.txt.gz").write_bytes(gzip.compress("狗".encode()))
+    (site / "japanese.txt").write_bytes("猫".encode())
+    (site / "chinese.txt").write_bytes("狗".encode())
     assert corpus_text("prose") == "Emma\ncafé"
     assert corpus_text("multilingual") == data_path("udhr/ell.txt").read_text("utf-8") == "άρθρο"
     assert corpus_text("cjk") == "猫狗"
