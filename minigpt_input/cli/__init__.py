@@ -2,27 +2,54 @@
 
 Each command is a module with `add_arguments(parser)` and `run(arguments)`. Its docstring is its
 help, and the first line is its summary. `run` may return an exit status.
+
+What no command may forget is done here: the file that `arguments.output` names is kept off the
+inputs, and errors and warnings are printed with the command's own flags.
 """
 
 import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from importlib import import_module
+from typing import Any
 
+from minigpt_input.cli.parser import CommandParser
 from minigpt_input.display import printable
-from minigpt_input.errors import MiniGPTError
+from minigpt_input.errors import Message, MiniGPTError, MiniGPTWarning
+from minigpt_input.files import guarding, plan_output
+from minigpt_input.files.paths import descriptor_of
 
 COMMANDS = (
-    "demo", "train", "encode", "decode", "count", "convert", "prepare", "export",
-    "explain", "playground", "stats", "compare", "plot",
-    "fit", "generate", "crosscheck", "vectors", "query", "ngram", "bench",
-)  # fmt: skip
+    "demo",
+    "train",
+    "encode",
+    "decode",
+    "count",
+    "convert",
+    "prepare",
+    "export",
+    "explain",
+    "playground",
+    "stats",
+    "compare",
+    "plot",
+    "fit",
+    "generate",
+    "crosscheck",
+    "vectors",
+    "query",
+    "ngram",
+    "bench",
+)
+_STANDARD_OUTPUT = 1  # its file descriptor
 
 
 def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = CommandParser(
         prog="minigpt-input",
         description="From raw text to a GPT's first layer. Start with: minigpt-input demo",
         epilog="Exit status: 0 on success, 1 on bad input or a failed check, 2 on bad usage.",
@@ -50,7 +77,8 @@ def main(command_line: Sequence[str] | None = None) -> int:
     # Import only the command that runs.
     arguments = build_parser(words[:1] if words[0] in COMMANDS else COMMANDS).parse_args(words)
     try:
-        status: int = arguments.run(arguments) or 0
+        with guarding(), _warnings_as_notes(arguments.flags):
+            status = _run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain about that too.
@@ -59,12 +87,44 @@ def main(command_line: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except (MiniGPTError, OSError, MemoryError) as error:
-        print(f"minigpt-input: error: {printable(_describe(error))}", file=sys.stderr)
+        _tell(f"error: {_describe(error, arguments.flags)}")
         return 1
     return status
 
 
-def _describe(error: Exception) -> str:
+def _run(arguments: argparse.Namespace) -> int:
+    output = getattr(arguments, "output", None)
+    if output not in (None, "-"):
+        plan_output(output)
+    # With -o /dev/stdout, a summary would end up inside the file.
+    shares_stdout = output is not None and descriptor_of(output) == _STANDARD_OUTPUT
+    with redirect_stdout(sys.stderr) if shares_stdout else nullcontext():
+        return arguments.run(arguments) or 0
+
+
+@contextmanager
+def _warnings_as_notes(flags: Mapping[str, str]) -> Iterator[None]:
+    """Print each of our warnings once, as a line that names no source file."""
+    with warnings.catch_warnings(action="default", category=MiniGPTWarning):
+        show_others = warnings.showwarning
+
+        def show(message: Warning | str, *place: Any, **more: Any) -> None:
+            if isinstance(message, MiniGPTWarning):
+                _tell(message.spelled(flags))
+            else:
+                show_others(message, *place, **more)
+
+        warnings.showwarning = show
+        yield
+
+
+def _tell(text: str) -> None:
+    print(f"minigpt-input: {printable(text)}", file=sys.stderr)
+
+
+def _describe(error: Exception, flags: Mapping[str, str]) -> str:
+    if isinstance(error, Message):
+        return error.spelled(flags)
     if isinstance(error, MemoryError):
         return f"out of memory; use smaller sizes or less input. {error}"
     if isinstance(error, OSError) and error.filename is not None:

@@ -13,11 +13,11 @@ examples:
 import argparse
 from typing import Any
 
-from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
+from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.display import printable
 from minigpt_input.errors import InputError
-from minigpt_input.formats.reading import local_files
+from minigpt_input.files import plan_output
 from minigpt_input.formats.writing import FORMATS, destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.tokenizers.bpe import BPETokenizer
@@ -54,9 +54,8 @@ def _text_and_id(argument: str) -> tuple[str, int]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    inputs = [*map(str, local_files(arguments.source))]
     for output in destination(arguments.output, arguments.format)[1]:
-        check_not_an_input(str(output), inputs)
+        plan_output(output)
     special_tokens = arguments.special_token and dict(arguments.special_token)
     tokenizer = load_tokenizer(
         arguments.source, pattern=arguments.pattern, special_tokens=special_tokens

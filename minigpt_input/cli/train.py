@@ -8,9 +8,7 @@ examples:
 
 import argparse
 import os
-import sys
 import time
-import warnings
 from typing import get_args
 
 from minigpt_input.bpe.vocabulary import TieBreak
@@ -20,10 +18,12 @@ from minigpt_input.cli.corpus_options import (
     corpus_from,
     executor_from,
 )
-from minigpt_input.cli.output import add_json_option, check_not_an_input, print_json
+from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.display import one_line
-from minigpt_input.errors import InputError, StoppedEarlyWarning
+from minigpt_input.errors import InputError
+from minigpt_input.files import note_input, plan_output
+from minigpt_input.formats.folders import check_folder
 from minigpt_input.formats.writing import destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.tokenizers.bpe import BPETokenizer
@@ -74,12 +74,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(
             f"{path} could not hold the pattern; train to a .json file, then convert it"
         )
-    check_not_an_input(str(path), [source.name for source in corpus.sources])
+    plan_output(path)
+    check_folder(path, None)
+    for source in corpus.sources:
+        note_input(source.path)
     base = None if arguments.base is None else load_bpe_tokenizer(arguments.base)
 
     started = time.perf_counter()
-    with executor_from(arguments) as executor, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", StoppedEarlyWarning)
+    with executor_from(arguments) as executor:
         vocabulary = BPETokenizer.train(
             corpus,
             arguments.vocab_size,
@@ -95,9 +97,6 @@ def run(arguments: argparse.Namespace) -> None:
     seconds = time.perf_counter() - started
     write_vocabulary(vocabulary, path)
 
-    for warning in caught:
-        message = str(warning.message).replace("min_frequency", "--min-frequency")
-        print(f"minigpt-input: {message}", file=sys.stderr)
     assert vocabulary.training
     merges = len(vocabulary.training.merge_counts)
     if arguments.json:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from minigpt_input.errors import DownloadError, InputError, needs_extra
-from minigpt_input.files import StrPath
+from minigpt_input.files import StrPath, note_input
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _FILE_SUFFIXES = (".json", ".txt", ".bpe", ".tiktoken", ".model", ".safetensors")
@@ -29,6 +29,7 @@ def model_file(source: StrPath, filename: str) -> Path:
     """The path of `filename` in a folder or a hub repository, downloaded if need be."""
     if (path := find_model_file(source, filename)) is None:
         raise InputError(f"{source} holds no {filename}")
+    note_input(path)
     return path
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
 from minigpt_input.errors import FormatError
-from minigpt_input.files import StrPath
+from minigpt_input.files import StrPath, note_input
 from minigpt_input.formats.downloads import MAX_FILE_BYTES
 
 MAX_NESTING = 32  # of one part of a tokenizer.json; real ones reach 7
@@ -22,6 +22,7 @@ _PUNCTUATION = re.compile(r"\s*[\[{:,]?\s*")
 
 
 def read_bytes(path: StrPath) -> bytes:
+    note_input(path)
     with open(path, "rb") as file:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:

@@ -11,6 +11,7 @@ from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import DownloadError, InputError, MissingExtraError
 from minigpt_input.files import StrPath
+from minigpt_input.files.results import BESIDE_A_PAIR, MAIN_TOKENIZER_FILES
 from minigpt_input.formats.encodings import ENCODINGS, FILE_HASHES, encoding_rules
 from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens, parse_pair
 from minigpt_input.formats.hub import find_model_file, is_hub_id
@@ -22,8 +23,6 @@ from minigpt_input.text.pretokenizer import training_rules
 from minigpt_input.text.rules import AddedToken, SplitRules, Step
 
 _PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
-_IN_A_FOLDER = ("tokenizer.json", "vocab.json", "encoder.json", "tokenizer.tiktoken")
-_BESIDE_A_PAIR = ("tokenizer_config.json", "added_tokens.json")
 _JSON_START = re.compile(r'\s*\{\s*"[^\r\n]')  # the line `{ "` alone is a merge
 
 
@@ -65,24 +64,17 @@ def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
         raise type(error)(f"{problem}. {choices}") from error
 
 
-def local_files(source: StrPath) -> list[Path]:
-    """The files that reading a file or a folder may open. Not all of them need exist."""
-    if source in ENCODINGS or not os.path.exists(source):
-        return []
-    path = _main_file(source) if os.path.isdir(source) else Path(source)
-    partner = _partner(path)
-    return [path, partner, *map(path.with_name, _BESIDE_A_PAIR)] if partner else [path]
-
-
 def _main_file(source: StrPath) -> Path:
     """The file to read in a folder or a repository. Those that go with it are fetched too."""
-    for name in _IN_A_FOLDER:
+    for name in MAIN_TOKENIZER_FILES:
         if path := find_model_file(source, name):
             if name == "vocab.json":
-                for companion in ("merges.txt", *_BESIDE_A_PAIR):
+                for companion in ("merges.txt", *BESIDE_A_PAIR):
                     find_model_file(source, companion)
             return path
-    raise InputError(f"{source} holds none of {', '.join(_IN_A_FOLDER)}; give a file's path")
+    raise InputError(
+        f"{source} holds none of {', '.join(MAIN_TOKENIZER_FILES)}; give a file's path"
+    )
 
 
 def _read_file(path: Path, name: str, given: Given) -> Vocabulary | WordList:
@@ -129,7 +121,7 @@ def _existing_partner(path: Path) -> Path:
 def _read_pair(path: Path, vocab: Node, merges: TextFile, name: str, given: Given) -> Vocabulary:
     config, extra_ids = (
         TextFile.read(beside).json() if beside.exists() else None
-        for beside in map(path.with_name, _BESIDE_A_PAIR)
+        for beside in map(path.with_name, BESIDE_A_PAIR)
     )
     steps = configured_steps(config, given.steps)
     pair = parse_pair(

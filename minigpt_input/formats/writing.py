@@ -1,6 +1,5 @@
 """A vocabulary to any of three formats. An export that would change IDs is refused."""
 
-import os
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +8,14 @@ from typing import NamedTuple
 from minigpt_input.bpe.conversion import check_same_ids
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import FormatError, InputError
-from minigpt_input.files import StrPath, atomic_writer, write_atomically
+from minigpt_input.files import StrPath, atomic_writer, file_in, write_atomically
+from minigpt_input.formats.folders import check_folder
 from minigpt_input.formats.gpt2_files import LOOKS_SPECIAL, format_pair, parse_pair
 from minigpt_input.formats.parsing import TextFile, brief, json_bytes
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.ranks import format_ranks
 from minigpt_input.formats.tokenizer_json import write_document
+from minigpt_input.formats.word_lists import WordList, write_word_list
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.patterns import GPT2_ORIGINAL
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
@@ -34,41 +35,45 @@ def write_vocabulary(vocabulary: Vocabulary, path: StrPath, format: str | None =
     By default a name that ends in .tiktoken gets that format, and any other gets json.
     """
     format, paths = destination(path, format)
+    check_folder(paths[0], vocabulary)
     if format == "gpt2":
         _write_pair(vocabulary, Path(path))
         return Written(format, paths, [])
     if format == "tiktoken":
-        write_atomically(paths[0], _checked_ranks(vocabulary))
+        check_expressible_as_ranks(vocabulary)
+        write_atomically(paths[0], format_ranks(vocabulary.token_ids.items()))
         return Written(format, paths, [])
     document = write_document(vocabulary)
     write_atomically(paths[0], json_bytes(document))
     return Written(format, paths, document["model"]["minigpt"].get("not_for_hugging_face", []))
 
 
+def write_words(words: WordList, path: StrPath) -> None:
+    """Write a word-level tokenizer.json."""
+    format, [target] = destination(path)
+    if format != "json":
+        raise InputError(f"{path}: a word-level tokenizer has no ranks; name the file .json")
+    check_folder(target, words)
+    write_atomically(target, json_bytes(write_word_list(words)))
+
+
 def destination(path: StrPath, format: str | None = None) -> tuple[str, list[Path]]:
     """The format that `write_vocabulary` uses, and the files that it writes."""
-    if os.fspath(path) in ("", "-"):
-        raise InputError(f"a vocabulary needs the name of a file or a folder, not {path!r}")
     if format is None:
         format = "tiktoken" if Path(path).suffix.lower() == ".tiktoken" else "json"
     if format not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    target = file_in(path, f"tokenizer.{format}")
     if format == "gpt2":
         return format, [Path(path, "vocab.json"), Path(path, "merges.txt")]
-    return format, [file_in(path, f"tokenizer.{format}")]
+    return format, [target]
 
 
-def file_in(path: StrPath, default_name: str) -> Path:
-    """`path`, or a file inside it if it is a folder or ends in a slash."""
-    is_folder = os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep))
-    return Path(path, default_name) if is_folder else Path(path)
-
-
-def _checked_ranks(vocabulary: Vocabulary) -> bytes:
+def check_expressible_as_ranks(vocabulary: Vocabulary) -> None:
+    """Raise `InputError` unless ranks, one pattern and special tokens give the same IDs."""
     _check_plain(vocabulary.rules, "tiktoken")
     if vocabulary.merges is not None or not vocabulary.whole_pieces:
         check_same_ids(vocabulary, replace(vocabulary, merges=None, whole_pieces=True))
-    return format_ranks(vocabulary.token_ids.items())
 
 
 def _write_pair(vocabulary: Vocabulary, folder: Path) -> None:
