@@ -15,7 +15,8 @@ from dataclasses import asdict
 from minigpt_input.cli.model_options import DEFAULT
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.errors import InputError
-from minigpt_input.nn.embedding import POSITION_SCHEMES, InputEmbedding
+from minigpt_input.nn import InputEmbedding
+from minigpt_input.nn.positions import POSITION_SCHEMES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from minigpt_input.torch_backend import cross_check, find_device
 
+    if arguments.device.partition(":")[0] not in ("cpu", "cuda"):
+        raise InputError(f"--device must be cpu, cuda or cuda:N, not {arguments.device!r}")
     device = find_device(arguments.device)
-    if device.type not in ("cpu", "cuda"):
-        raise InputError(f"--device must be cpu or cuda, not {device}")
     embedding = InputEmbedding(
         arguments.vocab_size,
         arguments.dim,

@@ -32,7 +32,7 @@ from minigpt_input.errors import InputError
 from minigpt_input.models.counts.ngrams import NGramModel
 from minigpt_input.models.gpt.fitting import History, Recipe
 from minigpt_input.models.gpt.model import MiniGPT
-from minigpt_input.nn.embedding import POSITION_SCHEMES
+from minigpt_input.nn.positions import POSITION_SCHEMES
 from minigpt_input.nn.weight_files import MODEL_FILE
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer

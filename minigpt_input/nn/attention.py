@@ -2,14 +2,22 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError
 from minigpt_input.nn.arrays import Floats
 from minigpt_input.nn.layers import Backward
-from minigpt_input.nn.positions import alibi_bias, rope
+from minigpt_input.nn.positions import (
+    WAVELENGTH_BASE,
+    alibi_bias,
+    align_positions,
+    check_scheme,
+    rope,
+)
 
 # Queries go in groups of this many. A group skips the keys after it, which halves the work.
 QUERY_GROUP = 128
@@ -43,13 +51,14 @@ def causal_attention(
     *,
     position_ids: ArrayLike | None = None,
     cache: KeyValueCache | None = None,
+    base: float = WAVELENGTH_BASE,
 ) -> tuple[Floats, Backward]:
     """Give each token a weighted mean of the values of itself and the tokens before it.
 
     `packed` (..., time, 3 * dim) holds queries, keys and values side by side, and the output is
     (..., time, dim). `positions` "rope" and "alibi" act here, on `position_ids` if given; the
-    other schemes belong to the embedding. With a `cache`, the tokens follow those already in it,
-    and there is no backward pass.
+    other schemes belong to the embedding. `base` is RoPE's. With a `cache`, the tokens follow those
+    already in it, and there is no backward pass.
 
     >>> packed = np.array([[0.0, 0.0, 2.0], [0.0, 0.0, 4.0]])  # equal scores, values 2 and 4
     >>> causal_attention(packed, n_heads=1)[0]
@@ -57,17 +66,22 @@ def causal_attention(
            [3.]])
     """
     *batch, time, width = packed.shape
-    if width % (3 * n_heads):
+    check_scheme(positions)
+    if width % (3 * check_integer("n_heads", n_heads, 1)):
         raise InputError(f"a width of {width} is not 3 * {n_heads} heads * a whole head size")
     if cache and position_ids is not None:
         raise InputError("a cache numbers the positions itself; leave position_ids out")
     past = cache.length if cache else 0
-    places = np.arange(past + time) if position_ids is None else np.asarray(position_ids)
-    new_places = places[..., None, past:]  # (..., 1, time): the same for every head
+    if position_ids is None:
+        position_ids = np.arange(past + time)
+    # As floats, since the backward pass negates them, and unsigned integers would wrap.
+    key_positions = align_positions(position_ids, (*batch, past + time)).astype(np.float64)
+    query_positions = key_positions[..., past:]
+    rotate = partial(rope, base=base)
 
     queries, keys, values = _unpack(packed, n_heads)  # each (..., heads, time, head_dim)
     if positions == "rope":
-        queries, keys = rope(queries, new_places), rope(keys, new_places)
+        queries, keys = rotate(queries, query_positions), rotate(keys, query_positions)
     if cache:
         keys, values = cache.extend(keys, values)
     scale = 1 / math.sqrt(queries.shape[-1])
@@ -79,7 +93,7 @@ def causal_attention(
         group, seen = slice(start, start + QUERY_GROUP), slice(past + start + QUERY_GROUP)
         bias = None
         if positions == "alibi":
-            bias = alibi_bias(n_heads, places[..., past:][..., group], places[..., seen])
+            bias = alibi_bias(n_heads, query_positions[..., group], key_positions[..., seen])
         _heads(output, n_heads)[..., group, :], group_backward = _attend(
             queries[..., group, :], keys[..., seen, :], values[..., seen, :], bias
         )
@@ -100,7 +114,8 @@ def causal_attention(
             d_values[..., seen, :] += more[1]
         d_queries *= scale
         if positions == "rope":
-            d_queries[:], d_keys[:] = rope(d_queries, -new_places), rope(d_keys, -new_places)
+            d_queries[:] = rotate(d_queries, -query_positions)
+            d_keys[:] = rotate(d_keys, -query_positions)
         return (d_packed,)
 
     return output, backward
@@ -138,4 +153,4 @@ def _heads(x: Floats, n_heads: int) -> Floats:
 def _unpack(packed: Floats, n_heads: int) -> list[Floats]:
     """Views of the queries, the keys and the values."""
     heads = _heads(packed, 3 * n_heads)
-    return [heads[..., part * n_heads : (part + 1) * n_heads, :, :] for part in range(3)]
+    return [heads[..., third * n_heads : (third + 1) * n_heads, :, :] for third in range(3)]

@@ -23,15 +23,15 @@ def accumulate(
     {'bias': array([3.])}
     """
     for name, gradient in gradients.items():
-        part = gradient * float(weight)
+        weighted = gradient * float(weight)
         if name not in total:
-            total[name] = part
-        elif part.shape != total[name].shape:
-            raise InputError(f"{name!r} had shape {total[name].shape}, and now {part.shape}")
-        elif isinstance(part, RowSparse):
-            total[name] = part + total[name]
+            total[name] = weighted
+        elif weighted.shape != total[name].shape:
+            raise InputError(f"{name!r} had shape {total[name].shape}, and now {weighted.shape}")
+        elif isinstance(weighted, RowSparse):
+            total[name] = weighted + total[name]
         else:
-            total[name] = total[name] + part
+            total[name] = total[name] + weighted
 
 
 def clip_gradients(gradients: Mapping[str, Gradient], max_norm: float) -> float:

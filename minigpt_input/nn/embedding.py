@@ -14,12 +14,12 @@ from minigpt_input.nn.arrays import (
     Floats,
     check_float_type,
     check_indices,
-    check_size,
     check_upstream,
     random_weights,
 )
-from minigpt_input.nn.positions import sinusoidal_table
-from minigpt_input.nn.sparse import RowSparse, sum_by_row
+from minigpt_input.nn.embedding_table import Embedding
+from minigpt_input.nn.positions import check_positions, check_scheme, sinusoidal_table
+from minigpt_input.nn.sparse import RowSparse
 from minigpt_input.nn.weight_files import (
     Settings,
     WeightFile,
@@ -29,65 +29,13 @@ from minigpt_input.nn.weight_files import (
     save_weights,
 )
 
-POSITION_SCHEMES = ("learned", "sinusoidal", "rope", "alibi", "none")
-
-
-class Embedding:
-    """A table of vectors. Looking up a row equals multiplying a one-hot vector by the table.
-
-    The row `padding_idx` gets no gradient.
-
-    >>> table = Embedding(np.array([[0.0, 0.5], [1.0, 1.5], [2.0, 2.5]]))
-    >>> table([2, 0])
-    array([[2. , 2.5],
-           [0. , 0.5]])
-    >>> np.asarray(table.backward([2, 2, 2], np.ones((3, 2))))
-    array([[0., 0.],
-           [0., 0.],
-           [3., 3.]])
-    """
-
-    def __init__(self, weight: Floats, padding_idx: int | None = None) -> None:
-        if weight.ndim != 2:
-            raise InputError(f"a table has the shape (rows, dim), not {weight.shape}")
-        check_float_type(weight.dtype)
-        if padding_idx is not None:
-            padding_idx = check_integer("padding_idx", padding_idx, 0, len(weight) - 1)
-        self.weight = weight  # (rows, dim)
-        self.padding_idx = padding_idx
-
-    def __call__(self, ids: ArrayLike) -> Floats:
-        """IDs (...) -> vectors (..., dim)."""
-        return self.weight.take(check_indices("token ID", ids, len(self.weight)), axis=0)
-
-    def backward(self, ids: ArrayLike, upstream: ArrayLike) -> RowSparse:
-        """The table's gradient: each row sums the upstream vectors of the places that used it."""
-        n_rows, dim = self.weight.shape
-        indices = check_indices("token ID", ids, n_rows)
-        vectors = check_upstream(upstream, (*indices.shape, dim)).reshape(-1, dim)
-        gradient = sum_by_row(indices.ravel(), vectors, n_rows)
-        rows, values = gradient.rows, gradient.values
-        if self.padding_idx is not None:
-            kept = rows != self.padding_idx
-            rows, values = rows[kept], values[kept]
-        return RowSparse(rows, values.astype(self.weight.dtype, copy=False), n_rows)
-
-    def grow(self, n_rows: int) -> None:
-        """Add rows for new tokens, in a new `weight` array.
-
-        They start as the mean of the old rows. Under a tied head a new token then scores the
-        mean logit, so it cannot take over a trained model's predictions.
-        """
-        added = check_integer("the new size", n_rows, len(self.weight)) - len(self.weight)
-        mean = self.weight.mean(axis=0, dtype=np.float64).astype(self.weight.dtype)
-        self.weight = np.concatenate([self.weight, np.tile(mean, (added, 1))])
-
 
 class InputEmbedding:
     """Token vectors plus position vectors, then dropout.
 
-    `positions` is "learned", "sinusoidal" (a fixed table, times `sinusoid_scale`), or one that
-    adds nothing here: "rope" and "alibi", which the attention layer applies, and "none".
+    `positions` is "learned", "sinusoidal" (a fixed table, times `sinusoid_scale`, by default
+    dim ** -0.5), or one that adds nothing here: "rope" and "alibi", which the attention layer
+    applies, and "none".
 
     >>> embedding = InputEmbedding(vocab_size=100, dim=8, context_size=4)
     >>> ids = [[5, 7, 5]]
@@ -106,7 +54,7 @@ class InputEmbedding:
         *,
         padding_idx: int | None = None,
         dropout: float = 0.0,
-        sinusoid_scale: float = 1.0,
+        sinusoid_scale: float | None = None,
         dtype: DTypeLike = np.float32,
         seed: int = 0,
     ) -> None:
@@ -117,6 +65,10 @@ class InputEmbedding:
         tables = {"token.weight": random_weights(generator, shape, dtype)}
         if positions == "learned":
             tables["position.weight"] = random_weights(generator, (context_size, dim), dtype)
+        if sinusoid_scale is None:
+            # At full size the sinusoids drown fresh token vectors, and training stalls. The
+            # Transformer paper multiplies the tokens by sqrt(dim), which is the same balance.
+            sinusoid_scale = dim**-0.5 if positions == "sinusoidal" else 1.0
         self._adopt(tables, context_size, positions, padding_idx, dropout, sinusoid_scale)
         if padding_idx is not None:
             self.token.weight[padding_idx] = 0
@@ -146,12 +98,10 @@ class InputEmbedding:
         dropout: float,
         sinusoid_scale: float,
     ) -> None:
-        if positions not in POSITION_SCHEMES:
-            raise InputError(f"positions must be one of {POSITION_SCHEMES}, not {positions!r}")
+        self.positions = check_scheme(positions)
         if set(tables) != set(names := _table_names(positions)):
             raise InputError(f"{positions} positions need the tables {names}, not {list(tables)}")
         self.context_size = check_integer("context_size", context_size, 1)
-        self.positions = positions
         self.dropout = check_number("dropout", dropout, below=1)
         self.sinusoid_scale = check_number("sinusoid_scale", sinusoid_scale)
         self.token = Embedding(tables["token.weight"], padding_idx)
@@ -161,7 +111,6 @@ class InputEmbedding:
             if (shape := self.position.weight.shape) != (context_size, self.dim):
                 raise InputError(f"the position table is {shape}, not {(context_size, self.dim)}")
         elif positions == "sinusoidal":
-            check_size((context_size, self.dim))
             table = sinusoidal_table(context_size, self.dim, self.token.weight.dtype)
             self.position = Embedding(table * self.sinusoid_scale)
 
@@ -230,10 +179,10 @@ class InputEmbedding:
         ID. Dropout applies only with a `dropout_seed`: pass a new one at each training step.
         """
         indices = check_indices("token ID", ids, self.vocab_size)
-        places = self.places(indices.shape, offset, position_ids)
+        position_rows = self._position_rows(indices.shape, offset, position_ids)
         vectors = self.token(indices)
         if self.position:
-            vectors += self.position(places)
+            vectors += self.position(position_rows)
         if self.dropout and dropout_seed is not None:
             vectors *= self.dropout_mask(vectors.shape, dropout_seed)
         return vectors
@@ -249,16 +198,16 @@ class InputEmbedding:
     ) -> dict[str, RowSparse]:
         """The gradient of each parameter. Nothing is remembered: repeat the forward keywords."""
         indices = check_indices("token ID", ids, self.vocab_size)
-        places = self.places(indices.shape, offset, position_ids)
+        position_rows = self._position_rows(indices.shape, offset, position_ids)
         d_vectors = check_upstream(upstream, (*indices.shape, self.dim))
         if self.dropout and dropout_seed is not None:
             d_vectors = d_vectors * self.dropout_mask(d_vectors.shape, dropout_seed)
         gradients = {"token.weight": self.token.backward(indices, d_vectors)}
         if self.position and self.positions == "learned":
             # Sequences that share their positions were broadcast, and that becomes a sum.
-            shared_axes = tuple(range(indices.ndim - places.ndim))
-            d_places = d_vectors.sum(shared_axes, np.result_type(d_vectors, np.float32))
-            gradients["position.weight"] = self.position.backward(places, d_places)
+            shared_axes = tuple(range(indices.ndim - position_rows.ndim))
+            d_positions = d_vectors.sum(shared_axes, np.result_type(d_vectors, np.float32))
+            gradients["position.weight"] = self.position.backward(position_rows, d_positions)
         return gradients
 
     def dropout_mask(self, shape: tuple[int, ...], dropout_seed: int) -> Floats:
@@ -267,28 +216,16 @@ class InputEmbedding:
         kept = generator.random(shape, dtype=np.float32) >= self.dropout
         return np.multiply(kept, 1 / (1 - self.dropout), dtype=self.token.weight.dtype)
 
-    def places(
+    def _position_rows(
         self, shape: tuple[int, ...], offset: int, position_ids: ArrayLike | None
     ) -> Indices:
         """The position of each ID: (time,) if all sequences agree, else in the IDs' shape."""
-        if not shape:
-            raise InputError("token IDs need a time axis: pass [id], not a single number")
-        time = shape[-1]
-        if check_integer("offset", offset, 0) and position_ids is not None:
-            raise InputError("pass offset or position_ids, not both")
         if position_ids is None:
-            if offset + time > self.context_size:
-                raise InputError(
-                    f"{time} tokens at offset {offset} do not fit a context of "
-                    f"{self.context_size}; cut the sequence or raise context_size"
-                )
-            return np.arange(offset, offset + time)
-        places = check_indices("position ID", position_ids, self.context_size)
-        if places.shape in ((time,), (1, time)):
-            return places.reshape(time)
-        if places.shape != shape:
-            raise InputError(f"position_ids must have shape {(time,)} or {shape}: {places.shape}")
-        return places
+            check_positions(shape, None, offset, self.context_size)
+            return np.arange(offset, offset + shape[-1])
+        rows = check_indices("position ID", position_ids, self.context_size)
+        check_positions(shape, rows.shape, offset, self.context_size)
+        return rows[0] if rows.shape == (1, shape[-1]) else rows
 
 
 def _table_names(positions: str) -> list[str]:

@@ -36,3 +36,31 @@ def test_it_never_falls_back_to_the_cpu(capsys, monkeypatch, device):
     output = capsys.readouterr()
     assert output.out == ""
     assert device in output.err
+
+
+def failing(error):
+    def fail(*arguments, **keywords):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize("error", [RuntimeError("no driver\nhint"), AssertionError("no driver")])
+def test_cuda_that_is_counted_but_does_not_start_is_an_error(capsys, monkeypatch, error):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", failing(error))
+    assert main([*SMALL, "--device", "cuda"]) == 1
+    assert "cannot use cuda: it does not start (no driver)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+    ],
+)
+def test_running_out_of_memory_is_an_error(capsys, monkeypatch, error):
+    monkeypatch.setattr(torch.autograd, "grad", failing(error))
+    assert main(SMALL) == 1
+    assert f"({error}); use smaller sizes" in capsys.readouterr().err

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minigpt_input import InputEmbedding
+from minigpt_input import InputEmbedding, nn
 from minigpt_input.errors import InputError
 from minigpt_input.nn import Embedding, RowSparse, sum_by_row
-from minigpt_input.nn.embedding import POSITION_SCHEMES
+from minigpt_input.nn.positions import POSITION_SCHEMES
 from minigpt_input.testing import check_gradients, id_batches
 
 VOCAB, DIM, CONTEXT = 11, 6, 10
@@ -144,8 +144,17 @@ def test_sinusoids_follow_the_paper(dim):
     embedding = InputEmbedding(1, dim, 50, "sinusoidal", padding_idx=0, dtype=np.float64)
     for (position, column), value in np.ndenumerate(embedding([0] * 50)):
         wave = math.cos if column % 2 else math.sin
-        assert value == pytest.approx(wave(position / 10000 ** (2 * (column // 2) / dim)))
+        expected = wave(position / 10000 ** (2 * (column // 2) / dim))
+        assert value == pytest.approx(expected / math.sqrt(dim))
     assert list(embedding.parameters()) == ["token.weight"]
+
+
+def test_only_new_embeddings_scale_their_sinusoids(tmp_path):
+    full_size = InputEmbedding(5, 16, 4, "sinusoidal", sinusoid_scale=1.0)
+    full_size.save(tmp_path)
+    wrapped = InputEmbedding.from_tables(full_size.parameters(), 4, "sinusoidal")
+    for embedding in (InputEmbedding.from_pretrained(tmp_path), wrapped):
+        np.testing.assert_array_equal(embedding.position.weight, nn.sinusoidal_table(4, 16))
 
 
 def test_the_padding_row_is_zero_and_gets_no_gradient():

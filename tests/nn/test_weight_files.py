@@ -6,7 +6,7 @@ from safetensors.numpy import load_file, save_file
 
 from minigpt_input import InputEmbedding, nn
 from minigpt_input.errors import FormatError
-from minigpt_input.nn.embedding import POSITION_SCHEMES
+from minigpt_input.nn.positions import POSITION_SCHEMES
 
 VERSION_1 = {
     "version": 1,

@@ -65,18 +65,8 @@ class MiniGPT:
         dtype: DTypeLike = np.float32,
         seed: int = 0,
     ) -> None:
-        # At full size the sinusoids drown the token vectors, and the model learns next to nothing.
-        # The Transformer paper multiplies the tokens by sqrt(dim), which is the same balance.
-        scale = check_integer("dim", dim, 1) ** -0.5 if positions == "sinusoidal" else 1.0
         embedding = InputEmbedding(
-            vocab_size,
-            dim,
-            context_size,
-            positions,
-            dropout=dropout,
-            sinusoid_scale=scale,
-            dtype=dtype,
-            seed=seed,
+            vocab_size, dim, context_size, positions, dropout=dropout, dtype=dtype, seed=seed
         )
         generator = np.random.default_rng([seed, 1])  # another stream than the embedding's
 

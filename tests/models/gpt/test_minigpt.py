@@ -4,7 +4,7 @@ import pytest
 from minigpt_input import MiniGPT
 from minigpt_input.errors import InputError
 from minigpt_input.models.sampling import choose_token
-from minigpt_input.nn.embedding import POSITION_SCHEMES
+from minigpt_input.nn.positions import POSITION_SCHEMES
 from minigpt_input.testing import check_gradients
 
 IDS = np.array([[1, 4, 4, 0, 9], [4, 2, 7, 7, 3]])

@@ -6,7 +6,7 @@ import pytest
 
 from minigpt_input import DataLoader, InputEmbedding, MiniGPT, load_tokenizer
 from minigpt_input.errors import DownloadError, FormatError
-from minigpt_input.nn.embedding import POSITION_SCHEMES
+from minigpt_input.nn.positions import POSITION_SCHEMES
 
 IDS = [[1, 4, 4, 0]]
 # Written by the first release, after 2 of 4 steps on the data of the test below. Never replace it.

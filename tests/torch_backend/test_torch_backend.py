@@ -3,7 +3,7 @@ import pytest
 
 from minigpt_input import InputEmbedding, nn
 from minigpt_input.errors import InputError
-from minigpt_input.nn.embedding import POSITION_SCHEMES
+from minigpt_input.nn.positions import POSITION_SCHEMES
 
 torch = pytest.importorskip("torch")
 from minigpt_input.torch_backend import cross_check, from_torch, to_torch  # noqa: E402
@@ -93,3 +93,48 @@ def test_a_missing_device_is_an_error(monkeypatch):
             use(InputEmbedding(2, 2, 2), device="cuda")
         with pytest.raises(InputError, match="not a device"):
             use(InputEmbedding(2, 2, 2), device="gpu")
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_the_check_works_where_gradients_are_off(mode):
+    with mode():
+        assert cross_check(InputEmbedding(50, 16, 32))
+        assert not torch.is_grad_enabled()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32", "uint64", "int16", "int32"])
+@pytest.mark.parametrize("convert", [torch.tensor, np.asarray, np.ndarray.tolist])
+def test_the_module_takes_every_integer_type(dtype, convert):
+    embedding = InputEmbedding(9, 4, 6)
+    ids, position_ids = np.array([0, 8, 8], dtype), np.array([[5, 0, 1]], dtype)
+    vectors = to_torch(embedding)(convert(ids), position_ids=convert(position_ids))
+    expected = embedding(ids, position_ids=position_ids)
+    np.testing.assert_array_equal(vectors.detach().numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("positions", ["learned", "rope"])
+@pytest.mark.parametrize(
+    ("ids", "position_ids", "message"),
+    [
+        ([[1, 2], [3, 4]], [[0], [1]], "must have shape"),
+        ([[1, 2], [3, 4]], [0], "must have shape"),
+        ([1, 2], [[0, 1], [0, 1]], "must have shape"),
+        ([1, 2], [0, 6], "position ID 6"),
+        ([1, -1], None, "token ID -1"),
+        ([9], None, "token ID 9"),
+        ([1.0], None, "must be integers"),
+        ([True], None, "must be integers"),
+        (1, None, "time axis"),
+        ([0] * 7, None, "do not fit"),
+    ],
+)
+def test_the_module_refuses_what_the_numpy_layer_does(positions, ids, position_ids, message):
+    embedding = InputEmbedding(9, 4, 6, positions)
+    for layer, convert in ((embedding, np.array), (to_torch(embedding), torch.tensor)):
+        with pytest.raises(InputError, match=message):
+            layer(convert(ids), position_ids=position_ids and convert(position_ids))
+
+
+def test_the_checks_leave_the_module_in_one_graph():
+    module, ids = to_torch(InputEmbedding(9, 4, 6)), torch.tensor([[0, 8, 8]])
+    assert torch.equal(torch.compile(module, fullgraph=True, backend="eager")(ids), module(ids))
