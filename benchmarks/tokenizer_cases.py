@@ -10,14 +10,14 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from minigpt_input import load_tokenizer
-from minigpt_input.measure.bench import Work, Workload
-from minigpt_input.measure.bench_peers import (
+from minigpt_input.measure.bench.harness import Work, Workload
+from minigpt_input.measure.bench.peers import (
     TRAINERS,
     documents_of,
     export_for_peers,
     training_workload,
 )
-from minigpt_input.measure.bench_worker import TIKTOKEN_BATCH
+from minigpt_input.measure.bench.timed_job import TIKTOKEN_BATCH
 
 MEGABYTE = 1_000_000
 ENCODINGS = ("gpt2", "cl100k_base", "o200k_base")

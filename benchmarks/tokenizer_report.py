@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from benchmarks.tokenizer_cases import MEGABYTE, Race, Target
 from minigpt_input.files import atomic_writer, write_atomically
-from minigpt_input.measure.bench import Outcome
-from minigpt_input.measure.bench_peers import ENCODERS, TRAINERS, installed
+from minigpt_input.measure.bench.harness import Outcome
+from minigpt_input.measure.bench.peers import ENCODERS, TRAINERS, installed
 from minigpt_input.parallel import available_cores
 
 if TYPE_CHECKING:

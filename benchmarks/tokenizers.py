@@ -30,7 +30,7 @@ from benchmarks.tokenizer_report import (
 )
 from minigpt_input.corpus import text_chunks
 from minigpt_input.errors import MiniGPTError
-from minigpt_input.measure.bench import DIFFERENT, measure
+from minigpt_input.measure.bench.harness import DIFFERENT, measure
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "benchmarks.md"
 PATIENCE = 1.5  # a row compares us with the quickest peer, and one this slow is not it

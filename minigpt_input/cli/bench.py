@@ -20,11 +20,10 @@ from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
-from minigpt_input.corpus.segments import texts_of
 from minigpt_input.display import one_line
 from minigpt_input.errors import InputError, needs_extra
-from minigpt_input.measure.bench import DIFFERENT, Outcome, Workload, measure
-from minigpt_input.measure.bench_peers import (
+from minigpt_input.measure.bench.harness import DIFFERENT, Outcome, Workload, measure
+from minigpt_input.measure.bench.peers import (
     ENCODERS,
     TRAINERS,
     export_for_peers,
@@ -56,8 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with needs_extra("bench"):
         import tiktoken  # noqa: F401 (the other peers are optional)
-    check_integer("--vocab-size", arguments.vocab_size, 256)
-    check_integer("--repeats", arguments.repeats, 1, 1000)
+    check_integer("vocab_size", arguments.vocab_size, 256)
+    check_integer("repeats", arguments.repeats, 1, 1000)
     text = _text(arguments)
     size = len(text.encode())
     versions = installed(dict.fromkeys((*ENCODERS, *TRAINERS)))
@@ -84,12 +83,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _text(arguments: argparse.Namespace) -> str:
     """The first documents as one text, with a line end between them."""
-    limit = check_integer("--megabytes", arguments.megabytes, 1, 2000) * MEGABYTE
+    limit = check_integer("megabytes", arguments.megabytes, 1, 2000) * MEGABYTE
     if arguments.files:
         data = bytearray()
-        for portion in corpus_from(arguments).portions(limit, lambda text, start: start):
+        for task in corpus_from(arguments).tasks(limit, lambda text, start: start):
             # The peers take no lone surrogates, which a JSON record can hold.
-            data += "\n".join(texts_of(portion)).encode(errors="replace") + b"\n"
+            data += "\n".join(task.texts()).encode(errors="replace") + b"\n"
             if len(data) > limit:
                 break
         data = data[:-1]

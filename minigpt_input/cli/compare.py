@@ -13,12 +13,13 @@ from collections.abc import Iterator
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.several_tokenizers import load_each
+from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.cli.stats import as_records, label, print_statistics
 from minigpt_input.cli.tokenizer_options import SOURCES
-from minigpt_input.explainer.captions import counted, pair
-from minigpt_input.explainer.terminal import Pen
-from minigpt_input.explainer.trace import plain_data
-from minigpt_input.measure.comparison import Comparison, Side, compare
+from minigpt_input.explainer.traces.trace import plain_data
+from minigpt_input.explainer.views.captions import counted, pair
+from minigpt_input.explainer.views.terminal import Pen
+from minigpt_input.measure.comparison import Side, VocabularyComparison, compare
 from minigpt_input.measure.statistics import token_statistics
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 
@@ -26,13 +27,16 @@ from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tokenizers", nargs=2, metavar="TOKENIZER", help=SOURCES)
     add_corpus_options(parser)
+    add_special_option(parser)
     add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     tokenizers = load_each(load_bpe_tokenizer, arguments.tokenizers)
     comparison = compare(*tokenizers)
-    results = token_statistics(tokenizers, corpus_from(arguments)) if arguments.files else []
+    results = []
+    if arguments.files:
+        results = token_statistics(tokenizers, corpus_from(arguments), special=arguments.special)
     if arguments.json:
         records = as_records(results) if results else None
         print_json({**plain_data(comparison), "statistics": records})
@@ -43,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         print_statistics(results)
 
 
-def _report(comparison: Comparison) -> Iterator[str]:
+def _report(comparison: VocabularyComparison) -> Iterator[str]:
     names = [label(side.tokenizer) for side in comparison.sides]
     sides = list(zip(names, comparison.sides, strict=True))
     for name, side in sides:

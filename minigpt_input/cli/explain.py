@@ -20,11 +20,11 @@ from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.cli.corpus_options import add_encoding_option
 from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
-from minigpt_input.corpus import Corpus, text_chunks
-from minigpt_input.errors import InputError
+from minigpt_input.corpus import Corpus, Documents, Texts, text_chunks
+from minigpt_input.errors import InputError, Option
 from minigpt_input.explainer import Trace, explain, explain_token, explain_training
-from minigpt_input.explainer.encoding import MAX_CHARACTERS
-from minigpt_input.explainer.terminal import wants_color
+from minigpt_input.explainer.traces.encoding_trace import MAX_CHARACTERS
+from minigpt_input.explainer.views.terminal import wants_color
 from minigpt_input.tokenizers.loading import load_tokenizer
 
 TRAINING_OPTIONS = ("vocab_size", "min_frequency", "max_token_length", "pattern", "tie_break")
@@ -76,12 +76,12 @@ def _trace(arguments: argparse.Namespace) -> Trace:
     if arguments.train:
         if token is not None or arguments.tokenizer is not None:
             raise InputError("--train starts from bytes; it does not go with -t, --token or --id")
-        texts = arguments.text
-        if texts is None:
+        texts: Texts = Documents([arguments.text])
+        if arguments.text is None:
             texts = Corpus(arguments.file, encoding=arguments.encoding)
         return explain_training(texts, **{"vocab_size": DEFAULT_VOCAB_SIZE, **given})
     for name in given:
-        raise InputError(f"--{name.replace('_', '-')} is a setting of training; add --train")
+        raise InputError(Option(name), " is a setting of training; add --train")
     tokenizer = load_tokenizer("gpt2" if arguments.tokenizer is None else arguments.tokenizer)
     if token is not None:
         return explain_token(tokenizer, token)

@@ -15,6 +15,7 @@ from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.figure_output import save_figure
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
+from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.errors import InputError
 from minigpt_input.measure.plots import (
     MAX_POSITIONS,
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(title="plots", dest="kind", required=True)
     compression = kinds.add_parser("compression", help="bytes per token at each vocabulary size")
     add_corpus_options(compression)
+    add_special_option(compression)
     merges = kinds.add_parser("merges", help="each merge's count in training, and the cutoff")
     add_tokenizers_option(compression, "gpt2")
     add_tokenizers_option(merges, None)
@@ -63,15 +65,15 @@ def _draw(arguments: argparse.Namespace) -> "Figure":
     tokenizers = load_each(load_bpe_tokenizer, arguments.tokenizer or ["gpt2"])
     if arguments.kind == "merges":
         return plot_merge_counts(tokenizers)
-    return plot_compression(tokenizers, corpus_from(arguments))
+    return plot_compression(tokenizers, corpus_from(arguments), special=arguments.special)
 
 
 def _position_table(arguments: argparse.Namespace) -> Array:
     rows, dim = arguments.context_size, arguments.dim
     if rows is not None:
-        check_integer("--context-size", rows, 1, MAX_POSITIONS)
+        check_integer("context_size", rows, 1, MAX_POSITIONS)
     if dim is not None:
-        check_integer("--dim", dim, 1, MAX_DIM)
+        check_integer("dim", dim, 1, MAX_DIM)
     if arguments.weights is None:
         return sinusoidal_table(rows or 128, dim or 64)
     embedding = InputEmbedding.from_pretrained(arguments.weights)

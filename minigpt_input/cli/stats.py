@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
+from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.display import isolated, printable, visible
-from minigpt_input.explainer.captions import counted
+from minigpt_input.explainer.views.captions import counted
 from minigpt_input.measure.statistics import Statistics, token_statistics
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
@@ -21,6 +22,7 @@ from minigpt_input.tokenizers.loading import load_tokenizer
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_options(parser)
     add_tokenizers_option(parser, "gpt2")
+    add_special_option(parser)
     parser.add_argument(
         "--list", choices=("unused", "unreachable"), help="also list these tokens, with their IDs"
     )
@@ -30,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     corpus = corpus_from(arguments)
     tokenizers = load_each(load_tokenizer, arguments.tokenizer or ["gpt2"])
-    results = token_statistics(tokenizers, corpus)
+    results = token_statistics(tokenizers, corpus, special=arguments.special)
     records = as_records(results)
     if arguments.json:
         if arguments.list:

@@ -1,12 +1,12 @@
 """Statistics, comparisons and plots of tokenizers, and the benchmark harness."""
 
-from minigpt_input.measure.comparison import Comparison, compare
+from minigpt_input.measure.comparison import VocabularyComparison, compare
 from minigpt_input.measure.plots import plot_compression, plot_merge_counts, plot_positions
 from minigpt_input.measure.statistics import Statistics, token_statistics
 
 __all__ = [
-    "Comparison",
     "Statistics",
+    "VocabularyComparison",
     "compare",
     "plot_compression",
     "plot_merge_counts",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from minigpt_input.bpe.textbook import Pair
-from minigpt_input.errors import InputError
+from minigpt_input.tokenizers.base import check_is_tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 
 
@@ -22,7 +22,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class VocabularyComparison:
     sides: tuple[Side, Side]
     first_difference: int | None  # a place in both merge lists, from 0; None if they are equal
     shared_tokens: int  # ordinary tokens with the same bytes
@@ -31,7 +31,7 @@ class Comparison:
     same_added_tokens: bool
 
 
-def compare(first: BPETokenizer, second: BPETokenizer) -> Comparison:
+def compare(first: BPETokenizer, second: BPETokenizer) -> VocabularyComparison:
     r"""Compare merges by their bytes, since two tools may number the same tokens differently.
 
     >>> ours, minbpe = (
@@ -42,14 +42,14 @@ def compare(first: BPETokenizer, second: BPETokenizer) -> Comparison:
     >>> comparison.first_difference, [side.next_merge for side in comparison.sides]
     (0, [(b' ', b'a'), (b'm', b'n')])
     """
-    if not (isinstance(first, BPETokenizer) and isinstance(second, BPETokenizer)):
-        raise InputError("compare takes two BPE tokenizers, such as load_tokenizer gives")
+    check_is_tokenizer(first, BPETokenizer)
+    check_is_tokenizer(second, BPETokenizer)
     merges, other_merges = list(first.merges), list(second.merges)
     pairs = zip(merges, other_merges, strict=False)
     same = len(list(takewhile(lambda two: two[0] == two[1], pairs)))
     ids, other_ids = first.vocabulary.token_ids, second.vocabulary.token_ids
     rules, other_rules = first.vocabulary.rules, second.vocabulary.rules
-    return Comparison(
+    return VocabularyComparison(
         sides=(_side(first, merges, other_merges, same), _side(second, other_merges, merges, same)),
         first_difference=None if merges == other_merges else same,
         shared_tokens=len(ids.keys() & other_ids.keys()),

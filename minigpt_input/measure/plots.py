@@ -1,15 +1,16 @@
 """Plots of tokenizers and position tables. Each returns a Matplotlib figure, and shows nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minigpt_input.bpe.textbook import BYTE_IDS
+from minigpt_input.corpus import Texts
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError, needs_extra
-from minigpt_input.measure.statistics import count_ids
+from minigpt_input.measure.statistics import check_tokenizers, count_ids
 from minigpt_input.tokenizers.bpe import BPETokenizer
 
 if TYPE_CHECKING:
@@ -41,20 +42,19 @@ def _add_legend(axes: "Axes", labels: Sequence[str]) -> None:
         text.set_parse_math(False)  # a name may hold dollar signs
 
 
-def _check_are_bpe(tokenizers: Sequence[BPETokenizer]) -> None:
-    is_list = isinstance(tokenizers, Sequence) and len(tokenizers) > 0
-    if not (is_list and all(isinstance(tokenizer, BPETokenizer) for tokenizer in tokenizers)):
-        raise InputError("tokenizers must be a list of at least one BPE tokenizer")
-
-
 def plot_compression(
-    tokenizers: Sequence[BPETokenizer], texts: str | Iterable[str], *, progress: bool | None = None
+    tokenizers: Sequence[BPETokenizer],
+    texts: Texts,
+    *,
+    special: str | None = None,
+    progress: bool | None = None,
 ) -> "Figure":
     """Bytes per token on `texts`, had each tokenizer's training stopped at each power of two."""
-    _check_are_bpe(tokenizers)
+    check_tokenizers(tokenizers, BPETokenizer)
     figure = _new_figure()
     families = [_smaller_versions(tokenizer) for tokenizer in tokenizers]
-    size, _, counts = count_ids([one for family in families for one in family], texts, progress)
+    versions = [version for family in families for version in family]
+    size, _, counts = count_ids(versions, texts, special, progress)
 
     axes = _chart(figure, "Compression against vocabulary size", "IDs", "bytes per token")
     ratios = (size / uses.sum() for uses in counts)
@@ -79,7 +79,7 @@ def _smaller_versions(tokenizer: BPETokenizer) -> list[BPETokenizer]:
 
 def plot_merge_counts(tokenizers: Sequence[BPETokenizer]) -> "Figure":
     """How often each merge's pair occurred in training, and the `min_frequency` cutoff."""
-    _check_are_bpe(tokenizers)
+    check_tokenizers(tokenizers, BPETokenizer)
     axes = _chart(figure := _new_figure(), "Merge counts", "merge", "occurrences of the pair")
     labels = []
     for tokenizer in tokenizers:

@@ -1,24 +1,22 @@
 """How well tokenizers fit a text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, Mask, grouped
+from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.bpe.conversion import reachable
-from minigpt_input.corpus import Corpus
-from minigpt_input.corpus.segments import Documents, Portion, size_of, texts_of
+from minigpt_input.corpus import Texts, open_texts
+from minigpt_input.data.special_spellings import SpecialSpellings
 from minigpt_input.errors import InputError, MiniGPTError
-from minigpt_input.explainer.encoding import check_is_tokenizer
 from minigpt_input.progress import progress_bar
-from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
-from minigpt_input.tokenizers.counting import checked_documents
 from minigpt_input.tokenizers.words import WordTokenizer
 
-PORTION_BYTES = 2 << 20
+TASK_BYTES = 2 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +44,23 @@ class Statistics:
 
 
 def token_statistics(
-    tokenizers: Sequence[Tokenizer], texts: str | Iterable[str], *, progress: bool | None = None
+    tokenizers: Sequence[Tokenizer],
+    texts: Texts,
+    *,
+    special: str | None = None,
+    progress: bool | None = None,
 ) -> list[Statistics]:
-    """Measure each tokenizer in one pass over a text, any documents or a Corpus.
+    """Measure each tokenizer in one pass over a text, any documents, paths or a Corpus.
+
+    The text of a special token is measured as ordinary text, or with `special="token"` as one ID.
 
     >>> tokenizer = BPETokenizer.train("low lower slow", vocab_size=300)
     >>> (result,) = token_statistics([tokenizer], "low low")
     >>> result.tokens, result.tokens_per_word, 256 in result.unused
     (3, 1.5, True)
     """
-    size, words, counts = count_ids(tokenizers, texts, progress)
+    check_tokenizers(tokenizers, BPETokenizer, WordTokenizer)
+    size, words, counts = count_ids(tokenizers, texts, special, progress)
     results = []
     for tokenizer, uses in zip(tokenizers, counts, strict=True):
         ordinary, can_occur = _kinds_of_id(tokenizer)
@@ -65,46 +70,46 @@ def token_statistics(
     return results
 
 
-def count_ids(
-    tokenizers: Sequence[Tokenizer], texts: str | Iterable[str], progress: bool | None
-) -> tuple[int, int, list[Array]]:
-    """The text's bytes, its words, and for each tokenizer how often each ID occurs."""
-    if not isinstance(tokenizers, Sequence) or not tokenizers:
+def check_tokenizers(tokenizers: Sequence[Tokenizer], *kinds: type[Tokenizer]) -> None:
+    if not isinstance(tokenizers, Sequence) or isinstance(tokenizers, str) or not tokenizers:
         raise InputError("tokenizers must be a list of at least one tokenizer")
     for tokenizer in tokenizers:
-        check_is_tokenizer(tokenizer)
+        check_is_tokenizer(tokenizer, *kinds)
+
+
+def count_ids(
+    tokenizers: Sequence[Tokenizer], texts: Texts, special: str | None, progress: bool | None
+) -> tuple[int, int, list[Array]]:
+    """The text's bytes, its words, and for each tokenizer how often each ID occurs."""
+    documents = open_texts(texts)
+    encoders = [SpecialSpellings(tokenizer, special) for tokenizer in tokenizers]
     counts = [np.zeros(tokenizer.n_vocab, np.int64) for tokenizer in tokenizers]
-    size = words = 0
-    inside_word = False  # whether the last portion stopped where a word may go on
-    total = texts.size if isinstance(texts, Corpus) else None
-    with progress_bar("Measuring", total, "B", progress) as advance:
-        for portion in _portions(texts, tokenizers):
-            if not (batch := texts_of(portion)):
+    size = words = spellings = 0
+    inside_word = False  # whether the last task stopped where a word may go on
+    with progress_bar("Measuring", documents.size, "B", progress) as advance:
+        for task in documents.tasks(TASK_BYTES, partial(_common_cut, tokenizers)):
+            if not (batch := task.texts()):
                 continue
             size += sum(len(text.encode(errors="surrogatepass")) for text in batch)
             words += sum(len(text.split()) for text in batch)
             words -= inside_word and not batch[0][:1].isspace()
-            inside_word = not (portion[-1].ends_document or batch[-1][-1:].isspace())
-            for tokenizer, uses in zip(tokenizers, counts, strict=True):
-                uses += np.bincount(_encode(tokenizer, batch), minlength=len(uses))
-            advance(size_of(portion))
+            inside_word = not (task.ends_document or batch[-1][-1:].isspace())
+            spellings += max(encoder.count(batch) for encoder in encoders)
+            for encoder, uses in zip(encoders, counts, strict=True):
+                uses += np.bincount(_encode(encoder, batch), minlength=len(uses))
+            advance(task.size)
     if not size:
         raise InputError("there is no text to measure: the input is empty")
+    encoders[0].note(spellings)
     return size, words, counts
 
 
-def _encode(tokenizer: Tokenizer, batch: list[str]) -> Array:
+def _encode(encoder: SpecialSpellings, batch: list[str]) -> Array:
     try:
-        return tokenizer.encode_ragged(batch, disallowed_special=()).values
+        return encoder.encode(batch).values
     except MiniGPTError as error:  # say which of several tokenizers it was
-        raise InputError(f"{tokenizer.name} cannot encode the text: {error}") from error
-
-
-def _portions(texts: str | Iterable[str], tokenizers: Sequence[Tokenizer]) -> Iterator[Portion]:
-    if isinstance(texts, Corpus):
-        return texts.portions(PORTION_BYTES, partial(_common_cut, tokenizers))
-    documents = checked_documents([texts] if isinstance(texts, str) else texts)
-    return ([Documents(group)] for group in grouped(documents, len, PORTION_BYTES))
+        name = encoder.tokenizer.name
+        raise InputError(f"{name} cannot encode the text: ", *error.args) from error
 
 
 def _common_cut(tokenizers: Sequence[Tokenizer], text: str, start: int) -> int | None:

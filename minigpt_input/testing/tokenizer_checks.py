@@ -11,6 +11,7 @@ from random import Random
 from typing import SupportsIndex
 
 from minigpt_input.checks import check_integer
+from minigpt_input.corpus import Texts, open_texts
 from minigpt_input.display import printable
 from minigpt_input.errors import InputError, MiniGPTError, needs_extra
 from minigpt_input.testing.strategies import tie_heavy_corpora, tricky_text
@@ -58,7 +59,7 @@ def check_tokenizer(
     reference: Encode | None = None,
     *,
     texts: st.SearchStrategy[str] | None = None,
-    examples: Iterable[str] = (),
+    examples: Texts = (),
     max_examples: int = 1000,
     seed: int = 0,
 ) -> int:
@@ -81,7 +82,7 @@ def check_tokenizer(
         raise InputError("texts must be a Hypothesis strategy; pass fixed strings as examples=")
     search = _Search(
         texts=_default_texts() if texts is None else texts,
-        examples=[examples] if isinstance(examples, str) else list(examples),
+        examples=list(open_texts(examples)),
         max_examples=check_integer("max_examples", max_examples, 1),
         seed=check_integer("seed", seed, 0),
     )

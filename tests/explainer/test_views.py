@@ -7,8 +7,8 @@ from hypothesis import given
 
 from minigpt_input.display import visible
 from minigpt_input.explainer import explain, explain_token, explain_training
-from minigpt_input.explainer.markup import shown
-from minigpt_input.explainer.terminal import wants_color
+from minigpt_input.explainer.markup.elements import shown
+from minigpt_input.explainer.views.terminal import wants_color
 from minigpt_input.testing import tricky_text
 from tests.explainer.samples import AWKWARD, CODES, MARKUP, awkward_tokenizer, tokenizer_of
 

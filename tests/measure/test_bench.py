@@ -9,9 +9,9 @@ import pytest
 import tiktoken
 
 from minigpt_input import BPETokenizer, MiniGPTError
-from minigpt_input.measure import bench
-from minigpt_input.measure.bench import DIFFERENT, Workload, measure
-from minigpt_input.measure.bench_peers import (
+from minigpt_input.measure.bench import harness
+from minigpt_input.measure.bench.harness import DIFFERENT, Workload, measure
+from minigpt_input.measure.bench.peers import (
     ENCODERS,
     TRAINERS,
     documents_of,
@@ -19,7 +19,7 @@ from minigpt_input.measure.bench_peers import (
     installed,
     training_workload,
 )
-from minigpt_input.measure.bench_worker import OURS, TIKTOKEN_BATCH, digest
+from minigpt_input.measure.bench.timed_job import OURS, TIKTOKEN_BATCH, digest
 
 TEXT = topics["types"] + " naïve 中文 <|endoftext|> end\r\n"
 PATIENT = 1000
@@ -104,7 +104,7 @@ def test_sides_take_turns_and_only_further_peers_have_a_time_limit(monkeypatch):
         calls.append((side, time_limit))
         return {"seconds": 2.0, "peak_bytes": len(calls), "digest": "same"}
 
-    monkeypatch.setattr(bench, "_run", run)
+    monkeypatch.setattr(harness, "_run", run)
     outcomes = measure(Workload("array", ["text"], ["first", "second"]), 2, patience=3)
     first_round = [(OURS, None), ("first", None), ("second", 6.0)]
     assert calls == [*first_round, (OURS, None), ("first", None), ("second", None)]
@@ -112,7 +112,7 @@ def test_sides_take_turns_and_only_further_peers_have_a_time_limit(monkeypatch):
 
 
 def test_a_peer_past_its_time_limit_is_stopped(monkeypatch, settings):
-    monkeypatch.setattr(bench, "SHORTEST_TIME_LIMIT", 1e-4)
+    monkeypatch.setattr(harness, "SHORTEST_TIME_LIMIT", 1e-4)
     workload = Workload("array", [TEXT * 20], ["tiktoken", "tokenizers"], settings)
     assert measure(workload, 1, patience=0)[2].problem.startswith("stopped after")
 

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.tokenizer_cases import Cases, Race, Target
 from benchmarks.tokenizer_report import END, START, ScalingRow, race_row, write_page
 from benchmarks.tokenizers import PAGE, main
-from minigpt_input.measure.bench import DIFFERENT, Outcome
+from minigpt_input.measure.bench.harness import DIFFERENT, Outcome
 from tests.support import shared_path
 
 OURS = Outcome("minigpt_input", [1.0, 1.0, 2.0], peak_bytes=100_000_000)

@@ -32,8 +32,8 @@ def test_special_tokens_are_text_and_never_unused():
 
 
 @pytest.mark.parametrize("unit", ["lowest,newest;12ab", "low, new  est\r\n中文 ", "a1"])
-def test_a_file_read_in_portions_gives_the_figures_of_its_whole_text(unit, tmp_path, monkeypatch):
-    monkeypatch.setattr(statistics, "PORTION_BYTES", 5000)
+def test_a_file_read_in_chunks_gives_the_figures_of_its_whole_text(unit, tmp_path, monkeypatch):
+    monkeypatch.setattr(statistics, "TASK_BYTES", 5000)
     text = unit * 8000
     (tmp_path / "a.txt").write_bytes(f"{text}<|endoftext|>{text}".encode())
     tokenizers = [small_tokenizer(), mi.WordTokenizer.train(CORPUS)]

@@ -8,9 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 
 from minigpt_input.checks import check_integer
-from minigpt_input.errors import InputError, MiniGPTError
-from minigpt_input.explainer.encoding import check_is_tokenizer
-from minigpt_input.explainer.playground.views import (
+from minigpt_input.errors import InputError, MiniGPTError, Option
+from minigpt_input.explainer.playground.tabs import (
     MAX_CHARACTERS,
     VIEWS,
     Form,
@@ -18,7 +17,9 @@ from minigpt_input.explainer.playground.views import (
     render_home,
     warm_up,
 )
-from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
+from minigpt_input.tokenizers.bpe import BPETokenizer
+from minigpt_input.tokenizers.words import WordTokenizer
 
 ADDRESS = "127.0.0.1"
 MAX_REQUEST_BYTES = 2 << 20  # whatever the page sends fits, even at six bytes of JSON a character
@@ -28,10 +29,10 @@ class Playground(ThreadingHTTPServer):
     """Listens from the start, on a free port by default. `serve_forever()` answers requests."""
 
     def __init__(self, tokenizers: Sequence[Tokenizer], port: int = 0) -> None:
-        if not tokenizers:
-            raise InputError("the playground needs at least one tokenizer")
+        if not isinstance(tokenizers, Sequence) or isinstance(tokenizers, str) or not tokenizers:
+            raise InputError("the playground needs a list of at least one tokenizer")
         for tokenizer in tokenizers:
-            check_is_tokenizer(tokenizer)
+            check_is_tokenizer(tokenizer, BPETokenizer, WordTokenizer)
             warm_up(tokenizer)
         self.tokenizers = list(tokenizers)
         self.home = render_home(tokenizers)
@@ -39,7 +40,9 @@ class Playground(ThreadingHTTPServer):
             super().__init__((ADDRESS, check_integer("port", port, 0, 65535)), _Handler)
         except OSError as error:
             raise InputError(
-                f"cannot listen on port {port}: {error.strerror}; choose another, or 0 for any"
+                f"cannot listen on port {port}: {error.strerror}; choose another, or ",
+                Option("port", 0),
+                " for any",
             ) from error
 
     def server_bind(self) -> None:

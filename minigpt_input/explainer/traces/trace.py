@@ -1,17 +1,17 @@
 """What every trace can become: plain data, terminal text, a notebook cell or a web page."""
 
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from functools import singledispatch
 from typing import Any
 
 from minigpt_input.display import visible
+from minigpt_input.explainer.markup.pages import notebook_cell, page
 from minigpt_input.files import StrPath, write_atomically
 
 
 class Trace:
-    """Base of the traces, which are frozen dataclasses.
-
-    The views are imported inside the methods, since they in turn import the traces.
-    """
+    """Base of the traces, which are frozen dataclasses."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for `json.dumps`. Bytes are spelled as in every other view."""
@@ -20,27 +20,33 @@ class Trace:
 
     def to_text(self, color: bool = False) -> str:
         """For a terminal. `print(trace)` shows the same."""
-        from minigpt_input.explainer.terminal import render
-
-        return render(self, color)
+        return "\n".join(as_lines(self, color))
 
     def to_html(self) -> str:
         """A whole page with a step slider, which needs no other file."""
-        from minigpt_input.explainer.slides import render_page
-
-        return render_page(self)
+        return page("BPE, step by step", f"<main>{as_figure(self)}</main>")
 
     def save_html(self, path: StrPath) -> None:
         """Write `to_html()` to a file."""
         write_atomically(path, self.to_html().encode())
 
     def _repr_html_(self) -> str:
-        from minigpt_input.explainer.slides import render_cell
-
-        return render_cell(self)
+        return notebook_cell(as_figure(self))
 
     def __repr__(self) -> str:
         return self.to_text()
+
+
+@singledispatch
+def as_lines(trace: Trace, color: bool) -> Iterator[str]:
+    """The trace for a terminal. views/terminal.py registers a function for each kind of trace."""
+    raise TypeError(f"no view draws a {type(trace).__name__} as text")
+
+
+@singledispatch
+def as_figure(trace: Trace) -> str:
+    """The trace in HTML. For each kind of trace, a file of views/ registers a function."""
+    raise TypeError(f"no view draws a {type(trace).__name__} as HTML")
 
 
 def plain_data(value: object) -> Any:

@@ -5,9 +5,9 @@ A caption is a list of words (str) and tokens (bytes), and each view shows token
 
 from minigpt_input.bpe.textbook import MergeStep, Pair
 from minigpt_input.bpe.vocabulary import TieBreak
-from minigpt_input.explainer.encoding import EncodingTrace, PieceTrace
-from minigpt_input.explainer.training import Merge, TrainingTrace
-from minigpt_input.explainer.tree import MergeTree
+from minigpt_input.explainer.traces.encoding_trace import EncodingTrace, PieceTrace
+from minigpt_input.explainer.traces.merge_tree import MergeTree
+from minigpt_input.explainer.traces.training_trace import Merge, TrainingTrace
 
 Caption = list[str | bytes]
 

@@ -1,7 +1,7 @@
 """The trace of a training run: the contest of each step, and why training stopped."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from heapq import nlargest
@@ -18,12 +18,12 @@ from minigpt_input.bpe.textbook import (
 )
 from minigpt_input.bpe.vocabulary import StopReason, TieBreak
 from minigpt_input.checks import check_integer
-from minigpt_input.corpus import Corpus
-from minigpt_input.corpus.segments import texts_of
-from minigpt_input.errors import InputError
-from minigpt_input.explainer.trace import Trace
+from minigpt_input.corpus import Texts, open_texts
+from minigpt_input.errors import InputError, Option
+from minigpt_input.explainer.traces.trace import Trace
+from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
-from minigpt_input.tokenizers.counting import checked_documents
+from minigpt_input.text.rules import SplitRules
 
 MAX_CHARACTERS = 2_000_000
 MAX_PIECE_BYTES = 1024
@@ -73,7 +73,7 @@ class TrainingTrace(Trace):
 
 
 def explain_training(
-    texts: str | Iterable[str],
+    texts: Texts,
     vocab_size: int,
     *,
     min_frequency: int = 2,
@@ -95,9 +95,9 @@ def explain_training(
     if max_token_length is not None:
         check_integer("max_token_length", max_token_length, 1)
     if tie_break not in get_args(TieBreak):
-        raise InputError(f"tie_break must be one of {', '.join(get_args(TieBreak))}")
+        raise InputError(Option("tie_break"), f" must be one of {', '.join(get_args(TieBreak))}")
 
-    pieces = _count_pieces(texts, Pretokenizer(rules))
+    pieces = _count_pieces(texts, rules)
     _check_work(pieces, max_merges, reserved)
     words = {single_bytes(piece): count for piece, count in pieces.items()}
     run = partial(training_steps, max_token_length=max_token_length, tie_break=tie_break)
@@ -150,25 +150,31 @@ def _top_pairs(step: TrainingStep, first: list[Pair]) -> tuple[PairCount, ...]:
     return tuple(PairCount(pair, counts[pair]) for pair in pairs[:TOP_PAIRS])
 
 
-def _count_pieces(texts: str | Iterable[str], pretokenizer: Pretokenizer) -> Counter[bytes]:
-    documents, characters = [], 0
-    for text in _documents(texts, pretokenizer):
-        documents.append(text)
+def _count_pieces(texts: Texts, rules: SplitRules) -> Counter[bytes]:
+    weighted_texts, characters = [], 0
+    for text, weight in _weighted_texts(texts, rules):
+        weighted_texts.append((text, weight))
         if (characters := characters + max(1, len(text))) > MAX_CHARACTERS:
             raise InputError(
                 f"the corpus is too long to explain: the limit is {MAX_CHARACTERS:,} characters; "
                 "explain a part of it"
             )
-    pieces = (piece for text in documents for piece in pretokenizer.pieces(text))
-    return Counter(piece for piece in pieces if isinstance(piece, bytes))
+    pretokenizer = Pretokenizer(rules)
+    counts: Counter[bytes] = Counter()
+    for text, weight in weighted_texts:
+        for piece in pretokenizer.pieces(text):
+            if isinstance(piece, bytes):
+                counts[piece] += weight
+    return counts
 
 
-def _documents(texts: str | Iterable[str], pretokenizer: Pretokenizer) -> Iterator[str]:
-    if isinstance(texts, Corpus):  # a huge file is refused after its first portions
-        for portion in texts.portions(MAX_CHARACTERS, pretokenizer.safe_cut):
-            yield from texts_of(portion)
-    else:
-        yield from checked_documents([texts] if isinstance(texts, str) else texts)
+def _weighted_texts(texts: Texts, rules: SplitRules) -> Iterator[tuple[str, int]]:
+    """Each text, and how often it counts. A huge file comes in chunks, so it is refused early."""
+    documents = open_texts(texts)
+    if isinstance(texts, Mapping):
+        return ((text, int(count)) for text, count in texts.items() if count)
+    tasks = documents.tasks(MAX_CHARACTERS, Cutter(rules).safe_cut)
+    return ((text, 1) for task in tasks for text in task.texts())
 
 
 def _check_work(pieces: Counter[bytes], max_merges: int, reserved: int) -> None:
@@ -183,5 +189,6 @@ def _check_work(pieces: Counter[bytes], max_merges: int, reserved: int) -> None:
     if min(max_merges, size - len(pieces)) > allowed:
         raise InputError(
             f"{max_merges:,} merges are too many to explain on {size:,} bytes of distinct pieces; "
-            f"ask for at most {allowed:,} (a vocabulary of {reserved + allowed:,}) or use less text"
+            f"use less text, or ask for at most {allowed:,} with ",
+            Option("vocab_size", reserved + allowed),
         )

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from minigpt_input.checks import check_integer
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError
-from minigpt_input.explainer.encoding import (
+from minigpt_input.explainer.traces.encoding_trace import (
     PieceTrace,
-    check_is_tokenizer,
     trace_pieces,
     trace_word,
 )
-from minigpt_input.explainer.lineage import Node
-from minigpt_input.explainer.trace import Trace
-from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.explainer.traces.lineage import TokenNode
+from minigpt_input.explainer.traces.trace import Trace
+from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.words import WordTokenizer
 
@@ -25,7 +24,7 @@ class MergeTree(Trace):
     tokenizer: str
     id: int
     piece: PieceTrace  # the token's bytes, encoded as one piece
-    nodes: list[Node]
+    nodes: list[TokenNode]
     node_ids: list[int | None]  # None for a byte that the vocabulary lacks
 
 
@@ -41,7 +40,7 @@ def explain_token(tokenizer: Tokenizer, token: int | str | bytes) -> MergeTree:
     └─ w  ID 119
     The token low is built from 3 bytes by 2 merges.
     """
-    check_is_tokenizer(tokenizer)
+    check_is_tokenizer(tokenizer, BPETokenizer, WordTokenizer)
     if isinstance(token, str | bytes):
         token_id = _id_of(tokenizer, token)
     else:

@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 
 from minigpt_input.checks import check_integer
+from minigpt_input.corpus import Documents
 from minigpt_input.data import DataLoader
 from minigpt_input.display import printable, visible
 from minigpt_input.errors import InputError, MiniGPTError
-from minigpt_input.explainer.captions import TIE_RULES, counted
-from minigpt_input.explainer.encoding import explain
-from minigpt_input.explainer.markup import asset, chip, element, page, shown
-from minigpt_input.explainer.slides import render_figure
-from minigpt_input.explainer.training import explain_training
-from minigpt_input.explainer.tree import explain_token
+from minigpt_input.explainer.markup.elements import chip, element, name_of
+from minigpt_input.explainer.markup.pages import asset, page
+from minigpt_input.explainer.traces.encoding_trace import explain
+from minigpt_input.explainer.traces.merge_tree import explain_token
+from minigpt_input.explainer.traces.trace import as_figure
+from minigpt_input.explainer.traces.training_trace import explain_training
+from minigpt_input.explainer.views.captions import TIE_RULES, counted
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.tokenizers.base import Tokenizer
 
@@ -29,6 +31,13 @@ LINE_TOKENS = 200  # the browser builds only the lines in view, so none may be e
 FIRST_TOKENS = 100  # these are in view from the start
 WINDOWS_SHOWN = 8
 STEPPED_CHARACTERS = 200
+# What the page calls each value of its form, for errors.
+FIELD_LABELS = {
+    "merges": "Merges",
+    "min_frequency": "Cutoff",
+    "context_size": "Context size",
+    "stride": "Stride",
+}
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,7 @@ def warm_up(tokenizer: Tokenizer) -> None:
 
 
 def render_error(error: MiniGPTError) -> str:
-    return element("p", "error", escape(printable(str(error))), ' role="alert"')
+    return element("p", "error", escape(printable(error.spelled(FIELD_LABELS))), ' role="alert"')
 
 
 # Tokens, side by side
@@ -98,7 +107,7 @@ def tokens_view(form: Form) -> str:
             content = _token_column(tokenizer, text)
         except MiniGPTError as error:  # one vocabulary may lack what the others have
             content = render_error(error)
-        title = f"<bdi>{shown(tokenizer.name)}</bdi>"
+        title = name_of(tokenizer.name)
         size = element("span", "subtitle", f"{tokenizer.n_vocab:,} IDs")
         heading = element("div", "heading", element("h2", "title", title) + size)
         columns.append(element("section", "column", heading + content, f' data-number="{number}"'))
@@ -137,14 +146,14 @@ def _lines(ids: list[int], tokens: dict[int, bytes]) -> Iterator[tuple[int, int]
 
 
 def tree_view(form: Form) -> str:
-    return render_figure(explain_token(form.tokenizer, form.integer("id", 0)))
+    return as_figure(explain_token(form.tokenizer, form.integer("id", 0)))
 
 
 def encoding_view(form: Form) -> str:
     """Every merge is a step, so a long text is shown only up to a cut that changes no token."""
     tokenizer, text = form.tokenizer, form.text
     end = tokenizer.safe_cut(text, STEPPED_CHARACTERS) if len(text) > STEPPED_CHARACTERS else None
-    figure = render_figure(explain(tokenizer, text[:end], allowed_special="all"))
+    figure = as_figure(explain(tokenizer, text[:end], allowed_special="all"))
     if end is None:
         return figure
     note = f"These are the first {end:,} characters. The command explain takes a longer text."
@@ -153,13 +162,13 @@ def encoding_view(form: Form) -> str:
 
 def training_view(form: Form) -> str:
     trace = explain_training(
-        form.text,
+        Documents([form.text]),  # text, even if a file has that name
         vocab_size=257 + form.integer("merges", 0, MAX_MERGES),  # with bytes and end-of-text
         min_frequency=form.integer("min_frequency", 1),
         pattern=form.choice("pattern", list(PATTERNS)),
         tie_break=form.choice("tie_break", list(TIE_RULES)),
     )
-    return render_figure(trace)
+    return as_figure(trace)
 
 
 # Windows

@@ -1,15 +1,11 @@
-"""The parts that every HTML view is made of. Users' text enters a page only through `shown`."""
+"""The elements that every HTML view is made of. Users' text enters a page only through `shown`."""
 
-import base64
-import hashlib
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
-from importlib.resources import files
 
 from minigpt_input.display import visible
-from minigpt_input.explainer.captions import Caption
 
 # What `visible` writes in place of a character.
 _STAND_IN = re.compile(r"(?:␣|\\(?:x..|u.{4}|U.{8}|[nrt]))+|\\\\")
@@ -36,9 +32,10 @@ def kind_of(token: bytes) -> str:
     return "byte" if len(token) == 1 else "merged"
 
 
-def sentence(caption: Caption) -> str:
+def sentence(caption: Iterable[str | bytes]) -> str:
+    """Words (str) with tokens (bytes) among them."""
     return "".join(
-        escape(part) if isinstance(part, str) else chip(part, kind_of(part)) for part in caption
+        escape(item) if isinstance(item, str) else chip(item, kind_of(item)) for item in caption
     )
 
 
@@ -66,25 +63,9 @@ def stepper(title: str, subtitle: str, last_step: int, body: str, first_shown: i
 {body}</div>"""
 
 
-@cache
-def asset(name: str) -> str:
-    return files("minigpt_input.explainer").joinpath(name).read_text(encoding="utf-8")
+def caption_at(step: int, content: str) -> str:
+    return element("p", "caption", content, during(step, step + 1))
 
 
-def page(title: str, body: str, styles: Sequence[str] = (), scripts: Sequence[str] = ()) -> str:
-    """A whole document. Its policy lets no other script run, and nothing load from elsewhere."""
-    style = "".join(map(asset, ["figure.css", "page.css", *styles]))
-    script = "".join(map(asset, ["stepper.js", *scripts]))
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = (
-        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
-        "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'"
-    )
-    return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,"><title>{escape(title)}</title>
-<style>{style}</style></head>
-<body>{body}<script>{script}</script></body></html>
-"""
+def name_of(tokenizer: str) -> str:
+    return f"<bdi>{shown(tokenizer)}</bdi>"

@@ -9,12 +9,12 @@ from typing import TextIO
 
 from minigpt_input.bpe.textbook import Word
 from minigpt_input.display import isolated, visible
-from minigpt_input.explainer import captions
-from minigpt_input.explainer.captions import Caption
-from minigpt_input.explainer.encoding import EncodingTrace, PieceTrace
-from minigpt_input.explainer.trace import Trace
-from minigpt_input.explainer.training import Merge, PairCount, TrainingTrace
-from minigpt_input.explainer.tree import MergeTree
+from minigpt_input.explainer.traces.encoding_trace import EncodingTrace, PieceTrace
+from minigpt_input.explainer.traces.merge_tree import MergeTree
+from minigpt_input.explainer.traces.trace import as_lines
+from minigpt_input.explainer.traces.training_trace import Merge, PairCount, TrainingTrace
+from minigpt_input.explainer.views import captions
+from minigpt_input.explainer.views.captions import Caption
 
 BOLD, DIM, TOKEN, NEW = "1", "2", "36", "1;33"  # ANSI styles
 BAR_WIDTH = 20
@@ -25,16 +25,6 @@ WIDEST_COLUMN = 40
 def wants_color(stream: TextIO) -> bool:
     """Colour suits a terminal, unless NO_COLOR is set or the terminal cannot show it."""
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def render(trace: Trace, color: bool) -> str:
-    pen = Pen(color)
-    if isinstance(trace, EncodingTrace):
-        return "\n".join(_encoding(trace, pen))
-    if isinstance(trace, TrainingTrace):
-        return "\n".join(_training(trace, pen))
-    assert isinstance(trace, MergeTree)
-    return "\n".join(_tree(trace, pen))
 
 
 @dataclass(frozen=True)
@@ -66,7 +56,9 @@ def _width(word: Word) -> int:
 # Encoding
 
 
-def _encoding(trace: EncodingTrace, pen: Pen) -> Iterator[str]:
+@as_lines.register
+def encoding_lines(trace: EncodingTrace, color: bool) -> Iterator[str]:
+    pen = Pen(color)
     yield pen.styled(f"How {isolated(visible(trace.tokenizer))} encodes a text", BOLD)
     yield f"  text  {pen.token(trace.text)}"
     yield f"pieces  {pen.tokens(piece.piece for piece in trace.pieces)}"
@@ -103,7 +95,9 @@ def _piece(piece: PieceTrace, pen: Pen) -> Iterator[str]:
 # Training
 
 
-def _training(trace: TrainingTrace, pen: Pen) -> Iterator[str]:
+@as_lines.register
+def training_lines(trace: TrainingTrace, color: bool) -> Iterator[str]:
+    pen = Pen(color)
     yield pen.styled(f"Training on {captions.training_summary(trace)}", BOLD)
     words = trace.corpus_after(0)
     by_frequency = sorted(range(len(words)), key=lambda place: -trace.counts[place])
@@ -151,7 +145,9 @@ def _tie(merge: Merge, trace: TrainingTrace, pen: Pen) -> Iterator[str]:
 # A merge tree
 
 
-def _tree(tree: MergeTree, pen: Pen) -> Iterator[str]:
+@as_lines.register
+def tree_lines(tree: MergeTree, color: bool) -> Iterator[str]:
+    pen = Pen(color)
     yield pen.styled(f"Token {tree.id} of {isolated(visible(tree.tokenizer))}", BOLD)
     roots = [place for place, node in enumerate(tree.nodes) if node.used is None]
     roots.sort(key=lambda place: tree.nodes[place].start, reverse=True)

@@ -7,7 +7,7 @@ from minigpt_input.bpe.textbook import Word
 
 
 @dataclass
-class Node:
+class TokenNode:
     """One token at one place in a piece."""
 
     token: bytes
@@ -17,14 +17,14 @@ class Node:
     used: int | None = None  # the step that merged it into a longer token
 
 
-def lineage(states: Iterable[tuple[int, Word]]) -> list[Node]:
+def lineage(states: Iterable[tuple[int, Word]]) -> list[TokenNode]:
     """Every token in `states`, parts before wholes. A state is a step and the tokens after it.
 
     >>> nodes = lineage([(0, (b"l", b"o", b"w")), (7, (b"lo", b"w"))])
     >>> [(node.token, node.made, node.used, node.parts) for node in nodes]
     [(b'l', 0, 7, ()), (b'o', 0, 7, ()), (b'w', 0, None, ()), (b'lo', 7, None, (0, 1))]
     """
-    nodes: list[Node] = []
+    nodes: list[TokenNode] = []
     latest: dict[int, int] = {}  # by start: the node that begins there
     for step, word in states:
         start = 0
@@ -35,6 +35,6 @@ def lineage(states: Iterable[tuple[int, Word]]) -> list[Node]:
                 for part in parts:
                     nodes[part].used = step
                 latest[start] = len(nodes)
-                nodes.append(Node(token, start, step, parts))
+                nodes.append(TokenNode(token, start, step, parts))
             start += len(token)
     return nodes

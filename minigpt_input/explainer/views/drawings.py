@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from minigpt_input.bpe.textbook import MergeStep, Word
-from minigpt_input.explainer.encoding import PieceTrace
-from minigpt_input.explainer.lineage import Node
-from minigpt_input.explainer.markup import chip, during, element, kind_of
+from minigpt_input.explainer.markup.elements import chip, during, element, kind_of
+from minigpt_input.explainer.traces.encoding_trace import PieceTrace
+from minigpt_input.explainer.traces.lineage import TokenNode
 
 
-def strip(nodes: Sequence[Node], offset: int = 0) -> str:
+def strip(nodes: Sequence[TokenNode], offset: int = 0) -> str:
     """Every token that a piece ever holds, each visible from its making to its merging.
 
     Step n of the piece is step `offset + n` of the slider.
@@ -48,7 +48,7 @@ def _rung(word: Word, new: int | None, upcoming: MergeStep | None) -> str:
     )
 
 
-def tree(nodes: Sequence[Node], labels: Sequence[str]) -> str:
+def tree(nodes: Sequence[TokenNode], labels: Sequence[str]) -> str:
     """Bytes along the bottom of a grid, and each token above the bytes that it covers.
 
     A branch is a cell that reaches from a token up to its parent's row; figure.css draws it.

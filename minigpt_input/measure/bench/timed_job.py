@@ -1,4 +1,4 @@
-"""One timed job in a process of its own: `python -P bench_worker.py JOB_AS_JSON`.
+"""One timed job in a process of its own: `python -P timed_job.py JOB_AS_JSON`.
 
 It runs as a script and imports each library only when that library is measured. A peer therefore
 pays for none of this package, in time or in memory.
@@ -18,8 +18,8 @@ from typing import Any
 OURS = "minigpt_input"
 TIKTOKEN_BATCH = "tiktoken batch"
 
-Job = SimpleNamespace  # see `bench.Workload` and `bench._run` for its fields
-Work = Callable[[list[Any]], list[Any]]  # from inputs to outputs
+Job = SimpleNamespace  # see `Workload` and `_run` in harness.py for its fields
+Call = Callable[[list[Any]], list[Any]]  # from inputs to outputs
 
 
 def load_tokenizer(job: Job) -> Any:
@@ -54,7 +54,7 @@ def load_tokenizer(job: Job) -> Any:
     )
 
 
-def tokenizing(job: Job) -> Work:
+def tokenizing(job: Job) -> Call:
     """The side's quickest call for the work. Special tokens are ordinary text to all of them."""
     import numpy  # noqa: F401 (tiktoken would import it on the clock)
 
@@ -75,7 +75,7 @@ def tokenizing(job: Job) -> Work:
     return each(tokenizer.decode)
 
 
-def each(function: Callable[[Any], Any]) -> Work:
+def each(function: Callable[[Any], Any]) -> Call:
     return lambda inputs: list(map(function, inputs))
 
 

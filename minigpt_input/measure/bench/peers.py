@@ -7,10 +7,11 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from minigpt_input.corpus import Documents
 from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.formats.writing import write_vocabulary
-from minigpt_input.measure.bench import Workload
-from minigpt_input.measure.bench_worker import digest
+from minigpt_input.measure.bench.harness import Workload
+from minigpt_input.measure.bench.timed_job import digest
 from minigpt_input.text.patterns import GPT2_ORIGINAL, PATTERNS
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
@@ -76,9 +77,13 @@ def training_workload(text: str, vocab_size: int, peers: Iterable[str]) -> Workl
     documents = documents_of(text)
     with warnings.catch_warnings(action="ignore", category=StoppedEarlyWarning):
         reference = BPETokenizer.train(
-            documents, vocab_size, min_frequency=1, special_tokens=[], tie_break="huggingface",
+            Documents(documents),
+            vocab_size,
+            min_frequency=1,
+            special_tokens=[],
+            tie_break="huggingface",
             progress=False,
-        )  # fmt: skip
+        )
     # Ask for no more than the text holds: gigatoken would go on with pairs that never occur.
     settings = {"vocab_size": reference.n_vocab, "pattern": PATTERNS["gpt2"]}
     expected = dict.fromkeys(TRAINERS[1:], digest(reference.vocabulary.tokens[256:]))

@@ -15,8 +15,8 @@ from typing import Any, Literal
 
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import MiniGPTError
-from minigpt_input.measure import bench_worker
-from minigpt_input.measure.bench_worker import OURS
+from minigpt_input.measure.bench import timed_job
+from minigpt_input.measure.bench.timed_job import OURS
 from minigpt_input.parallel import available_cores
 
 DIFFERENT = "different output"
@@ -124,10 +124,12 @@ def _run(workload: Workload, side: str, input_file: Path, time_limit: float | No
         "launched": time.time(),
     }
     process = subprocess.run(
-        [sys.executable, "-P", bench_worker.__file__, json.dumps(job)],
-        stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+        [sys.executable, "-P", timed_job.__file__, json.dumps(job)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         env=environment,
-    )  # fmt: skip
+    )
     if process.returncode == 0:
         return json.loads(result_file.read_bytes())
     complaint = process.stderr.decode(errors="replace").strip()

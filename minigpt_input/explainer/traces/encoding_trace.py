@@ -6,12 +6,13 @@ from typing import Literal
 
 from minigpt_input.bpe.textbook import MergeStep, Word, encode_piece, merge_steps, single_bytes
 from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
-from minigpt_input.explainer.lineage import Node, lineage
-from minigpt_input.explainer.trace import Trace
+from minigpt_input.explainer.traces.lineage import TokenNode, lineage
+from minigpt_input.explainer.traces.trace import Trace
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.rules import AddedToken
-from minigpt_input.tokenizers.base import NO_SPECIALS, Tokenizer
+from minigpt_input.tokenizers.base import NO_SPECIALS, Tokenizer, check_is_tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.words import WordTokenizer
 
@@ -39,7 +40,7 @@ class PieceTrace:
         return [first, *(step.after for step in self.steps)]
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[TokenNode]:
         return lineage(enumerate(self.states))
 
 
@@ -66,10 +67,8 @@ def explain(
     >>> [step.after for step in explain(tokenizer, "lowest").pieces[0].steps]
     [(b'lo', b'w', b'e', b's', b't'), (b'low', b'e', b's', b't')]
     """
-    check_is_tokenizer(tokenizer)
-    if not isinstance(text, str):
-        raise InputError(f"the text to explain must be a str, not {type(text).__name__}")
-    if len(text) > MAX_CHARACTERS:
+    check_is_tokenizer(tokenizer, BPETokenizer, WordTokenizer)
+    if len(check_text(text)) > MAX_CHARACTERS:
         raise InputError(
             f"the text is too long to explain: the limit is {MAX_CHARACTERS:,} characters; "
             "explain a part of it"
@@ -84,14 +83,6 @@ def explain(
         pieces = tuple(trace_word(tokenizer, word, token_id) for word, token_id in words)
     ids = [token_id for piece in pieces for token_id in piece.ids]
     return EncodingTrace(tokenizer.name, text, pieces, ids)
-
-
-def check_is_tokenizer(tokenizer: object) -> None:
-    if not isinstance(tokenizer, BPETokenizer | WordTokenizer):
-        raise InputError(
-            f"a BPETokenizer or a WordTokenizer is needed, not {type(tokenizer).__name__}; "
-            'get one from load_tokenizer("gpt2")'
-        )
 
 
 def trace_pieces(

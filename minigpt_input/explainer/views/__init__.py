@@ -1,0 +1,1 @@
+"""Traces drawn for a terminal, and as HTML figures with a step slider."""
