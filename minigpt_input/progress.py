@@ -25,9 +25,7 @@ def progress_bar(
 
     from tqdm import tqdm  # slow to import, and most runs show no bar
 
-    # Its monitor is a thread, and a process with threads cannot fork its helpers.
-    bar_type = type("Bar", (tqdm,), {"monitor_interval": 0})
-    with bar_type(desc=description, total=total, unit=unit, unit_scale=True, leave=False) as bar:
+    with tqdm(desc=description, total=total, unit=unit, unit_scale=True, leave=False) as bar:
 
         def advance(amount: int, note: str = "") -> None:
             if note:

@@ -1,11 +1,13 @@
 """Counting a corpus's pieces for training, or its tokens, on as many cores as gain."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from numbers import Integral
 from typing import Any, TypeVar
 
 from minigpt_input.arrays.ragged import grouped
@@ -14,8 +16,7 @@ from minigpt_input.corpus import Corpus
 from minigpt_input.corpus.segments import Documents, Portion, size_of, texts_of
 from minigpt_input.corpus.sources import Source
 from minigpt_input.errors import InputError
-from minigpt_input.parallel import available_cores, map_in_order
-from minigpt_input.parallel.helpers import can_fork
+from minigpt_input.parallel import map_in_order
 from minigpt_input.progress import Advance, progress_bar
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
@@ -26,7 +27,6 @@ Result = TypeVar("Result")
 # Each task's distinct pieces have to be combined with the rest, so few large tasks are best.
 PIECE_TASK_BYTES = 16 << 20
 TOKEN_TASK_BYTES = 2 << 20
-_SMALLEST_SHARE = 4 << 20  # characters
 
 
 def count_corpus(
@@ -48,13 +48,6 @@ def count_corpus(
         tasks = _portions_of(documents, cutter)
         if isinstance(documents, list | tuple):
             size = sum(map(len, checked_documents(documents)))
-            if (
-                executor is None
-                and workers is None
-                and (shares := _shares_for_forks(documents, size))
-            ):
-                count, tasks = partial(_count_share, rules, shares), range(len(shares))
-                workers = available_cores()
     results = map_in_order(
         count,
         tasks,
@@ -68,24 +61,6 @@ def count_corpus(
         return first[0] if len(first) == 1 else PieceCounts.combine(chain(first, parts))
 
 
-def _shares_for_forks(documents: Sequence[str], size: int) -> list[list[str]]:
-    """Even shares of the documents, or none if forking would not gain.
-
-    A forked helper sees them where they lie, so its task is only the number of a share.
-    """
-    cores = min(available_cores(), size // _SMALLEST_SHARE)
-    share = min(PIECE_TASK_BYTES, size // max(cores, 1) + 1)
-    if cores < 2 or max(map(len, documents)) > share or not can_fork():
-        return []
-    return list(grouped(documents, len, share))
-
-
-def _count_share(
-    rules: SplitRules, shares: list[list[str]], number: int
-) -> tuple[PieceCounts, int]:
-    return _count_pieces(rules, [Documents(shares[number])])
-
-
 def _shown(results: Iterable[tuple[Result, int]], advance: Advance) -> Iterator[Result]:
     for result, size in results:
         advance(size)
@@ -94,6 +69,18 @@ def _shown(results: Iterable[tuple[Result, int]], advance: Advance) -> Iterator[
 
 def _count_pieces(rules: SplitRules, portion: Portion) -> tuple[PieceCounts, int]:
     return count_pieces(texts_of(portion), rules), size_of(portion)
+
+
+def checked_weights(counts: Mapping[Any, Any]) -> dict[str, int]:
+    """The texts that occur at all, each with how often."""
+    for text, count in counts.items():
+        if not (isinstance(text, str) and isinstance(count, Integral) and int(count) >= 0):
+            raise InputError(
+                "a mapping must give each text with how often it occurs, a whole number of 0 or "
+                f"more, not {reprlib.repr(text)}: {reprlib.repr(count)}; "
+                "to train on its keys or values alone, pass a list of them"
+            )
+    return {text: int(count) for text, count in counts.items() if count}
 
 
 def checked_documents(documents: Iterable[object]) -> Iterator[str]:

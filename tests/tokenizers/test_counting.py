@@ -1,7 +1,6 @@
 import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pydoc_data.topics import topics
 
 import pytest
 import regex
@@ -54,19 +53,3 @@ def test_tokens_are_counted_by_file(tmp_path):
         expected.append(FileCount(str(tmp_path / name), len(texts), sum(map(len, texts)), tokens))
     corpus = mi.Corpus([tmp_path, tmp_path / "a.txt"])
     assert count_file_tokens(corpus, tokenizer, workers=2) == [*expected, expected[0]]
-
-
-@pytest.mark.parametrize("can_fork_later", [True, False])
-def test_a_list_shared_among_forks_counts_the_same(monkeypatch, can_fork_later):
-    documents, rules = list(topics.values()), training_rules("gpt2", [])
-    expected = counting.count_corpus(documents, rules, workers=1)
-    monkeypatch.setattr(counting, "PIECE_TASK_BYTES", 1 << 20)
-    monkeypatch.setattr(counting, "_SMALLEST_SHARE", 1000)
-    monkeypatch.setattr(counting, "available_cores", lambda: 3)
-    monkeypatch.setattr(counting, "can_fork", lambda: True)
-    if not can_fork_later:
-        monkeypatch.setattr("minigpt_input.parallel.mapping.can_fork", lambda: False)
-    assert len(counting._shares_for_forks(documents, sum(map(len, documents)))) == 3
-    counted = counting.count_corpus(documents, rules)
-    assert counted.pieces.tobytes() == expected.pieces.tobytes()
-    assert counted.counts.tolist() == expected.counts.tolist()
