@@ -262,8 +262,12 @@ class _LocalPool(Generic[Task, Result]):
             process.terminate()
 
     def close(self) -> None:
+        sending = self._executor._call_queue
         self._stop_workers()
         self._executor.shutdown()
+        # loky does not wait for this thread. If the program ends first, it warns of a leak.
+        if sending._thread:
+            sending._thread.join(_HEALTH_CHECK_SECONDS)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.encode.encoder import encode_pieces
 from minigpt_input.bpe.textbook import BYTE_IDS
-from minigpt_input.bpe.train.rounds import learn_merges
+from minigpt_input.bpe.train.rounds import Trainer
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, TieBreak, TrainingRecord, Vocabulary
 from minigpt_input.checks import check_integer
 from minigpt_input.display import visible
@@ -51,7 +51,7 @@ def train_vocabulary(
     rules = replace(start.rules, added_tokens=(*start.rules.added_tokens, *new_specials))
     counted = count_corpus(texts, rules, workers=workers, executor=executor, progress=progress)
     with progress_bar("Merging", vocab_size - smallest, "merge", progress) as advance:
-        learned = learn_merges(
+        trainer = Trainer(
             encode_pieces(counted.pieces, base) if base else counted.pieces,
             counted.counts,
             start.tokens + [b""] * (start.size - len(start.tokens)),
@@ -59,8 +59,8 @@ def train_vocabulary(
             min_frequency=min_frequency,
             max_token_length=max_token_length,
             tie_break=tie_break,
-            advance=advance,
         )
+        learned = trainer.run(advance)
 
     size = len(learned.tokens)
     parts = np.array(learned.merges, np.int32).reshape(-1, 2)

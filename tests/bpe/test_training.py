@@ -13,7 +13,7 @@ from minigpt_input import BPETokenizer
 from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.bpe import textbook
 from minigpt_input.bpe.train import pair_index, ranking
-from minigpt_input.bpe.train.rounds import learn_merges
+from minigpt_input.bpe.train.rounds import Trainer
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.formats.spelling import spell
@@ -146,13 +146,12 @@ def test_stopping_early_says_why(min_frequency, message):
 
 def test_counts_above_32_bits():
     words, counts = Ragged.from_bytes([b"ab", b"yz"]), np.array([5, 2**32 + 1])
-    options = {"min_frequency": 2, "max_token_length": None, "tie_break": "smallest_ids"}
-    learned = learn_merges(words, counts, list(textbook.BYTE_IDS), 2, **options)
+    learned = Trainer(words, counts, list(textbook.BYTE_IDS), 2).run()
     assert (learned.tokens[256:], learned.counts) == ([b"yz", b"ab"], [2**32 + 1, 5])
 
 
 def test_keys_too_wide_to_pack():
-    keys, positions = pair_index._sorted_together(np.array([2**43, 5, 5]), np.array([1, 2**29, 7]))
+    keys, positions = pair_index.sorted_together(np.array([2**43, 5, 5]), np.array([1, 2**29, 7]))
     assert (keys.tolist(), positions.tolist()) == ([5, 5, 2**43], [7, 2**29, 1])
 
 

@@ -1,140 +1,190 @@
-"""The corpus as merged so far, with the count and the positions of every pair in it."""
+"""The distinct pieces as merged so far, with the count and the positions of every pair in them.
 
-from dataclasses import dataclass
+The pieces lie in one array, with a gap before and after each. Nothing ever moves: a token that was
+made from three symbols covers their three positions. Its ID is written at the first of them and at
+the last, so one step to either side of a token finds its neighbour.
+
+    position       0   1   2   3   4   5   6   7
+    at the start   .   l   o   w   .   l   o   .
+    after (l, o)   .   lo  lo  w   .   lo  lo  .
+
+Each distinct pair of neighbouring tokens gets a pair ID, and stands at the first position of its
+left token. A pair can only arise when the newer of its two tokens is made. So its positions are
+listed once and never added to, and no hash table is needed to find it.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, ranges, run_starts, with_room
-from minigpt_input.errors import InputError
 
-NO_PAIR = 0  # at the last token of a word, in a gap, or where a token was merged away
-MAX_SYMBOLS = 1 << 30  # over all distinct pieces; the whole of Wikipedia has about a tenth
+NO_PAIR = 0  # the pair ID in a gap, at the last token of a piece, and inside a token
+# A position is listed once at the start. A merge ends one token, and lists at most two more.
+LISTINGS_PER_POSITION = 3
+# The first pairs are sorted in about this many batches, so that sorting takes little memory.
+_FIRST_BATCHES = 16
+_SMALLEST_BATCH = 1 << 17  # positions
 
 
-@dataclass(frozen=True)
-class Occurrences:
-    """Where some pairs occur, grouped by pair and in corpus order within each."""
+class Occurrences(NamedTuple):
+    """Where some pairs occur: pair by pair, and from left to right within each."""
 
-    which: Indices  # the pair, as an index into those asked for
-    left: Indices  # the position of its left token
-    right: Indices
+    places: Indices  # (occurrences,) the place of its pair among those that were asked for
+    left: Indices  # (occurrences,) the first position of its left token
+    right: Indices  # (occurrences,) the first position of its right token
 
     def select(self, chosen: Array | slice) -> "Occurrences":
-        return Occurrences(self.which[chosen], self.left[chosen], self.right[chosen])
+        return Occurrences(self.places[chosen], self.left[chosen], self.right[chosen])
+
+    def of_first(self, pair_count: int) -> "Occurrences":
+        """Those of the first `pair_count` pairs."""
+        return self.select(slice(self.places.searchsorted(pair_count)))
 
 
 class PairIndex:
-    """Distinct words lie in one array, a gap between each two. Links skip merged-away positions.
+    """`pieces` are rows of token IDs. `vocab_size` is above every ID that training may reach.
 
-    A pair can only arise when the newer of its tokens is made. So its positions are listed once,
-    never added to, and need no hash table to be found: each position names its pair.
+    >>> index = PairIndex(Ragged.from_bytes([b"low", b"lo"]), np.array([5, 2]), vocab_size=300)
+    >>> index.pair_at.tolist(), index.counts[1:3].tolist()  # pair 1 is (l, o), pair 2 is (o, w)
+    ([0, 1, 2, 0, 0, 1, 0, 0], [7, 5])
+    >>> best = np.array([1])
+    >>> index.merge(best, index.occurrences(best), first_id=256)  # pair 3 is (lo, w)
+    array([3])
+    >>> index.pair_at.tolist(), index.counts[1:4].tolist()
+    ([0, 3, 0, 0, 0, 0, 0, 0], [0, 0, 5])
     """
 
-    def __init__(self, words: Ragged, word_counts: Array) -> None:
-        size = len(words.values) + len(words) + 1
-        if size > MAX_SYMBOLS:
-            raise InputError(
-                f"the distinct pieces hold {size:,} bytes, and the limit is {MAX_SYMBOLS:,}; "
-                "train on a sample of the corpus"
-            )
-        # By position.
-        is_token = np.ones(size, np.bool_)
-        is_token[words.offsets + np.arange(len(words) + 1)] = False
-        self.tokens = np.zeros(size, np.int32)
-        self.tokens[is_token] = words.values
-        self.weights = np.append(word_counts, 0).repeat(np.append(words.lengths + 1, 1))
-        self.following = np.arange(1, size + 1, dtype=np.int32)
-        self.preceding = np.arange(-1, size - 1, dtype=np.int32)
-        self.pair_at = np.zeros(size, np.int32)
-        # By pair, with room to grow. Pair p was made at listed[offsets[p] : offsets[p + 1]].
-        self.size = 1
+    def __init__(self, pieces: Ragged, piece_counts: Array, vocab_size: int) -> None:
+        positions = len(pieces.values) + len(pieces) + 1
+        is_token = np.ones(positions, np.bool_)
+        is_token[pieces.offsets + np.arange(len(pieces) + 1)] = False
+
+        # By position. These take most of training's memory, so each has the smallest type it can.
+        self.tokens = np.zeros(positions, np.min_scalar_type(vocab_size))
+        self.tokens[is_token] = pieces.values
+        counts = piece_counts.astype(np.min_scalar_type(piece_counts.max(initial=0)))
+        self.weights = counts.repeat(pieces.lengths + 1)  # how often the piece there occurs
+        self.pair_at = np.full(positions, NO_PAIR, np.int32)
+
+        # By token ID.
+        self.widths = np.ones(vocab_size, np.intp)  # how many positions it covers
+
+        # By pair ID, with room to grow.
+        self.next_pair = NO_PAIR + 1
         self.counts = np.zeros(1, np.int64)
-        self.parts = np.zeros((1, 2), np.int32)  # the left and the right token
-        self.offsets = np.zeros(2, np.intp)
-        self.listed = np.zeros(3 * size, np.int32)  # a merge lists two pairs at most
+        self.pair_tokens = np.zeros((1, 2), self.tokens.dtype)  # the left and the right token
+        # Pair p arose at the positions `listed[offsets[p] : offsets[p + 1]]`.
+        self.offsets = np.zeros(2, np.uint32)
+        self.listed = np.empty(LISTINGS_PER_POSITION * positions, np.int32)
 
-        left = (is_token[:-1] & is_token[1:]).nonzero()[0]
-        self._add_pairs(left, self.tokens.take(left), self.tokens[1:].take(left))
+        self._add_first_pairs(starts_pair=is_token[:-1] & is_token[1:])
 
-    def listed_lengths(self, pairs: Indices) -> Indices:
-        """How many positions `occurrences` has to look at."""
-        return self.offsets[1:].take(pairs) - self.offsets.take(pairs)
+    def list_lengths(self, pairs: Indices) -> Indices:
+        """How many positions `occurrences` has to look at, for each pair."""
+        return (self.offsets[1:].take(pairs) - self.offsets.take(pairs)).astype(np.intp)
 
     def occurrences(self, pairs: Indices) -> Occurrences:
-        starts, lengths = self.offsets.take(pairs), self.listed_lengths(pairs)
-        which = np.arange(len(pairs)).repeat(lengths)
-        left = self.listed.take(ranges(starts, lengths)).astype(np.intp)
-        still_there = (self.pair_at.take(left) == pairs.take(which)).nonzero()[0]
-        left = left.take(still_there)
-        return Occurrences(which.take(still_there), left, self.following.take(left).astype(np.intp))
+        """Lists are never edited, so a listed position counts only if its pair is still there."""
+        starts, lengths = self.offsets.take(pairs).astype(np.intp), self.list_lengths(pairs)
+        places = np.arange(len(pairs)).repeat(lengths)
+        listed = self.listed.take(ranges(starts, lengths)).astype(np.intp)
+        still_there = (self.pair_at.take(listed) == pairs.take(places)).nonzero()[0]
+        left = listed.take(still_there)
+        return Occurrences(places.take(still_there), left, self._token_after(left))
 
     def neighbours(self, found: Occurrences) -> Array:
-        """(2, occurrences): the pair that shares each left token, and each right token."""
-        return self.pair_at.take(np.stack([self.preceding.take(found.left), found.right]))
+        """(2, occurrences): for (a, b) in `x a b y`, the pair IDs of (x, a) and of (b, y)."""
+        return self.pair_at.take((self._token_before(found.left), found.right))
 
     def merge(self, pairs: Indices, found: Occurrences, first_id: int) -> Indices:
-        """Turn occurrences that share no token into new tokens. Returns the pairs that arise."""
-        left, right = found.left, found.right
-        joined = found.which + first_id
-        weights = self.weights.take(left)
-        after = self.following.take(right).astype(np.intp)
-        lost_after = self.pair_at.take(right)
-        self.tokens[left] = joined
-        self.pair_at[left] = self.pair_at[right] = NO_PAIR
-        self.following[left], self.preceding[after] = after, left
-        # Read after the writes above, so that a pair between two merges is lost only once.
-        before = self.preceding.take(left).astype(np.intp)
-        lost_before = self.pair_at.take(before)
-        np.subtract.at(self.counts, lost_after, weights)
-        np.subtract.at(self.counts, lost_before, weights)
-        self.counts[pairs] = self.counts[NO_PAIR] = 0
+        """Make `pairs[i]` the token `first_id + i`, and return the pairs that arise.
 
-        has_before, has_after = (
-            (lost_before != NO_PAIR).nonzero()[0],
-            (lost_after != NO_PAIR).nonzero()[0],
-        )
-        before, after = before.take(has_before), after.take(has_after)
+        No two occurrences may share a token. Around each, `x a b y` becomes `x ab y`: the pairs
+        (x, a), (a, b) and (b, y) go, and (x, ab) and (ab, y) come.
+        """
+        x, a, b = self._token_before(found.left), found.left, found.right  # positions
+        y = self._token_after(b)
+        self.pair_at[a] = NO_PAIR
+        self.counts[pairs] = 0
+        # In `a b a b`, the middle pair is (b, y) to one merge and (x, a) to the next. It goes
+        # only once, since the second call finds NO_PAIR there.
+        has_y = self._remove_pairs_at(b)
+        has_x = self._remove_pairs_at(x)
+
+        new_ids = slice(first_id, first_id + len(pairs))
+        self.widths[new_ids] = self.widths.take(self.pair_tokens.take(pairs, axis=0)).sum(axis=1)
+        self.tokens[a] = self.tokens[y - 1] = first_id + found.places
+
         return self._add_pairs(
-            np.concatenate([before, left.take(has_after)]),
-            np.concatenate([self.tokens.take(before), joined.take(has_after)]),
-            np.concatenate([joined.take(has_before), self.tokens.take(after)]),
+            left=np.concatenate([x.take(has_x), a.take(has_y)]),
+            right=np.concatenate([a.take(has_x), y.take(has_y)]),
         )
 
-    def _add_pairs(self, positions: Indices, left_tokens: Array, right_tokens: Array) -> Indices:
-        if not len(positions):
-            return positions
-        base = int(right_tokens.max()) + 1
-        keys, positions = _sorted_together(
-            left_tokens.astype(np.int64) * base + right_tokens, positions
-        )
+    def _token_after(self, positions: Indices) -> Indices:
+        """From the first position of each token to that of the next token, or to the gap."""
+        return positions + self.widths.take(self.tokens.take(positions))
+
+    def _token_before(self, positions: Indices) -> Indices:
+        return positions - self.widths.take(self.tokens.take(positions - 1))
+
+    def _remove_pairs_at(self, positions: Indices) -> Indices:
+        """Returns which of the positions held a pair."""
+        pairs = self.pair_at.take(positions)
+        np.subtract.at(self.counts, pairs, self.weights.take(positions).astype(np.int64))
+        self.counts[NO_PAIR] = 0
+        self.pair_at[positions] = NO_PAIR
+        return (pairs != NO_PAIR).nonzero()[0]
+
+    def _add_first_pairs(self, starts_pair: Array) -> None:
+        """In batches by their left token, since all of a pair's positions must come at once."""
+        left_tokens = self.tokens[:-1]
+        frequencies = np.zeros(len(self.widths), np.intp)  # by token ID
+        np.add.at(frequencies, left_tokens, 1)
+        batch_size = max(_SMALLEST_BATCH, len(left_tokens) // _FIRST_BATCHES)
+        first_tokens = run_starts(frequencies.cumsum() // batch_size).tolist()
+        for first, end in zip(first_tokens, [*first_tokens[1:], len(frequencies)], strict=True):
+            left = (starts_pair & (left_tokens >= first) & (left_tokens < end)).nonzero()[0]
+            self._add_pairs(left, left + 1)
+
+    def _add_pairs(self, left: Indices, right: Indices) -> Indices:
+        """Give IDs, counts and lists to the pairs of the tokens at these positions."""
+        if not len(left):
+            return left
+        # Sorting by the two tokens brings the positions of each pair together, as one run.
+        vocab_size = len(self.widths)
+        keys = self.tokens.take(left).astype(np.int64) * vocab_size + self.tokens.take(right)
+        keys, positions = sorted_together(keys, left)
         starts = run_starts(keys)
-        first, self.size = self.size, self.size + len(starts)
-        self.counts = with_room(self.counts, self.size)
-        self.parts = with_room(self.parts, self.size)
-        self.offsets = with_room(self.offsets, self.size + 1)
+        ends = np.concatenate([starts[1:], [len(keys)]])
 
-        new = slice(first, self.size)
-        self.counts[new] = np.add.reduceat(self.weights.take(positions), starts)
-        self.parts[new, 0], self.parts[new, 1] = np.divmod(keys.take(starts), base)
-        used = self.offsets[first]
-        self.offsets[new], self.offsets[self.size] = used + starts, used + len(positions)
+        first, end = self.next_pair, self.next_pair + len(starts)
+        self.next_pair = end
+        self.counts = with_room(self.counts, end)
+        self.pair_tokens = with_room(self.pair_tokens, end)
+        self.offsets = with_room(self.offsets, end + 1)
+
+        pairs, new = np.arange(first, end), slice(first, end)
+        self.counts[new] = np.add.reduceat(self.weights.take(positions), starts, dtype=np.int64)
+        self.pair_tokens[new, 0], self.pair_tokens[new, 1] = divmod(keys.take(starts), vocab_size)
+        self.pair_at[positions] = pairs.astype(np.int32).repeat(ends - starts)
+        used = int(self.offsets[first])
         self.listed[used : used + len(positions)] = positions
-        pairs = np.arange(first, self.size)
-        lengths = self.offsets[first + 1 : self.size + 1] - self.offsets[new]
-        self.pair_at[positions] = pairs.astype(np.int32).repeat(lengths)
+        self.offsets[first + 1 : end + 1] = used + ends
         return pairs
 
 
-def _sorted_together(keys: Array, positions: Indices) -> tuple[Array, Indices]:
-    """Both arrays, by key and then by position. Sorting one packed array is three times quicker.
+def sorted_together(keys: Array, positions: Indices) -> tuple[Array, Indices]:
+    """Both arrays, by key and then by position.
 
-    >>> _sorted_together(np.array([7, 3, 7]), np.array([9, 5, 1]))
+    >>> sorted_together(np.array([7, 3, 7]), np.array([9, 5, 1]))
     (array([3, 7, 7]), array([5, 1, 9]))
     """
     position_bits = int(positions.max()).bit_length()
-    if int(keys.max()).bit_length() + position_bits > 63:
+    if int(keys.max()) << position_bits > np.iinfo(np.int64).max:
         order = np.lexsort((positions, keys))
         return keys[order], positions[order]
+    # Sorting one array, with the key above the position in each element, is three times quicker.
     packed = keys << position_bits
     packed |= positions
     packed.sort()

@@ -1,99 +1,119 @@
-"""The best pairs in order: by count, and then by the tie rule."""
+"""The best pairs in order: by count, and then by the tie rule.
+
+There are far too many pairs to sort in every round. So only a shortlist is sorted, which holds
+every pair that reaches a bar. Once a pair exists it can only lose occurrences, so one that is below
+the bar stays there, and can be forgotten until the shortlist runs out and the bar is lowered.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, run_starts
+from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.bpe.train.pair_index import PairIndex
-from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, TieBreak
+from minigpt_input.bpe.train.ties import TieKeys
 
-SHORTLIST_SIZE = 1024
+SHORTLIST_SIZE = 1024  # a longer one is slower to sort, and a shorter one runs out more often
+_BAR_STEP = 2 / 3  # what the bar is multiplied by, until enough pairs reach it
 
-_REVERSED_BYTES = bytes(range(255, -1, -1))
+
+class Shortlist(NamedTuple):
+    pairs: Indices
+    counts: Array  # (pairs,)
+    keys: Array  # (pairs,) of the tie rule
+
+    def select(self, chosen: Array) -> "Shortlist":
+        return Shortlist(self.pairs[chosen], self.counts[chosen], self.keys[chosen])
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The worst count and, for that count, the worst tie key that the shortlist takes.
+
+    >>> counts, keys = np.array([6, 5, 5, 4]), np.array([90, 20, 21, 0])
+    >>> Bar(count=5, key=20).is_reached(counts, keys)
+    array([ True,  True, False, False])
+    """
+
+    count: int
+    key: Any = None  # None takes every key
+
+    def is_reached(self, counts: Array, keys: Array) -> Mask:
+        if self.key is None:
+            return counts >= self.count
+        return (counts > self.count) | ((counts == self.count) & (keys <= self.key))
 
 
 class Ranking:
-    """Sorts only a shortlist, which holds every pair that ranks above a bar.
+    """The pairs of an index that occur at least `min_frequency` times."""
 
-    A pair's rank never rises, so one that is below the bar can be forgotten until the shortlist
-    runs out. Only new pairs need to be offered.
-    """
+    def __init__(self, index: PairIndex, ties: TieKeys, min_frequency: int) -> None:
+        self._index, self._ties, self._min_frequency = index, ties, min_frequency
+        self.bar = Bar(int(index.counts.max()) + 1)  # nothing reaches it, so `best` will lower it
+        self.shortlist = self._looked_up(np.zeros(0, np.intp))
 
-    def __init__(self, index: PairIndex, tokens: list[bytes], rule: TieBreak, floor: int) -> None:
-        self.index, self.tokens, self.rule = index, tokens, rule
-        self.floor = floor  # pairs that occur less often are of no interest
-        # For Hugging Face's rule: the IDs of the first tokens, with bytes in GPT-2's order.
-        self.renumbered = np.array([
-            GPT2_BYTE_ORDER.index(token) if len(token) == 1 else token_id
-            for token_id, token in enumerate(tokens)
-        ])  # fmt: skip
-        self.pairs = self.counts = np.zeros(0, np.intp)
-        self.keys = self._tie_keys(self.pairs)
-        self.bar_count, self.bar_key = int(index.counts.max()) + 1, None
-
-    def offer(self, pairs: Indices) -> None:
-        pairs = pairs[self.index.counts.take(pairs) >= self.bar_count]
-        if len(pairs):
-            self.pairs = np.concatenate([self.pairs, pairs])
-            self.counts = np.concatenate([self.counts, self.index.counts.take(pairs)])
-            self.keys = np.concatenate([self.keys, self._tie_keys(pairs)])
+    def offer(self, new_pairs: Indices) -> None:
+        """Tell the ranking about the pairs that a merge has made."""
+        frequent = new_pairs[self._index.counts.take(new_pairs) >= self.bar.count]
+        if len(frequent):
+            columns = zip(self.shortlist, self._looked_up(frequent), strict=True)
+            self.shortlist = Shortlist(*map(np.concatenate, columns))
 
     def best(self) -> Indices:
-        """Some of the best pairs, the very best first. Empty if none reaches the floor."""
-        counts = self.index.counts.take(self.pairs)
-        if self.rule == "first_seen":  # a pair that lost occurrences may have lost its first
-            changed = (counts != self.counts) & (counts >= self.bar_count)
-            self.keys[changed] = self._tie_keys(self.pairs[changed])
-        above = counts >= self.bar_count
-        if self.bar_key is not None:
-            above &= (counts > self.bar_count) | (self.keys <= self.bar_key)
-        self._keep(self.pairs[above], counts[above], self.keys[above])
-        if not len(self.pairs):
-            self._lower_the_bar()
-        return self.pairs
+        """Some of the best pairs, the very best first. Empty if none is frequent enough."""
+        self._drop_fallen_pairs()
+        if not len(self.shortlist.pairs):
+            self._refill()
+        self._sort()
+        return self.shortlist.pairs
 
-    def _keep(self, pairs: Indices, counts: Array, keys: Array) -> None:
-        """Sort the shortlist, and raise the bar if that is needed to keep it short."""
-        order = np.lexsort((keys, -counts))
+    def _looked_up(self, pairs: Indices) -> Shortlist:
+        return Shortlist(pairs, self._index.counts.take(pairs), self._ties.of(pairs))
+
+    def _drop_fallen_pairs(self) -> None:
+        """Bring the counts up to date, and keep the pairs that still reach the bar."""
+        pairs, old_counts, keys = self.shortlist
+        counts = self._index.counts.take(pairs)
+        if self._ties.rule == "first_seen":  # a pair that lost occurrences may have lost its first
+            changed = (counts != old_counts) & (counts >= self.bar.count)
+            keys[changed] = self._ties.of(pairs[changed])
+        self.shortlist = Shortlist(pairs, counts, keys).select(self.bar.is_reached(counts, keys))
+
+    def _sort(self) -> None:
+        """Best first. If the list has grown too long, cut it and raise the bar to its new end."""
+        order = np.lexsort((self.shortlist.keys, -self.shortlist.counts))  # the last one decides
+        self.shortlist = self.shortlist.select(order[:SHORTLIST_SIZE])
         if len(order) > SHORTLIST_SIZE:
-            order = order[:SHORTLIST_SIZE]
-            self.bar_count, self.bar_key = counts[order[-1]], keys[order[-1]]
-        self.pairs, self.counts, self.keys = pairs[order], counts[order], keys[order]
+            self.bar = Bar(self.shortlist.counts[-1], self.shortlist.keys[-1])
 
-    def _lower_the_bar(self) -> None:
-        all_counts = self.index.counts[: self.index.size]
-        self.bar_key = None
-        while True:
-            self.bar_count = max(self.floor, self.bar_count * 2 // 3)
-            pairs = (all_counts >= self.bar_count).nonzero()[0]
-            if 2 * len(pairs) >= SHORTLIST_SIZE or self.bar_count == self.floor:
-                break
-        if len(counts := all_counts.take(pairs)) > SHORTLIST_SIZE:
-            self.bar_count = np.partition(counts, -SHORTLIST_SIZE)[-SHORTLIST_SIZE]
-            pairs, counts = pairs[counts >= self.bar_count], counts[counts >= self.bar_count]
-        keys = self._tie_keys(pairs)
-        # Rare pairs tie by the thousand, and sorting them all each time would be slow.
-        if len(tied := keys[counts == self.bar_count]) > SHORTLIST_SIZE:
-            last_key = np.partition(tied, SHORTLIST_SIZE)[SHORTLIST_SIZE]
-            leading = (counts > self.bar_count) | (keys <= last_key)
-            pairs, counts, keys = pairs[leading], counts[leading], keys[leading]
-        self._keep(pairs, counts, keys)
+    def _refill(self) -> None:
+        """Look through all pairs, and lower the bar until about a shortlist's worth reach it."""
+        all_counts = self._index.counts[: self._index.next_pair]
+        count = self.bar.count
+        while (
+            count > self._min_frequency and np.count_nonzero(all_counts >= count) < SHORTLIST_SIZE
+        ):
+            count = int(count * _BAR_STEP)
+        count = max(count, self._min_frequency)
+        pairs = (all_counts >= count).nonzero()[0]
 
-    def _tie_keys(self, pairs: Indices) -> Array:
-        """Among pairs of equal count, the lowest key wins."""
-        if self.rule == "first_seen":
-            found = self.index.occurrences(pairs)
-            return found.right[run_starts(found.which)]
-        parts = self.index.parts.take(pairs, axis=0).astype(np.int64)  # (pairs, 2)
-        if self.rule == "largest_bytes":
-            keys = [
-                self._descending(left) + self._descending(right) for left, right in parts.tolist()
-            ]
-            return np.array(keys, dtype=object)
-        if self.rule == "huggingface":
-            known = parts < len(self.renumbered)
-            parts[known] = self.renumbered[parts[known]]
-        return parts[:, 0] << 32 | parts[:, 1]
+        # That may let in far too many. Raise the bar again, first by count and then by key,
+        # since rare pairs tie by the thousand.
+        if len(pairs) > SHORTLIST_SIZE:
+            count = -nth_smallest(-all_counts.take(pairs), SHORTLIST_SIZE)
+            pairs = pairs[all_counts.take(pairs) >= count]
+        found = self._looked_up(pairs)
+        tied_keys = found.keys[found.counts == count]
+        key = nth_smallest(tied_keys, SHORTLIST_SIZE) if len(tied_keys) > SHORTLIST_SIZE else None
+        self.bar = Bar(count, key)
+        self.shortlist = found.select(self.bar.is_reached(found.counts, found.keys))
 
-    def _descending(self, token_id: int) -> str:
-        """A string that sorts first where the token sorts last."""
-        return self.tokens[token_id].translate(_REVERSED_BYTES).decode("latin-1") + "\u0100"
+
+def nth_smallest(values: Array, n: int) -> Any:
+    """Counting from 1, and without sorting.
+
+    >>> int(nth_smallest(np.array([50, 10, 40, 20]), 2))
+    20
+    """
+    return np.partition(values, n - 1)[n - 1]

@@ -1,9 +1,16 @@
 """Training with whole arrays: many merges a round, with the textbook's result.
 
-A round takes the best pairs in order, and stops before the first that shares a token somewhere in
-the corpus with a better one. The counts of those it takes cannot affect each other. Nor can a new
-pair such as (x, ab) come between them: it occurs only where (x, a) did, so it ranks no higher,
-and (x, a) shares a token with (a, b), so the round stopped before it.
+Two pairs *overlap* if they share a token somewhere in the corpus, as (x, a) and (a, b) do in
+`x a b`. A round takes the best pairs in order, and stops before the first that overlaps a better
+one. The textbook, merging one pair at a time, would choose the same pairs:
+
+1. They do not overlap, so merging one does not change the count of another.
+2. No new pair can come between them. Merging (a, b) makes pairs such as (x, ab), which occurs only
+   where (x, a) did, and so ranks no higher. But (x, a) overlaps (a, b), so it ranks after the whole
+   round.
+
+Three cases escape the second argument, and end a round sooner. `round_size` has two of them, and
+`round_size_by_bytes` the third.
 """
 
 from collections.abc import Callable
@@ -11,138 +18,197 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, Ragged, place_in_chain, with_room
+from minigpt_input.arrays.ragged import Array, Indices, Ragged, place_in_chain
 from minigpt_input.bpe.train.pair_index import Occurrences, PairIndex
 from minigpt_input.bpe.train.ranking import Ranking
+from minigpt_input.bpe.train.ties import TieKeys
 from minigpt_input.bpe.vocabulary import StopReason, TieBreak
 
-# The place in the round of a pair that is not in it, and of one whose token exists already.
-_OUTSIDE, _BANNED = np.iinfo(np.int16).max, -1
-_MAX_ROUND = 512
-_GAMBLE = 2000  # positions that a round looks at for pairs which it may have to leave
+# How many pairs a round looks at. These two affect only the speed: the work on pairs that the
+# round then has to leave is wasted, but each round has a fixed cost too.
+MAX_CANDIDATES = 512
+MAX_POSITIONS = 8000  # in the candidates' lists together
+
+# A pair's place in a round is 0 for the best candidate, 1 for the next, and so on, or one of these.
+OUTSIDE = MAX_CANDIDATES
+BANNED = -1  # for good: it would make a token that the vocabulary already has
 
 
 @dataclass
 class Learned:
     tokens: list[bytes]  # by ID, with those that training started from
     merges: list[list[int]] = field(default_factory=list)  # left and right ID of each new token
-    counts: list[int] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)  # how often each merged pair occurred
     stop_reason: StopReason = "vocab_size"
 
 
-def learn_merges(
-    words: Ragged,
-    word_counts: Array,
-    tokens: list[bytes],
-    max_merges: int,
-    *,
-    min_frequency: int,
-    max_token_length: int | None,
-    tie_break: TieBreak,
-    advance: Callable[[int], None] = lambda merges: None,
-) -> Learned:
-    """Learn from distinct `words`: rows of IDs into `tokens`, in order of first occurrence."""
-    trainer = _Trainer(words, word_counts, tokens, min_frequency, max_token_length, tie_break)
-    learned = trainer.learned
-    while (wanted := max_merges - len(learned.merges)) > 0:
-        if not len(best := trainer.ranking.best()):
-            learned.stop_reason = "min_frequency" if trainer.index.counts.max() > 0 else "no_pairs"
-            break
-        advance(trainer.merge_round(best[: min(wanted, _MAX_ROUND)]))
-    return learned
+class Trainer:
+    """Learns from distinct `pieces`: rows of IDs into `tokens`, in order of first occurrence.
 
+    >>> pieces, counts = Ragged.from_bytes([b"low", b"slow", b"hi"]), np.array([3, 1, 2])
+    >>> trainer = Trainer(pieces, counts, [bytes([byte]) for byte in range(256)], max_merges=9)
+    >>> trainer.run().tokens[256:], trainer.learned.stop_reason
+    ([b'lo', b'low', b'hi'], 'min_frequency')
+    """
 
-class _Trainer:
     def __init__(
         self,
-        words: Ragged,
-        word_counts: Array,
+        pieces: Ragged,
+        piece_counts: Array,
         tokens: list[bytes],
-        min_frequency: int,
-        max_token_length: int | None,
-        tie_break: TieBreak,
+        max_merges: int,
+        *,
+        min_frequency: int = 2,
+        max_token_length: int | None = None,
+        tie_break: TieBreak = "smallest_ids",
     ) -> None:
         self.learned = Learned(list(tokens))
-        self.known = {token for token in tokens if len(token) > 1}
-        self.max_token_length, self.tie_break = max_token_length, tie_break
-        self.token_lengths = np.array([len(token) for token in tokens])
-        self.index = PairIndex(words, word_counts)
-        self._drop_too_long(np.arange(self.index.size))
-        self.ranking = Ranking(self.index, self.learned.tokens, tie_break, min_frequency)
-        self.places = np.full(0, _OUTSIDE, np.int16)  # by pair
+        self.max_merges, self.tie_break = max_merges, tie_break
+        self.max_token_length = max_token_length
+        self.known_tokens = {token for token in tokens if len(token) > 1}
+        vocab_size = len(tokens) + max_merges
+        self.token_lengths = np.zeros(vocab_size, np.intp)  # by token ID, in bytes
+        self.token_lengths[: len(tokens)] = list(map(len, tokens))
 
-    def merge_round(self, pairs: Indices) -> int:
-        """Merge as many of the leading `pairs` as is exact, and return how many that was."""
-        if len(self.places) < self.index.size:
-            self.places = np.append(self.places, np.full(self.index.size, _OUTSIDE, np.int16))
-        if self.known and not len(pairs := self._before_known_token(pairs)):
+        self.index = PairIndex(pieces, piece_counts, vocab_size)
+        self._drop_too_long(np.arange(self.index.next_pair))
+        ties = TieKeys(tie_break, self.index, self.learned.tokens)
+        self.ranking = Ranking(self.index, ties, min_frequency)
+        self._places = np.zeros(0, np.int16)  # by pair ID; one buffer serves every round
+
+    def run(self, advance: Callable[[int], None] = lambda merges: None) -> Learned:
+        """Merge round after round, and tell `advance` how many merges each has made."""
+        while len(self.learned.merges) < self.max_merges:
+            if not len(candidates := self.candidates()):
+                self.learned.stop_reason = "min_frequency" if self._has_pairs() else "no_pairs"
+                break
+            advance(self.merge_round(candidates))
+        return self.learned
+
+    def candidates(self) -> Indices:
+        """The best pairs in order, as many as are worth a look."""
+        wanted = self.max_merges - len(self.learned.merges)
+        best = self.ranking.best()[: min(wanted, MAX_CANDIDATES)]
+        affordable = self.index.list_lengths(best).cumsum().searchsorted(MAX_POSITIONS)
+        return best[: max(1, affordable)]
+
+    def merge_round(self, candidates: Indices) -> int:
+        """Merge as many of the leading candidates as is exact, and return how many that was."""
+        if not len(candidates := self._before_known_token(candidates)):
             return 0
-        sure = self._count_apart(pairs)
-        gambled = self.index.listed_lengths(pairs[sure:]).cumsum().searchsorted(_GAMBLE)
-        pairs = pairs[: max(1, sure + gambled)]
-        found = self.index.occurrences(pairs)
-        if self.known or self.tie_break == "largest_bytes":
-            sure = 0
-        if len(pairs) > max(sure, 1):
-            unsure = found.select(slice(found.which.searchsorted(sure), None))
-            pairs = pairs[: self._exact_round_size(pairs, unsure)]
-        found = found.select(slice(found.which.searchsorted(len(pairs))))
+        found = self.index.occurrences(candidates)
+        pairs = candidates[: self._exact_size(candidates, found)]
+        found = found.of_first(len(pairs))
+        left, right = self.index.pair_tokens[pairs[-1]]
+        if left == right:  # only such a pair can overlap itself, and then it ends its round
+            found = from_the_left(found)
 
-        parts = self.index.parts.take(pairs, axis=0)  # (pairs, 2)
-        if parts[-1, 0] == parts[-1, 1]:  # of the two overlapping pairs in `aaa`, the left merges
-            goes_on = (found.left[1:] == found.right[:-1]) & (found.which[1:] == found.which[:-1])
-            found = found.select(place_in_chain(np.append(False, goes_on)) % 2 == 0)
-
-        tokens, first_id = self.learned.tokens, len(self.learned.tokens)
-        self.learned.counts += self.index.counts.take(pairs).tolist()
-        self.learned.merges += (merges := parts.tolist())
-        tokens += [tokens[left] + tokens[right] for left, right in merges]
+        first_id = len(self.learned.tokens)
+        self._record(pairs)
         new_pairs = self.index.merge(pairs, found, first_id)
-        if self.max_token_length is not None:
-            self.token_lengths = with_room(self.token_lengths, len(tokens))
-            self.token_lengths[first_id : len(tokens)] = self.token_lengths[parts].sum(axis=1)
-            self._drop_too_long(new_pairs)
+        self._drop_too_long(new_pairs)
         self.ranking.offer(new_pairs)
         return len(pairs)
 
-    def _count_apart(self, pairs: Indices) -> int:
-        """How many leading pairs cannot overlap: none starts with a token that one ends with."""
-        lefts, rights = set(), set()
-        for place, (left, right) in enumerate(self.index.parts.take(pairs[:64], axis=0).tolist()):
-            lefts.add(left)
-            rights.add(right)
-            if left in rights or right in lefts:
-                return place
-        return len(pairs[:64])
-
-    def _exact_round_size(self, pairs: Indices, found: Occurrences) -> int:
-        """How many leading pairs do not overlap, going by the neighbours of some occurrences."""
-        neighbours = self.index.neighbours(found)  # (2, occurrences)
-        self.places[pairs] = np.arange(len(pairs))
-        their_places = self.places.take(neighbours).ravel()
-        self.places[pairs] = _OUTSIDE
-        clashes = (their_places != _OUTSIDE).nonzero()[0]
-        ours, theirs = found.which.take(clashes, mode="wrap"), their_places.take(clashes)
-        # A pair that overlaps itself, or a banned one, may give rise to the next best pair.
-        stops = np.where((ours == theirs) | (theirs == _BANNED), ours + 1, np.maximum(ours, theirs))
-        size = int(stops.min(initial=len(pairs)))
+    def _exact_size(self, candidates: Indices, found: Occurrences) -> int:
+        if len(candidates) == 1:
+            return 1
+        neighbours = self.index.neighbours(found)  # (2, occurrences) of pair IDs
+        places = self._places_by_pair()
+        places[candidates] = np.arange(len(candidates))
+        size = round_size(len(candidates), found.places, places.take(neighbours))
+        places[candidates] = OUTSIDE
         if self.tie_break == "largest_bytes":
-            # Here a new pair outranks the one that it came from, if their counts are equal.
-            falling = -self.index.counts.take(pairs)
-            rivals = falling.searchsorted(-self.index.counts.take(neighbours).max(axis=0))
-            size = min(size, int(np.maximum(rivals, found.which + 1).min()))
+            counts = self.index.counts
+            by_bytes = round_size_by_bytes(counts[candidates], found.places, counts[neighbours])
+            return min(size, by_bytes)
         return size
 
-    def _before_known_token(self, pairs: Indices) -> Indices:
-        """When training goes on from a vocabulary, no token may be made a second time."""
+    def _places_by_pair(self) -> Array:
+        if len(self._places) < self.index.next_pair:
+            room = np.full(self.index.next_pair, OUTSIDE, np.int16)
+            self._places = np.concatenate([self._places, room])
+        return self._places
+
+    def _record(self, pairs: Indices) -> None:
         tokens = self.learned.tokens
-        for place, (left, right) in enumerate(self.index.parts[pairs].tolist()):
-            if tokens[left] + tokens[right] in self.known:
-                self.places[pairs[place]], self.index.counts[pairs[place]] = _BANNED, 0
-                return pairs[:place]
-        return pairs
+        merges = self.index.pair_tokens.take(pairs, axis=0).tolist()
+        new_tokens = [tokens[left] + tokens[right] for left, right in merges]
+        self.token_lengths[len(tokens) : len(tokens) + len(pairs)] = list(map(len, new_tokens))
+        self.learned.tokens += new_tokens
+        self.learned.merges += merges
+        self.learned.counts += self.index.counts.take(pairs).tolist()
+
+    # Pairs that may not be merged get a count of zero, so that the ranking passes them over.
 
     def _drop_too_long(self, pairs: Indices) -> None:
         if self.max_token_length is not None:
-            lengths = self.token_lengths[self.index.parts[pairs]].sum(axis=1)
+            lengths = self.token_lengths[self.index.pair_tokens[pairs]].sum(axis=1)
             self.index.counts[pairs[lengths > self.max_token_length]] = 0
+
+    def _before_known_token(self, candidates: Indices) -> Indices:
+        """When training goes on from a vocabulary, ban the first pair that repeats a token."""
+        if self.known_tokens:
+            for place, pair in enumerate(candidates.tolist()):
+                if self._repeats_token(pair):
+                    self.index.counts[pair] = 0
+                    self._places_by_pair()[pair] = BANNED
+                    return candidates[:place]
+        return candidates
+
+    def _repeats_token(self, pair: int) -> bool:
+        left, right = self.index.pair_tokens[pair].tolist()
+        return self.learned.tokens[left] + self.learned.tokens[right] in self.known_tokens
+
+    def _has_pairs(self) -> bool:
+        """Whether any pair could be merged, however rare."""
+        return not all(map(self._repeats_token, (self.index.counts > 0).nonzero()[0]))
+
+
+def round_size(candidate_count: int, places: Indices, neighbour_places: Array) -> int:
+    """How many leading candidates can be merged together.
+
+    `places` is (occurrences,): which candidate each occurrence is of. `neighbour_places` is
+    (2, occurrences): the place of the pair that overlaps it on the left, and on the right.
+
+    Here candidates 0 and 2 overlap, so the round takes 0 and 1:
+
+    >>> on_the_left, on_the_right = [OUTSIDE, OUTSIDE, 0], [2, OUTSIDE, OUTSIDE]
+    >>> round_size(3, np.array([0, 1, 2]), np.array([on_the_left, on_the_right]))
+    2
+    """
+    # Of two candidates that overlap, the round stops before the worse.
+    stops = np.maximum(places, neighbour_places)
+    # It stops right after a candidate whose merge may make the next best pair. That can be so if
+    # the candidate overlaps itself (`aaaa` gives (aa, aa)) or a banned pair, however frequent.
+    is_last = (neighbour_places == places) | (neighbour_places == BANNED)
+    stops += is_last
+    return int(stops.min(initial=candidate_count))
+
+
+def round_size_by_bytes(counts: Array, places: Indices, neighbour_counts: Array) -> int:
+    """The further limit under the tie rule "largest_bytes".
+
+    There (x, ab) beats the (x, a) that it came from, and so perhaps other pairs of that count.
+    After (a, b), the round can go on only with candidates that are more frequent than (x, a).
+
+    Here candidate 0 has a neighbour that occurs 7 times, as candidate 2 does:
+
+    >>> neighbour_counts = np.array([[7, 0, 0], [0, 0, 0]])
+    >>> round_size_by_bytes(np.array([9, 8, 7]), np.array([0, 1, 2]), neighbour_counts)
+    2
+    """
+    highest = neighbour_counts.max(axis=0)  # (occurrences,)
+    more_frequent = (-counts).searchsorted(-highest)  # negated, as `searchsorted` needs them rising
+    return int(np.maximum(more_frequent, places + 1).min())
+
+
+def from_the_left(found: Occurrences) -> Occurrences:
+    """Of occurrences that overlap in a chain, every second one: `aaaaa` becomes `aa aa a`.
+
+    >>> left = np.array([1, 2, 3, 4, 9])
+    >>> from_the_left(Occurrences(np.zeros(5, int), left, left + 1)).left
+    array([1, 3, 9])
+    """
+    overlaps_previous = np.append(False, found.left[1:] == found.right[:-1])
+    return found.select(place_in_chain(overlaps_previous) % 2 == 0)
