@@ -21,7 +21,7 @@ from minigpt_input.cli.parser import CommandParser
 from minigpt_input.display import printable
 from minigpt_input.errors import Message, MiniGPTError, MiniGPTWarning
 from minigpt_input.files import guarding, plan_output
-from minigpt_input.files.paths import descriptor_of
+from minigpt_input.files.paths import STANDARD_OUTPUT_DESCRIPTOR, descriptor_of
 
 COMMANDS = (
     "demo",
@@ -45,7 +45,6 @@ COMMANDS = (
     "ngram",
     "bench",
 )
-_STANDARD_OUTPUT = 1  # its file descriptor
 
 
 def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
@@ -97,7 +96,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if output not in (None, "-"):
         plan_output(output)
     # With -o /dev/stdout, a summary would end up inside the file.
-    shares_stdout = output is not None and descriptor_of(output) == _STANDARD_OUTPUT
+    shares_stdout = output is not None and descriptor_of(output) == STANDARD_OUTPUT_DESCRIPTOR
     with redirect_stdout(sys.stderr) if shares_stdout else nullcontext():
         return arguments.run(arguments) or 0
 

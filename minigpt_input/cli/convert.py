@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--special-token",
+        dest="special_tokens",
         action="append",
         type=_text_and_id,
         metavar="TEXT=ID",
@@ -56,7 +57,9 @@ def _text_and_id(argument: str) -> tuple[str, int]:
 def run(arguments: argparse.Namespace) -> None:
     for output in destination(arguments.output, arguments.format)[1]:
         plan_output(output)
-    special_tokens = arguments.special_token and dict(arguments.special_token)
+    special_tokens = arguments.special_tokens and dict(arguments.special_tokens)
+    if special_tokens and len(special_tokens) < len(set(arguments.special_tokens)):
+        raise InputError("--special-token gives one text two IDs; choose one")
     tokenizer = load_tokenizer(
         arguments.source, pattern=arguments.pattern, special_tokens=special_tokens
     )

@@ -9,8 +9,8 @@ examples:
 """
 
 import argparse
+import codecs
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -19,11 +19,12 @@ import numpy as np
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.cli.corpus_options import add_encoding_option
-from minigpt_input.cli.output import add_json_option, binary_output, check_not_an_input
+from minigpt_input.cli.output import add_json_option, binary_output, write_between
+from minigpt_input.cli.streamed_files import named_chunks
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
-from minigpt_input.corpus import text_chunks
 from minigpt_input.display import printable
 from minigpt_input.errors import FormatError, InputError
+from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 
@@ -43,32 +44,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_not_an_input(arguments.output, [*arguments.files, arguments.tokenizer])
+    sources = _sources(arguments)
     tokenizer = load_tokenizer(arguments.tokenizer)
-    arrays = _read_ids(arguments)
+    arrays = (ids for name, chunks in sources for ids in _parse(name, chunks))
+    if isinstance(tokenizer, BPETokenizer):
+        data: Iterator[bytes] = map(tokenizer.decode_bytes, arrays)
+    else:
+        data = map(str.encode, _words(tokenizer, arrays))
+    texts = codecs.iterdecode(data, "utf-8", "replace")  # a character may straddle two arrays
     with binary_output(arguments.output) as output:
-        if isinstance(tokenizer, BPETokenizer) and not (arguments.json or output.isatty()):
-            output.writelines(map(tokenizer.decode_bytes, arrays))
-            return
-        text = tokenizer.decode(np.concatenate([np.zeros(0, np.int64), *arrays]))
         if arguments.json:
-            text = json.dumps(text) + "\n"
+            escaped = (json.dumps(text)[1:-1].encode() for text in texts)
+            write_between(output, b'"', escaped, b'"\n')
         elif output.isatty():
-            text = printable(text).removesuffix("\n") + "\n"
-        output.write(text.encode())
+            write_between(output, b"", _for_a_terminal(texts), b"")
+        else:
+            write_between(output, b"", data, b"")
 
 
-def _read_ids(arguments: argparse.Namespace) -> Iterator[Array]:
+def _words(tokenizer: Tokenizer, arrays: Iterable[Array]) -> Iterator[str]:
+    """Whether a space goes between two words depends on both, so decode the one before again."""
+    previous = np.zeros(0, np.int64)
+    for ids in arrays:
+        text = tokenizer.decode(np.concatenate([previous, ids]))
+        yield text[len(tokenizer.decode(previous)) :]
+        previous = ids[-1:]
+
+
+def _for_a_terminal(texts: Iterable[str]) -> Iterator[bytes]:
+    """With control codes spelled out, and a line end so that the prompt does not follow on."""
+    text = ""
+    for text in texts:
+        yield printable(text).encode()
+    if not text.endswith("\n"):
+        yield b"\n"
+
+
+def _sources(arguments: argparse.Namespace) -> list[tuple[str, Iterable[str]]]:
     if arguments.ids:
         if arguments.files:
             raise InputError("give either --ids or files, not both")
-        yield from _parse("--ids", [" ".join(arguments.ids)])
-        return
-    for name in arguments.files or ["-"]:
-        if name != "-" and not os.path.exists(name):
-            raise InputError(f"{name}: no such file; to decode these IDs, put --ids before them")
-        chunks = text_chunks(name, arguments.encoding)
-        yield from _parse("standard input" if name == "-" else name, chunks)
+        return [("--ids", [" ".join(arguments.ids)])]
+    return named_chunks(arguments, if_missing="to decode these IDs, put --ids before them")
 
 
 def _parse(name: str, chunks: Iterable[str]) -> Iterator[Array]:

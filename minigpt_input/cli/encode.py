@@ -9,18 +9,16 @@ examples:
 """
 
 import argparse
-import os
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.cli.corpus_options import add_encoding_option
-from minigpt_input.cli.output import add_json_option, binary_output, check_not_an_input
+from minigpt_input.cli.output import add_json_option, binary_output, write_between
+from minigpt_input.cli.streamed_files import named_chunks
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
-from minigpt_input.corpus import text_chunks
 from minigpt_input.errors import InputError, SpecialTokenError
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.tokenizers.loading import load_tokenizer
@@ -30,6 +28,7 @@ SPECIAL_RULES: dict[str, dict[str, Specials]] = {
     "token": {"allowed_special": "all"},
     "text": {"disallowed_special": ()},
 }
+_IDS_AT_ONCE = 1 << 18  # text with no safe cut comes as one array, however long
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     sources = _sources(arguments)
-    check_not_an_input(arguments.output, [*arguments.files, arguments.tokenizer])
     if (arguments.output or "").lower().endswith((".npy", ".bin")):
         raise InputError(
             "encode writes IDs as text; for .npy or .bin files, use prepare and export"
@@ -60,16 +58,15 @@ def run(arguments: argparse.Namespace) -> None:
         for name, chunks in sources:
             arrays = tokenizer.encode_stream(chunks, **SPECIAL_RULES[arguments.special])
             try:
-                parts = _spelled(arrays, tokenizer.n_vocab, separator)
-                # A short text comes in two parts. Have both before printing any, in case of errors.
-                output.write(opening + b"".join(islice(parts, 2)).removeprefix(separator))
-                output.writelines(parts)
+                body = _spelled(arrays, tokenizer.n_vocab, separator)
+                first = next(body, b"").removeprefix(separator)
+                write_between(output, opening + first, body, closing)
             except SpecialTokenError as error:
-                raise InputError(
-                    f"{name}: {str(error).partition('. To encode it')[0]}; pass --special token "
-                    "to encode it as one token, or --special text to encode it as ordinary text"
+                cause = error.args[0]  # the rest is advice for Python
+                raise SpecialTokenError(
+                    f"{name}: {cause}; pass --special token to encode it as one token, or "
+                    "--special text to encode it as ordinary text"
                 ) from None
-            output.write(closing)
 
 
 def _sources(arguments: argparse.Namespace) -> list[tuple[str, Iterable[str]]]:
@@ -77,22 +74,22 @@ def _sources(arguments: argparse.Namespace) -> list[tuple[str, Iterable[str]]]:
         if arguments.files:
             raise InputError("give either --text or files, not both")
         return [("--text", [arguments.text])]
-    for name in arguments.files:
-        if name != "-" and not os.path.exists(name):
-            raise InputError(f"{name}: no such file; to encode these words, put --text before them")
-    return [
-        ("standard input" if name == "-" else name, text_chunks(name, arguments.encoding))
-        for name in arguments.files or ["-"]
-    ]
+    return named_chunks(arguments, if_missing="to encode these words, put --text before them")
 
 
 def _spelled(arrays: Iterable[Array], n_vocab: int, separator: bytes) -> Iterator[bytes]:
     """The IDs in decimal, with the separator before each."""
-    for ids in filter(len, arrays):
-        if len(ids) < n_vocab:
-            yield _cells(ids, separator).tobytes().translate(None, b"\0")
-        else:
-            yield _all_cells(n_vocab, separator).take(ids).tobytes().translate(None, b"\0")
+    done = 0
+    for ids in arrays:
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            some = ids[start : start + _IDS_AT_ONCE]
+            done += len(some)
+            # Spelling the whole vocabulary once pays as soon as there are more IDs than that.
+            if done < n_vocab:
+                cells = _cells(some, separator)
+            else:
+                cells = _all_cells(n_vocab, separator).take(some)
+            yield cells.tobytes().translate(None, b"\0")
 
 
 def _cells(ids: Array, separator: bytes) -> Array:

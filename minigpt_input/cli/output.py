@@ -5,12 +5,15 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from typing import BinaryIO
 
 from minigpt_input.errors import InputError
 from minigpt_input.files import atomic_writer
+
+_WRITES_HELD_BACK = 3  # a short input gives its bulk and its end; asking for more finishes it
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
@@ -58,3 +61,10 @@ def check_not_an_input(output: str | None, inputs: Iterable[str]) -> None:
 def binary_output(path: str | None) -> AbstractContextManager[BinaryIO]:
     """The file that -o names, written atomically, or else standard output."""
     return nullcontext(sys.stdout.buffer) if path is None or path == "-" else atomic_writer(path)
+
+
+def write_between(output: BinaryIO, opening: bytes, body: Iterator[bytes], closing: bytes) -> None:
+    """Stream `body`. A short input is read to its end first, so that an error prints nothing."""
+    output.write(opening + b"".join(islice(body, _WRITES_HELD_BACK)))
+    output.writelines(body)
+    output.write(closing)

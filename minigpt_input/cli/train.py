@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--special-token",
+        dest="special_tokens",
         action="append",
         metavar="TEXT",
         help="may be repeated; '' for none (default: <|endoftext|>)",
@@ -87,7 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.vocab_size,
             min_frequency=arguments.min_frequency,
             pattern=arguments.pattern,
-            special_tokens=arguments.special_token and [*filter(None, arguments.special_token)],
+            special_tokens=arguments.special_tokens and [*filter(None, arguments.special_tokens)],
             tie_break=arguments.tie_break,
             max_token_length=arguments.max_token_length,
             base=base,

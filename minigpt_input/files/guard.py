@@ -6,6 +6,7 @@ link, a folder, a glob or standard input. Outside `guarding` nothing is recorded
 may well load a file, change it and save it again.
 """
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -15,10 +16,14 @@ from pathlib import Path
 
 from minigpt_input.errors import InputError, Option
 from minigpt_input.files.locks import LOCK_FILE, locked
-from minigpt_input.files.paths import Identity, StrPath, identity
+from minigpt_input.files.paths import (
+    STANDARD_INPUT_DESCRIPTOR,
+    Identity,
+    StrPath,
+    descriptor_of,
+    identity,
+)
 from minigpt_input.files.results import is_result_name, result_in
-
-_STANDARD_INPUT = 0  # its file descriptor
 
 
 @dataclass
@@ -35,7 +40,7 @@ _running: ContextVar[_Files | None] = ContextVar("the files of the running comma
 def guarding() -> AbstractContextManager[None]:
     """Within this block, no file can be both an input and an output."""
     files = _Files()
-    if redirected := identity(_STANDARD_INPUT):
+    if redirected := identity(STANDARD_INPUT_DESCRIPTOR):
         files.inputs[redirected] = "standard input"
     return _recording(files)
 
@@ -71,9 +76,11 @@ def forget_input(path: StrPath) -> None:
 def plan_output(path: StrPath, *, own_result: bool = False) -> None:
     """Before the long work, refuse an output that would be, or would cause, a loss.
 
-    With `own_result` the command has checked that the model or tokens in the folder are its own.
+    Other runs' results are protected outside `guarding` too. With `own_result` the caller has
+    checked that the model or the tokens in the folder are its own.
     """
     check_not_an_input(path)
+    _check_writable(path)
     if not own_result:
         for name in {Path(path), Path(os.path.realpath(path))}:
             _check_not_a_result(name)
@@ -86,18 +93,26 @@ def check_not_an_input(path: StrPath) -> None:
         raise _collision(os.fspath(path), files.inputs[file])
 
 
+def _check_writable(path: StrPath) -> None:
+    if descriptor_of(path) is not None or (os.path.exists(path) and not os.path.isfile(path)):
+        return  # nothing is made beside a stream, a device or a folder
+    folder = next(filter(os.path.exists, Path(os.path.realpath(path)).parents))
+    if not folder.is_dir():
+        raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), os.fspath(path))
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise OSError(errno.EACCES, "its folder cannot be written to", os.fspath(path))
+
+
 def _check_not_a_result(path: Path) -> None:
     if not is_result_name(path.name):
         return
     if (path.parent / LOCK_FILE).exists():
-        with locked(
-            path.parent
-        ):  # a run that is at work may have saved nothing yet
+        with locked(path.parent):  # a run that is at work may have saved nothing yet
             pass
     if path.exists() and (result := result_in(path.parent)):
         raise InputError(
-            f"{path} belongs with {result} in its folder, and would be lost; choose another ",
-            Option("output"),
+            f"{path} belongs with {result} in its folder, and would be lost; "
+            "write somewhere else, or empty that folder first"
         )
 
 

@@ -9,6 +9,7 @@ from minigpt_input.errors import InputError
 StrPath = str | os.PathLike[str]
 Identity = tuple[int, int]  # the device, and the file's number on it
 
+STANDARD_INPUT_DESCRIPTOR, STANDARD_OUTPUT_DESCRIPTOR = 0, 1
 _MOST_LINKS = 40  # in one chain; Linux follows no more either
 
 
@@ -18,8 +19,8 @@ def file_in(path: StrPath, default_name: str) -> Path:
     >>> file_in("run/", "tokenizer.json").as_posix(), file_in("t.json", "tokenizer.json").name
     ('run/tokenizer.json', 't.json')
     """
-    if os.fspath(path) in ("", "-"):
-        raise InputError(f"the output needs the name of a file or a folder, not {os.fspath(path)!r}")
+    if (name := os.fspath(path)) in ("", "-"):
+        raise InputError(f"the output needs the name of a file or a folder, not {name!r}")
     return Path(path, default_name) if names_a_folder(path) else Path(path)
 
 

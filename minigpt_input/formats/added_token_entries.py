@@ -55,6 +55,24 @@ def read_added_tokens(nodes: Iterable[Node], ids: dict[str, int]) -> list[AddedT
     return list(tokens.values())
 
 
+def shared_id_problem(added_tokens: Iterable[AddedToken], tokens: list[bytes]) -> str | None:
+    r"""Why some ID would stand for two different texts, if one would.
+
+    Files spell the byte 0xE9 as "é", so Hugging Face gives an added "é" the ID of that byte.
+
+    >>> print(shared_id_problem([AddedToken("é", 0)], [b"\xe9"]).split(", so")[0])
+    the added token 'é' has ID 0, which is also that of the bytes b'\xe9'
+    """
+    for added in added_tokens:
+        if added.id < len(tokens) and tokens[added.id] not in (b"", added.text.encode()):
+            return (
+                f"the added token {brief(added.text)} has ID {added.id}, which is also that of the "
+                f"bytes {brief(tokens[added.id])}, so decoding gives wrong text for one of them; "
+                "remove it from the added tokens"
+            )
+    return None
+
+
 def added_token_entry(token: AddedToken) -> dict[str, Any]:
     return {
         "id": token.id,

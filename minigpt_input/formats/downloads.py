@@ -9,6 +9,8 @@ from minigpt_input.files import write_atomically
 
 TIMEOUT_SECONDS = 30  # of silence, not for the whole download
 MAX_FILE_BYTES = 256 << 20  # the largest vocabulary files in use have about 35 MB
+_READ_BYTES = 1 << 20
+_TRUE_TO_THE_HUB = ("1", "ON", "YES", "TRUE")
 
 
 def check_hash(data: bytes, expected_hash: str) -> bool:
@@ -60,22 +62,45 @@ def require_hash(data: bytes, expected_hash: str, source: str) -> None:
         )
 
 
+def hub_address() -> str:
+    """The Hugging Face hub, or the mirror of it that the user has chosen."""
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+
+
 def download(url: str) -> bytes:
     """The body of an HTTP or HTTPS address."""
-    # These take longer to import than a cached vocabulary takes to load.
-    from http.client import HTTPException
-    from urllib.request import urlopen
-
     if not url.startswith(("http://", "https://")):
         raise DownloadError(f"cannot download {url}: only http and https are supported")
+    offline = os.environ.get("HF_HUB_OFFLINE", "").upper() in _TRUE_TO_THE_HUB
+    if offline and url.startswith(f"{hub_address()}/"):
+        raise DownloadError(f"cannot download {url}: HF_HUB_OFFLINE is set")
+
+    import requests  # here, since it takes longer to import than a cached vocabulary to load
+
+    # requests reads only the first two by itself. The third is what the hub's client reads.
+    bundles = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"))
+    verify = next(filter(None, bundles), True)
+    data = bytearray()
     try:
-        with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            data: bytes = response.read(MAX_FILE_BYTES + 1)
-            unread = response.length
-    except (OSError, HTTPException, ValueError) as error:
-        raise DownloadError(f"cannot download {url}: {error}") from error
-    if len(data) > MAX_FILE_BYTES:
-        raise DownloadError(f"cannot download {url}: it has over {MAX_FILE_BYTES:,} bytes")
-    if unread:
-        raise DownloadError(f"cannot download {url}: the connection closed {unread:,} bytes early")
-    return data
+        with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS, verify=verify) as response:
+            response.raise_for_status()
+            for received in response.iter_content(_READ_BYTES):
+                data += received
+                if len(data) > MAX_FILE_BYTES:
+                    raise ValueError(f"it has over {MAX_FILE_BYTES:,} bytes")
+    except (OSError, ValueError) as error:
+        wrapped = not isinstance(error, requests.HTTPError)
+        problem = f"cannot download {url}: {_first_cause(error) if wrapped else error}"
+        if isinstance(error, requests.exceptions.SSLError):
+            problem += "; behind a proxy, name its certificates in REQUESTS_CA_BUNDLE"
+        raise DownloadError(problem) from error
+    return bytes(data)
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """requests wraps "Connection refused" in three more errors, each of which quotes the last."""
+    while type(error).__module__.startswith(("requests", "urllib3")) and (
+        cause := error.__context__
+    ):
+        error = cause
+    return error

@@ -1,15 +1,14 @@
 """OpenAI's seven encodings: where their files are published, and what the files leave out."""
 
-import os
 from binascii import a2b_base64
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, Vocabulary
 from minigpt_input.errors import InputError
-from minigpt_input.formats.downloads import fetch
+from minigpt_input.formats.downloads import fetch, hub_address
 from minigpt_input.formats.spelling import unspell
-from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.patterns import resolve_pattern
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Split, SplitRules
 
 OPENAI_HOST = "https://openaipublic.blob.core.windows.net"
@@ -24,7 +23,9 @@ FILE_HASHES = {  # SHA-256
 }
 
 
-class Recipe(NamedTuple):
+class PublishedEncoding(NamedTuple):
+    """The file of its ranks, and what that leaves out."""
+
     file: str
     pattern: str
     special_tokens: Mapping[str, int]
@@ -40,37 +41,50 @@ _EDIT = _GPT2 | _numbered(50281, *_FILL_IN_MIDDLE)
 _CL100K = _numbered(100257, "endoftext", *_FILL_IN_MIDDLE) | {"<|endofprompt|>": 100276}
 _O200K = {END_OF_TEXT: 199999, "<|endofprompt|>": 200018}
 _HARMONY_NAMES = {
-    199998: "startoftext", 199999: "endoftext", 200002: "return", 200003: "constrain",
-    200005: "channel", 200006: "start", 200007: "end", 200008: "message", 200012: "call",
-}  # fmt: skip
+    199998: "startoftext",
+    199999: "endoftext",
+    200002: "return",
+    200003: "constrain",
+    200005: "channel",
+    200006: "start",
+    200007: "end",
+    200008: "message",
+    200012: "call",
+}
 # Every other ID in the range is reserved, 200018 included, which so has two names.
 _HARMONY = _O200K | _numbered(
     199998, *(_HARMONY_NAMES.get(number, f"reserved_{number}") for number in range(199998, 201088))
 )
 
-ENCODINGS = {
-    "gpt2": Recipe("vocab.bpe", "gpt2", _GPT2),
-    "r50k_base": Recipe("r50k_base.tiktoken", "gpt2", _GPT2),
-    "p50k_base": Recipe("p50k_base.tiktoken", "gpt2", _GPT2),
-    "p50k_edit": Recipe("p50k_base.tiktoken", "gpt2", _EDIT),
-    "cl100k_base": Recipe("cl100k_base.tiktoken", "cl100k", _CL100K),
-    "o200k_base": Recipe("o200k_base.tiktoken", "o200k", _O200K),
-    "o200k_harmony": Recipe("o200k_base.tiktoken", "o200k", _HARMONY),
+PUBLISHED_ENCODINGS = {
+    "gpt2": PublishedEncoding("vocab.bpe", "gpt2", _GPT2),
+    "r50k_base": PublishedEncoding("r50k_base.tiktoken", "gpt2", _GPT2),
+    "p50k_base": PublishedEncoding("p50k_base.tiktoken", "gpt2", _GPT2),
+    "p50k_edit": PublishedEncoding("p50k_base.tiktoken", "gpt2", _EDIT),
+    "cl100k_base": PublishedEncoding("cl100k_base.tiktoken", "cl100k", _CL100K),
+    "o200k_base": PublishedEncoding("o200k_base.tiktoken", "o200k", _O200K),
+    "o200k_harmony": PublishedEncoding("o200k_base.tiktoken", "o200k", _HARMONY),
 }
 
 
 def load_encoding(name: str) -> Vocabulary:
     """One of the seven encodings, downloaded on first use."""
-    if name not in ENCODINGS:
-        raise InputError(f"unknown encoding {name!r}; choose from {', '.join(ENCODINGS)}")
-    tokens = _gpt2_tokens() if name == "gpt2" else _ranked_tokens(ENCODINGS[name].file)
-    return Vocabulary(tokens, None, encoding_rules(name), whole_pieces=True, name=name)
+    if name not in PUBLISHED_ENCODINGS:
+        raise InputError(f"unknown encoding {name!r}; choose from {', '.join(PUBLISHED_ENCODINGS)}")
+    tokens = _gpt2_tokens() if name == "gpt2" else _ranked_tokens(PUBLISHED_ENCODINGS[name].file)
+    return Vocabulary(tokens, None, _rules(name), whole_pieces=True, name=name)
 
 
-def encoding_rules(name: str) -> SplitRules:
-    _, pattern, special_tokens = ENCODINGS[name]
+def encoding_with_hash(digest: str) -> str | None:
+    """The first encoding whose file has this SHA-256, if any has."""
+    hashes = {name: FILE_HASHES[each.file] for name, each in PUBLISHED_ENCODINGS.items()}
+    return next((name for name in hashes if hashes[name] == digest), None)
+
+
+def _rules(name: str) -> SplitRules:
+    _, pattern, special_tokens = PUBLISHED_ENCODINGS[name]
     added = tuple(map(AddedToken, special_tokens, special_tokens.values()))
-    return SplitRules((Split(PATTERNS[pattern]),), added)
+    return SplitRules((Split(resolve_pattern(pattern)),), added)
 
 
 # The hash vouches for these files, so the two readers below check nothing. That halves their time.
@@ -92,6 +106,5 @@ def _gpt2_tokens() -> list[bytes]:
 
 
 def _gpt2_file(file: str, name_on_hub: str) -> bytes:
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    mirror = f"{hub}/openai-community/gpt2/resolve/main/{name_on_hub}"
+    mirror = f"{hub_address()}/openai-community/gpt2/resolve/main/{name_on_hub}"
     return fetch(f"{OPENAI_HOST}/gpt-2/encodings/main/{file}", FILE_HASHES[file], mirror=mirror)

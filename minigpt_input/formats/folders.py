@@ -1,17 +1,19 @@
 """Saving a tokenizer into a folder must neither be in vain nor spoil what the folder holds."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from minigpt_input.bpe.conversion import check_same_ids
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import InputError
-from minigpt_input.files.guard import unguarded
-from minigpt_input.files.results import MAIN_TOKENIZER_FILES, result_in
+from minigpt_input.files import plan_output, unguarded
+from minigpt_input.files.results import BESIDE_A_PAIR, MAIN_TOKENIZER_FILES, result_in
+from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.reading import Given, read_source
 from minigpt_input.formats.word_lists import WordList
+from minigpt_input.text.patterns import GPT2_ORIGINAL
+from minigpt_input.text.rules import Split
 
 
 def check_folder(target: Path, content: Vocabulary | WordList | None) -> None:
@@ -20,22 +22,37 @@ def check_folder(target: Path, content: Vocabulary | WordList | None) -> None:
     A folder is loaded from the first of `MAIN_TOKENIZER_FILES` in it. Another form of the
     tokenizer that is there already does no harm. `content` is None while it is yet to be trained.
     """
+    if target.name not in MAIN_TOKENIZER_FILES:
+        plan_output(target)  # it may be the model itself
     for path in {target, Path(os.path.realpath(target))}:
-        folder, name = path.parent, path.name
-        present = [each for each in MAIN_TOKENIZER_FILES if (folder / each).exists()]
-        if name not in MAIN_TOKENIZER_FILES or not present:
+        if path.name not in MAIN_TOKENIZER_FILES:
             continue
-        current = folder / present[0]
-        if MAIN_TOKENIZER_FILES.index(current.name) < MAIN_TOKENIZER_FILES.index(name):
-            problem = f"loading the folder would still give {current}, which is another tokenizer"
-            remedy = "remove that file, or choose another folder"
-        elif result := result_in(folder):
-            problem = f"its folder holds {result} made with another tokenizer, in {current.name}"
-            remedy = "choose another folder, or empty this one first"
-        else:
-            continue
-        if not _holds(current, content):
-            raise InputError(f"{target} was not written: {problem}; {remedy}")
+        candidates = [path.with_name(name) for name in MAIN_TOKENIZER_FILES]
+        current = next(filter(Path.exists, candidates), None)
+        if (problem := _problem(path, current)) and not (current and _holds(current, content)):
+            raise InputError(f"{target} was not written: {problem}")
+
+
+def _problem(path: Path, current: Path | None) -> str | None:
+    """What is wrong with a new tokenizer at `path`, in a folder that now loads as `current`."""
+    order = MAIN_TOKENIZER_FILES.index
+    if current and order(current.name) < order(path.name):
+        return (
+            f"loading the folder would still give {current}, which is another tokenizer; "
+            "remove that file, or choose another folder"
+        )
+    if current and (result := result_in(path.parent)):
+        return (
+            f"its folder holds {result} made with another tokenizer, in {current.name}; "
+            "choose another folder, or empty this one first"
+        )
+    if path.name == "vocab.json":
+        for settings in filter(Path.exists, map(path.with_name, BESIDE_A_PAIR)):
+            return (
+                f"it would be loaded with the settings in {settings}, which may be another "
+                "tokenizer's; remove that file, or choose another folder"
+            )
+    return None
 
 
 def _holds(path: Path, content: Vocabulary | WordList | None) -> bool:
@@ -49,16 +66,23 @@ def _holds(path: Path, content: Vocabulary | WordList | None) -> bool:
             return stored == content
         if stored.token_ids != content.token_ids or _splitting(stored) != _splitting(content):
             return False
-        same_rule = stored.whole_pieces == content.whole_pieces
-        if not (same_rule and np.array_equal(stored.merges, content.merges)):  # type: ignore[arg-type]
+        if _merging(stored) != _merging(content):
             check_same_ids(stored, content)
     except InputError:
         return False
     return True
 
 
+def _merging(vocabulary: Vocabulary) -> object:
+    merges = vocabulary.merges
+    return vocabulary.whole_pieces, None if merges is None else merges.tolist()
+
+
 def _splitting(vocabulary: Vocabulary) -> object:
     """How text is split, without the details in which formats differ to no effect."""
     rules = vocabulary.rules
-    steps = [getattr(step, "pattern", step) for step in rules.steps]
-    return steps, rules.nfc, {(token.text, token.id) for token in rules.added_tokens}
+    steps = [
+        step.pattern.replace(GPT2_ORIGINAL, GPT2_SPLIT.pattern) if isinstance(step, Split) else step
+        for step in rules.steps
+    ]
+    return steps, rules.nfc, {replace(token, normalized=False) for token in rules.added_tokens}

@@ -6,7 +6,12 @@ from dataclasses import replace
 
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.formats.added_token_entries import read_added_token, token_text
+from minigpt_input.errors import Option
+from minigpt_input.formats.added_token_entries import (
+    read_added_token,
+    shared_id_problem,
+    token_text,
+)
 from minigpt_input.formats.merge_lists import (
     Merges,
     merged_ids,
@@ -57,6 +62,8 @@ def parse_pair(
         if entry_with.get(token.id, token.text) != token.text:
             raise vocab[entry_with[token.id]].error(f"its ID is also that of {brief(token.text)}")
     tokens = read_tokens(vocab, merges, added, whole_pieces=False)
+    if problem := shared_id_problem(added, tokens):
+        raise vocab.error(problem)
     return Vocabulary(tokens, merges, SplitRules((GPT2_SPLIT,), tuple(added)), name=name)
 
 
@@ -98,7 +105,9 @@ def configured_steps(config: Node | None, given: tuple[Step, ...]) -> tuple[Step
     if not given and not _GPT2_CLASSES.fullmatch(tokenizer_class):
         raise config["tokenizer_class"].error(
             f"{brief(tokenizer_class)} may not split text as GPT-2 does; load the model's "
-            "tokenizer.json, or give the pattern (pattern=, or minigpt-input convert --pattern)"
+            "tokenizer.json, or name the pattern with ",
+            Option("pattern"),
+            " in load_tokenizer or the convert command",
         )
     prefix = (PrefixSpace(),) if config["add_prefix_space"].expect(bool, False) else ()
     return prefix + (given or (GPT2_SPLIT,))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
-from minigpt_input.errors import FormatError
+from minigpt_input.errors import FormatError, Option
 from minigpt_input.files import StrPath, note_input
 from minigpt_input.formats.downloads import MAX_FILE_BYTES
 
@@ -16,8 +16,12 @@ MAX_NESTING = 32  # of one part of a tokenizer.json; real ones reach 7
 T = TypeVar("T")
 
 _KINDS = {
-    dict: "an object", list: "a list", str: "a string", int: "an integer", bool: "true or false",
-}  # fmt: skip
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    int: "an integer",
+    bool: "true or false",
+}
 _PUNCTUATION = re.compile(r"\s*[\[{:,]?\s*")
 
 
@@ -56,8 +60,8 @@ class TextFile:
                 "encoding, or binary like a SentencePiece model, which is not supported"
             ) from None
 
-    def error(self, line: int, problem: str) -> FormatError:
-        return FormatError(f"{self.name}, line {line}: {problem}")
+    def error(self, line: int, *problem: str | Option) -> FormatError:
+        return FormatError(f"{self.name}, line {line}: ", *problem)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The number and the words of each line that is not blank."""
@@ -132,12 +136,12 @@ class Node:
             raise self.error(f"nested over {MAX_NESTING} levels deep")
         return self
 
-    def error(self, problem: str) -> FormatError:
+    def error(self, *problem: str | Option) -> FormatError:
         place = "".join(
             f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{brief(key)}]"
             for key in self.path
         )
-        return self.file.error(self._line(), f"{place.lstrip('.')}: {problem}".removeprefix(": "))
+        return self.file.error(self._line(), place and f"{place.lstrip('.')}: ", *problem)
 
     def _unexpected(self, wanted: str) -> FormatError:
         found = "nothing" if self.value is None else brief(self.value)

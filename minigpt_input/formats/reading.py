@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
-from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary
+from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary, vocabulary_from_ranks
 from minigpt_input.checks import check_integer
-from minigpt_input.errors import DownloadError, InputError, MissingExtraError
+from minigpt_input.errors import DownloadError, InputError, MissingExtraError, Option
 from minigpt_input.files import StrPath
 from minigpt_input.files.results import BESIDE_A_PAIR, MAIN_TOKENIZER_FILES
-from minigpt_input.formats.encodings import ENCODINGS, FILE_HASHES, encoding_rules
+from minigpt_input.formats.encodings import PUBLISHED_ENCODINGS, encoding_with_hash
 from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens, parse_pair
 from minigpt_input.formats.hub import find_model_file, is_hub_id
-from minigpt_input.formats.parsing import Node, TextFile, brief
+from minigpt_input.formats.parsing import Node, TextFile
 from minigpt_input.formats.ranks import format_ranks, parse_ranks
 from minigpt_input.formats.tokenizer_json import read_document
 from minigpt_input.formats.word_lists import WordList, read_word_list
+from minigpt_input.text.patterns import resolve_pattern
 from minigpt_input.text.pretokenizer import training_rules
-from minigpt_input.text.rules import AddedToken, SplitRules, Step
+from minigpt_input.text.rules import AddedToken, Step
 
 _PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
 _JSON_START = re.compile(r'\s*\{\s*"[^\r\n]')  # the line `{ "` alone is a merge
@@ -41,7 +42,9 @@ class Given:
     def added_tokens(self) -> list[AddedToken]:
         special = {} if self.special_tokens is None else self.special_tokens
         if not isinstance(special, Mapping):
-            raise InputError('special_tokens must map texts to IDs, as in {"<|endoftext|>": 50256}')
+            raise InputError(
+                Option("special_tokens"), ' must map texts to IDs, as in {"<|endoftext|>": 50256}'
+            )
         highest = MAX_VOCABULARY_SIZE - 1
         return [
             AddedToken(text, check_integer(f"the ID of {text!r}", special[text], 0, highest))
@@ -54,7 +57,7 @@ def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
         return _read_file(_main_file(source), Path(os.path.abspath(source)).name, given)
     if os.path.exists(source):
         return _read_file(Path(source), Path(source).stem, given)
-    choices = f"The encodings are {', '.join(ENCODINGS)}"
+    choices = f"The encodings are {', '.join(PUBLISHED_ENCODINGS)}"
     if not is_hub_id(source):
         raise InputError(f"{source}: no such file or folder. {choices}")
     try:
@@ -134,25 +137,24 @@ def _read_ranks(file: TextFile, name: str, given: Given) -> Vocabulary:
     ranks = parse_ranks(file)
     # Hash the content, not the file, which may have gained a BOM or other line ends.
     digest = sha256(format_ranks(ranks.items())).hexdigest()
-    known = next((n for n, recipe in ENCODINGS.items() if FILE_HASHES[recipe.file] == digest), None)
-    rules = encoding_rules(known) if known else SplitRules(())
-    rules = replace(rules, steps=given.steps or rules.steps)
-    if given.special_tokens is not None:
-        rules = replace(rules, added_tokens=tuple(given.added_tokens))
-    if not rules.steps:
+    known = encoding_with_hash(digest)
+    published = PUBLISHED_ENCODINGS[known] if known else None
+    pattern = published.pattern if published and given.pattern is None else given.pattern
+    if pattern is None:
         raise InputError(
             f"{file.name}: a .tiktoken file does not say how to split text, and this is none of "
-            "OpenAI's. Pass pattern= and special_tokens= to load_tokenizer, or make a complete "
-            f"file once: minigpt-input convert {file.name} --pattern PATTERN -o tokenizer.json"
+            "OpenAI's. Give its ",
+            Option("pattern"),
+            " and any ",
+            Option("special_tokens"),
+            " to load_tokenizer, or to `minigpt-input convert`, whose tokenizer.json every "
+            "command can load",
         )
-    tokens = [b""] * (max(ranks.values()) + 1)
-    for token, rank in ranks.items():
-        tokens[rank] = token
-    for added in rules.added_tokens:
-        if added.id < len(tokens) and tokens[added.id]:
-            raise InputError(
-                f"{file.name}: ID {added.id} belongs to {brief(tokens[added.id])}, so it cannot "
-                f"be that of {brief(added.text)}; the ranks end at {len(tokens) - 1}"
-            )
-    name = known if known and given == Given() else name
-    return Vocabulary(tokens, None, rules, whole_pieces=True, name=name)
+    special_tokens = {token.text: token.id for token in given.added_tokens}
+    if published and given.special_tokens is None:
+        special_tokens = dict(published.special_tokens)
+    pattern, name = resolve_pattern(pattern), known if known and given == Given() else name
+    try:
+        return vocabulary_from_ranks(name, pattern, ranks, special_tokens)
+    except InputError as error:
+        raise InputError(f"{file.name}: ", *error.args) from error

@@ -3,6 +3,7 @@
 Hugging Face accepts unknown keys only inside `model`, so our own data is in `model.minigpt`.
 """
 
+import warnings
 from typing import Any, get_args
 from zlib import crc32
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import StopReason, TieBreak, TrainingRecord, Vocabulary
-from minigpt_input.errors import InputError
+from minigpt_input.errors import InputError, MiniGPTWarning
 from minigpt_input.formats.added_token_entries import (
     read_added_token,
     read_added_tokens,
+    shared_id_problem,
     write_added_tokens,
 )
 from minigpt_input.formats.merge_lists import (
@@ -69,6 +71,11 @@ def read_document(root: Node, default_name: str) -> Vocabulary:
     merges = read_merges(listed.expect(list), ids, lambda index, why: listed[index].error(why))
     added = read_added_tokens(root["added_tokens"], ids)
     tokens = read_tokens(model["vocab"], merges, added, whole_pieces)
+    if problem := shared_id_problem(added, tokens):
+        if not own.value:
+            raise root["added_tokens"].error(problem)
+        # Token files and models may depend on a tokenizer that we saved, so it always opens.
+        warnings.warn(MiniGPTWarning(f"{root.file.name}: {problem}"), stacklevel=2)
     texts = {token.text for token in added}
     for node in own["unlisted_tokens"]:
         token = read_added_token(node, node["id"].token_id())

@@ -1,6 +1,6 @@
 """A word-level vocabulary, and its tokenizer.json: a WordLevel model to Hugging Face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from minigpt_input.formats.added_token_entries import added_token_entry, read_added_tokens
@@ -11,6 +11,7 @@ from minigpt_input.formats.tokenizer_json import FORMAT_VERSION, document_of, ow
 from minigpt_input.text.rules import AddedToken
 from minigpt_input.text.unicode import well_formed
 
+DEFAULT_NAME = "words"
 ROLES = ("unk_token", "bos_token", "eos_token", "pad_token")
 _ONE_CHARACTER_MARKS = ",.:;?_!\"()'"
 MARKS = ("--", *_ONE_CHARACTER_MARKS)  # each is a token by itself
@@ -25,12 +26,15 @@ class WordList:
     special_tokens: tuple[str, ...]  # among the tokens
     roles: dict[str, str]  # for some of ROLES, a special token
     keep_whitespace: bool
+    name: str = field(default=DEFAULT_NAME, compare=False)
 
 
 def write_word_list(words: WordList) -> dict[str, Any]:
     ids = {token: token_id for token_id, token in enumerate(words.tokens)}
     added = [added_token_entry(AddedToken(text, ids[text])) for text in words.special_tokens]
     own = {"version": FORMAT_VERSION, "keep_whitespace": words.keep_whitespace, **words.roles}
+    if words.name != DEFAULT_NAME:
+        own["name"] = words.name
     model = {
         "type": "WordLevel",
         "vocab": ids,
@@ -62,7 +66,8 @@ def read_word_list(root: Node) -> WordList:
         if token not in special:
             raise own[role].error(f"{brief(token)} is not among the added tokens")
     tokens = tuple(sorted(ids, key=ids.__getitem__))
-    words = WordList(tokens, tuple(special), roles, own["keep_whitespace"].expect(bool))
+    name = own["name"].expect(str, DEFAULT_NAME)
+    words = WordList(tokens, tuple(special), roles, own["keep_whitespace"].expect(bool), name)
     # The rest of the file only describes a WordTokenizer to others, so an edit there is an error.
     for key, expected in write_word_list(words).items():
         if key != "model" and root[key].value != expected:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from minigpt_input.bpe.conversion import check_same_ids
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.errors import FormatError, InputError
+from minigpt_input.errors import FormatError, InputError, Option
 from minigpt_input.files import StrPath, atomic_writer, file_in, write_atomically
 from minigpt_input.formats.folders import check_folder
 from minigpt_input.formats.gpt2_files import LOOKS_SPECIAL, format_pair, parse_pair
@@ -48,11 +48,13 @@ def write_vocabulary(vocabulary: Vocabulary, path: StrPath, format: str | None =
     return Written(format, paths, document["model"]["minigpt"].get("not_for_hugging_face", []))
 
 
-def write_words(words: WordList, path: StrPath) -> None:
+def write_words(words: WordList, path: StrPath, format: str | None = None) -> None:
     """Write a word-level tokenizer.json."""
-    format, [target] = destination(path)
+    format, [target, *_] = destination(path, format)
     if format != "json":
-        raise InputError(f"{path}: a word-level tokenizer has no ranks; name the file .json")
+        raise InputError(
+            f"{path}: the {format} format cannot hold a word-level tokenizer; use a .json file"
+        )
     check_folder(target, words)
     write_atomically(target, json_bytes(write_word_list(words)))
 
@@ -62,7 +64,7 @@ def destination(path: StrPath, format: str | None = None) -> tuple[str, list[Pat
     if format is None:
         format = "tiktoken" if Path(path).suffix.lower() == ".tiktoken" else "json"
     if format not in FORMATS:
-        raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+        raise InputError(Option("format"), f" must be one of {', '.join(FORMATS)}, not {format!r}")
     target = file_in(path, f"tokenizer.{format}")
     if format == "gpt2":
         return format, [Path(path, "vocab.json"), Path(path, "merges.txt")]

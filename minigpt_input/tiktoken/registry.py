@@ -26,11 +26,11 @@ def get_encoding(encoding_name: str) -> Encoding:
 
 
 def list_encoding_names() -> list[str]:
-    return [*encodings.ENCODINGS, *_plugin_constructors()]
+    return [*encodings.PUBLISHED_ENCODINGS, *_plugin_constructors()]
 
 
 def _make(name: str) -> Encoding:
-    if name in encodings.ENCODINGS:
+    if name in encodings.PUBLISHED_ENCODINGS:
         return Encoding.from_vocabulary(encodings.load_encoding(name)).build_tables()
     if constructor := _plugin_constructors().get(name):
         return Encoding(**constructor())
@@ -52,7 +52,7 @@ def _plugin_constructors() -> dict[str, Callable[[], dict[str, Any]]]:
         if not hasattr(plugin, "ENCODING_CONSTRUCTORS"):
             raise InputError(f"the plugin {plugin.__name__} lacks ENCODING_CONSTRUCTORS")
         for name, constructor in plugin.ENCODING_CONSTRUCTORS.items():
-            if name in constructors or name in encodings.ENCODINGS:
+            if name in constructors or name in encodings.PUBLISHED_ENCODINGS:
                 raise InputError(f"the plugin {plugin.__name__} defines {name} a second time")
             constructors[name] = constructor
     return constructors

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.files import StrPath
-from minigpt_input.formats.encodings import ENCODINGS, load_encoding
+from minigpt_input.formats.encodings import PUBLISHED_ENCODINGS, load_encoding
 from minigpt_input.tokenizers.bpe import BPETokenizer
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def load_tokenizer(
     `pattern` (a name or a regular expression) and `special_tokens` (text to ID) complete the
     formats that do not hold them: a .tiktoken file, or vocab.json with merges.txt.
     """
-    if isinstance(source, str) and source in ENCODINGS:
+    if isinstance(source, str) and source in PUBLISHED_ENCODINGS:
         if pattern is not None or special_tokens is not None:
             raise InputError(f"{source} has its own pattern and special tokens; give neither")
         return BPETokenizer.from_vocabulary(load_encoding(source)).build_tables()
@@ -36,7 +36,7 @@ def load_tokenizer(
     try:
         return BPETokenizer.from_vocabulary(content).build_tables()
     except InputError as error:  # such as a pattern that does not compile
-        raise FormatError(f"{source}: {error}") from error
+        raise FormatError(f"{source}: ", *error.args) from error
 
 
 def load_bpe_tokenizer(source: StrPath) -> BPETokenizer:

@@ -76,7 +76,7 @@ def test_a_broken_connection_caches_nothing(server):
         handler.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 100\r\n\r\n" + BODY)
 
     server.files["/ranks"] = stop_early
-    with pytest.raises(DownloadError, match="86 bytes early"):
+    with pytest.raises(DownloadError, match="86 more expected"):
         fetch(f"{server.url}/ranks")
     assert not server.cache.exists()
 

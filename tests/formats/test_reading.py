@@ -61,7 +61,7 @@ def test_a_piece_that_is_a_token_is_emitted_whole(tmp_path):
 
 
 def test_a_rank_file_of_unknown_hash_needs_a_pattern(tmp_path):
-    with pytest.raises(InputError, match=r"pattern=.*minigpt-input convert .*t.tiktoken --pattern"):
+    with pytest.raises(InputError, match=r"t.tiktoken: .* pattern .*minigpt-input convert"):
         mi.load_tokenizer(write_ranks(tmp_path / "t.tiktoken"))
 
 
@@ -96,11 +96,11 @@ def test_a_bad_rank_is_placed_by_line(line, problem, tmp_path):
 @pytest.mark.parametrize(
     ("options", "problem"),
     [
-        ({"special_tokens": {"<s>": 97}}, "ID 97 belongs to b'a'"),
+        ({"special_tokens": {"<s>": 97}}, "both have ID 97"),
         ({"special_tokens": ["<s>"]}, "must map texts to IDs"),
         ({"special_tokens": {"<s>": -1}}, "the ID of '<s>'"),
         ({"special_tokens": {"": 300}}, "valid text"),
-        ({"pattern": "cl100k_base"}, "unknown pattern"),
+        ({"pattern": "cl100"}, "unknown pattern"),
         ({"pattern": "(a"}, "not a valid regular expression"),
     ],
 )

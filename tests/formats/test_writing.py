@@ -6,7 +6,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 import minigpt_input as mi
 from minigpt_input.errors import InputError
-from minigpt_input.formats.encodings import ENCODINGS, FILE_HASHES
+from minigpt_input.formats.encodings import FILE_HASHES, PUBLISHED_ENCODINGS
 from minigpt_input.testing.strategies import merge_tables, trained_tokenizers, tricky_text
 from minigpt_input.text.patterns import PATTERNS
 from tests.formats.samples import (
@@ -117,7 +117,7 @@ def test_an_export_keeps_the_ids_or_is_refused(tmp_path_factory, vocabulary, tex
     assert again.encode_batch(texts) == ours.encode_batch(texts)
 
 
-@pytest.mark.parametrize("name", [name for name in ENCODINGS if name != "o200k_base"])
+@pytest.mark.parametrize("name", [name for name in PUBLISHED_ENCODINGS if name != "o200k_base"])
 def test_an_encoding_is_saved_losslessly_and_for_hugging_face(name, tmp_path):
     shared_path("tiktoken-cache")  # o200k_harmony has the ranks of o200k_base
     ours = mi.load_tokenizer(name)

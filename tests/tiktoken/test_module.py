@@ -8,7 +8,7 @@ import tiktoken.load as reference_load
 
 import minigpt_input as mi
 from minigpt_input import tiktoken
-from minigpt_input.formats.encodings import ENCODINGS, FILE_HASHES, OPENAI_HOST
+from minigpt_input.formats.encodings import FILE_HASHES, OPENAI_HOST, PUBLISHED_ENCODINGS
 from tests.formats.samples import MERGES, write_pair
 from tests.support import shared_path
 
@@ -51,7 +51,7 @@ def test_every_public_name_is_there():
     assert tiktoken.list_encoding_names() == reference.list_encoding_names()
 
 
-@pytest.mark.parametrize("name", ENCODINGS)
+@pytest.mark.parametrize("name", PUBLISHED_ENCODINGS)
 def test_an_encoding_has_tiktokens_data(name):
     shared_path("tiktoken-cache")
     reference.list_encoding_names()
@@ -90,7 +90,7 @@ def test_errors_have_tiktokens_types(module):
 
 def test_a_plugin_adds_an_encoding(plugin):
     plugin.write_text(PLUGIN)
-    assert tiktoken.list_encoding_names() == [*ENCODINGS, "tiny"]
+    assert tiktoken.list_encoding_names() == [*PUBLISHED_ENCODINGS, "tiny"]
     assert tiktoken.get_encoding("tiny").encode("bab") == [1, 2]
 
 

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minigpt_input import BPETokenizer, load_tokenizer
-from minigpt_input.formats.encodings import ENCODINGS
+from minigpt_input.formats.encodings import PUBLISHED_ENCODINGS
 from minigpt_input.testing import tricky_text
 from tests.support import CORPORA, corpus_text, shared_path
 
 tiktoken = pytest.importorskip("tiktoken")
 
-every_encoding = pytest.mark.parametrize("name", ENCODINGS)
+every_encoding = pytest.mark.parametrize("name", PUBLISHED_ENCODINGS)
 every_pattern = pytest.mark.parametrize("name", ["gpt2", "cl100k_base", "o200k_base"])
 SPECIAL = ["<|endoftext|>", "<|fim_prefix|>", "<|endofprompt|>", "<|reserved_200018|>", "<|end"]
 
