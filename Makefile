@@ -17,7 +17,7 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/lint-imports
 
 clean:
-	rm -rf .venv build *.egg-info
+	rm -rf .venv .venv-oldest .venv-newest build *.egg-info
 
 .venv/has-package: setup.cfg
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,6 @@
+import inspect
 import os
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -25,6 +27,40 @@ def gpt2():
 @pytest.fixture
 def verdict():
     return shared_path("the-verdict.txt").read_text(encoding="utf-8")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--without",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="deselect the tests that ask for this package with importorskip",
+    )
+
+
+def _asks_for_absent_package(source, config):
+    asked = re.findall(r'importorskip\("(\w+)', source)
+    return not set(asked).isdisjoint(config.getoption("without"))
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path.match("test_*.py"):
+        unindented = re.findall(r"^\S.*", collection_path.read_text("utf-8"), re.M)
+        return _asks_for_absent_package("\n".join(unindented), config) or None
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("without"):
+        deselected = {
+            item
+            for item in items
+            if isinstance(item, pytest.Function)
+            and _asks_for_absent_package(inspect.getsource(item.function), config)
+        }
+        config.hook.pytest_deselected(items=list(deselected))
+        items[:] = [item for item in items if item not in deselected]
 
 
 def pytest_sessionfinish(session):
