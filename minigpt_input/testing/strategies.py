@@ -126,12 +126,15 @@ def trained_tokenizers(
 
     By default a corpus is either tie-heavy or made of tricky text.
     """
+    from minigpt_input.corpus import Documents
     from minigpt_input.tokenizers.bpe import BPETokenizer
 
     if corpora is None:
         corpora = tie_heavy_corpora() | st.lists(tricky_text(), min_size=1, max_size=6)
+    texts = draw(corpora)
     return BPETokenizer.train(
-        draw(corpora),
+        # A drawn text is text, even if some file happens to have that name.
+        Documents([texts] if isinstance(texts, str) else texts),
         vocab_size=256 + len(special_tokens) + draw(st.integers(0, max_merges)),
         min_frequency=draw(st.integers(1, 3)),
         pattern=draw(st.sampled_from(list(PATTERNS))),

@@ -163,3 +163,60 @@ def test_plot(words, start, output_of):
     mi.InputEmbedding(10, dim=4, context_size=6).save("weights.safetensors")
     output_of("plot", *words.split())
     assert Path(words.split()[-1]).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain -t small.json -f page.html -o page.html",
+        "explain --train -f page.html -o ./page.html",
+        "explain -t link.html low -o link.html",
+        "plot compression drawing.svg -t small.json -o drawing.svg",
+        "plot compression . -t small.json -o drawing.svg",
+    ],
+)
+def test_an_output_never_replaces_an_input(command, capsys):
+    Path("page.html").write_text(CORPUS)
+    Path("drawing.svg").write_text(CORPUS)
+    os.link("small.json", "link.html")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert main(command.split()) == 1
+    assert "input" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "command", ["explain low -t a -t b", "bench -t a -t b", "plot merges -t a -o a.png -o b.png"]
+)
+def test_an_option_that_takes_one_value_is_not_taken_twice(command):
+    with pytest.raises(SystemExit) as ending:
+        main(command.split())
+    assert ending.value.code == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("explain --train low --vocab-size 3", "--vocab-size must"),
+        ("explain --train low --min-frequency 0", "--min-frequency must"),
+        ("explain low --tie-break first_seen", "--tie-break is a setting"),
+        ("plot positions --context-size 0 -o a.png", "--context-size must"),
+        ("playground -t small.json --port 70000", "--port must"),
+        ("bench --repeats 0", "--repeats must"),
+    ],
+)
+def test_errors_name_the_flag(command, flag, capsys):
+    assert main(command.split()) == 1
+    assert flag in capsys.readouterr().err
+
+
+def test_training_is_explained_on_typed_text_even_if_a_file_has_that_name(output_of):
+    trace = json.loads(output_of("explain", "--train", "corpus.txt", "--json"))
+    assert trace["pieces"] == ["corpus", ".", "txt"]
+
+
+def test_stats_counts_special_tokens_as_it_is_told(output_of):
+    Path("chat.jsonl").write_text(json.dumps({"text": "<|endoftext|>"}))
+    command = "stats", "chat.jsonl", "-t", "small.json", "--json", "--special"
+    assert json.loads(output_of(*command, "token"))[0]["tokens"] == 1
+    assert json.loads(output_of(*command, "text"))[0]["tokens"] > 1

@@ -73,7 +73,8 @@ def test_it_serves_no_files(playground):
         ("/tokens", {"text": None}, "a text"),
         ("/tree", {"id": 10**6}, "ID must be"),
         ("/encoding", {"tokenizer": 3}, "tokenizer must be"),
-        ("/training", {"merges": ""}, "merges must be"),
+        ("/training", {"merges": ""}, "Merges must be"),
+        ("/training", {"min_frequency": "abc"}, "Cutoff must be"),
         ("/training", {"pattern": ["(a+)+$"]}, "pattern must be one of"),
         ("/windows", {"context_size": 500}, "500"),
         ("/windows", {"text": ""}, "0 tokens"),
@@ -83,6 +84,10 @@ def test_bad_values_get_a_message(playground, view, changes, message):
     answer = ask(playground, view, **changes)
     assert answer.startswith('<p class="error"')
     assert message in answer
+
+
+def test_typed_text_is_text_even_if_a_file_has_that_name(playground):
+    assert "How BPE learns its merges" in ask(playground, "/training", text=__file__)
 
 
 @pytest.mark.parametrize("view", VIEWS)

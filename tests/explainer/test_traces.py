@@ -1,5 +1,6 @@
 import itertools
 import json
+from collections import Counter
 from typing import get_args
 
 import pytest
@@ -201,8 +202,28 @@ def test_training_that_is_refused():
         explain_training(itertools.repeat("an endless corpus " * 100), 300)
     with pytest.raises(InputError, match="piece of 2,000 bytes"):
         explain_training("a" * 2000, 300)
-    with pytest.raises(InputError, match=r"ask for at most \d+ \(a vocabulary of"):
+    with pytest.raises(InputError, match=r"ask for at most \d+ with vocab_size=\d+"):
         explain_training(" ".join(map(str, range(10_000))), 1000)
     for settings in ({"vocab_size": 256}, {"min_frequency": 0}, {"tie_break": "coin"}):
         with pytest.raises(InputError, match=next(iter(settings))):
             explain_training(CORPUS, **{"vocab_size": 300, **settings})
+
+
+def test_a_path_is_read_and_the_name_of_a_file_is_refused(tmp_path):
+    (story := tmp_path / "story.txt").write_text(CORPUS)
+    assert explain_training(story, 270) == explain_training(CORPUS, 270)
+    with pytest.raises(InputError, match=r"Corpus\("):
+        explain_training(str(story), 270)
+    with pytest.raises(InputError, match="must be a str"):
+        explain(small_tokenizer(), story)
+
+
+def test_a_counter_gives_weights_however_large():
+    trace = explain_training(Counter({"ab": 10**9, "cd": 1, "cde": 1, "never": 0}), 258)
+    assert (trace.pieces, trace.counts) == ((b"ab", b"cd", b"cde"), (10**9, 1, 1))
+    assert [(merge.winner, merge.count) for merge in trace.merges] == [((b"a", b"b"), 10**9)]
+
+
+def test_a_pattern_may_be_named_by_its_encoding():
+    by_encoding = explain_training("1234 1234", 260, pattern="cl100k_base")
+    assert by_encoding.pieces == (b"123", b"4", b" ")

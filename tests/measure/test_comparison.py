@@ -38,5 +38,5 @@ def test_p50k_is_gpt2_with_24_runs_of_spaces(gpt2):
 
 
 def test_a_word_tokenizer_has_no_merges_to_compare():
-    with pytest.raises(InputError, match="two BPE tokenizers"):
+    with pytest.raises(InputError, match="is not a BPETokenizer"):
         compare(small_tokenizer(), mi.WordTokenizer.train(CORPUS))

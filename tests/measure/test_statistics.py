@@ -1,8 +1,8 @@
 import pytest
 
 import minigpt_input as mi
-from minigpt_input.errors import InputError
-from minigpt_input.measure import statistics, token_statistics
+from minigpt_input.errors import InputError, MiniGPTWarning
+from minigpt_input.measure import plot_compression, statistics, token_statistics
 from tests.explainer.samples import CORPUS, small_tokenizer, tokenizer_of
 
 
@@ -25,7 +25,8 @@ def test_gpt2_on_the_story(gpt2, verdict):
 
 def test_special_tokens_are_text_and_never_unused():
     bpe, words = small_tokenizer(), mi.WordTokenizer.train("a b c")
-    first, second = token_statistics([bpe, words], iter(["a <|endoftext|>", "b"]))
+    with pytest.warns(MiniGPTWarning, match="special='token'"):
+        first, second = token_statistics([bpe, words], iter(["a <|endoftext|>", "b"]))
     assert first.tokens == len(bpe.encode_ordinary("a <|endoftext|>")) + 1
     assert bpe.eot_token not in first.unused
     assert second.unused.tolist() == words.encode("c")
@@ -53,3 +54,27 @@ def test_bad_input():
         token_statistics([small_tokenizer()], [b"text"])
     with pytest.raises(InputError, match=r"cannot encode the text: .*dog"):
         token_statistics([mi.WordTokenizer.train("cat", special_tokens=[])], "dog")
+
+
+def test_special_tokens_can_be_measured_as_tokens():
+    tokenizer, text = small_tokenizer(), "low<|endoftext|>"
+    (result,) = token_statistics([tokenizer], text, special="token")
+    assert result.tokens == len(tokenizer.encode(text, allowed_special="all"))
+
+
+@pytest.mark.parametrize("measure", [token_statistics, plot_compression])
+def test_the_name_of_a_file_or_of_a_tokenizer_is_not_taken_for_the_thing(measure, tmp_path):
+    (news := tmp_path / "news.txt").write_text(CORPUS)
+    for texts in (str(news), [str(news)]):
+        with pytest.raises(InputError, match=r"Corpus\("):
+            measure([small_tokenizer()], texts)
+    with pytest.raises(InputError, match="load_tokenizer"):
+        measure(["gpt2"], CORPUS)
+    with pytest.raises(InputError, match="a list"):
+        measure("gpt2", CORPUS)
+
+
+def test_a_path_is_read_and_a_counter_gives_weights(tmp_path):
+    (news := tmp_path / "news.txt").write_text("low lower")
+    assert token_statistics([small_tokenizer()], news)[0].bytes == 9
+    assert token_statistics([small_tokenizer()], {"low": 3, "a": 1})[0].bytes == 10

@@ -173,3 +173,15 @@ def test_arrays_and_a_strategy_of_ones_own():
 def test_bad_arguments(options, message):
     with pytest.raises(InputError, match=message):
         check_tokenizer(to_bytes, from_bytes, **options)
+
+
+def test_examples_are_read_from_a_path_and_a_files_name_is_refused(tmp_path):
+    (story := tmp_path / "story.txt").write_text("a rare word: quokka")
+
+    def encode(text):
+        return text.replace("quokka", "").encode()
+
+    with pytest.raises(TokenizerCheckError, match="'quokka'"):
+        check_tokenizer(encode, lambda ids: bytes(ids).decode(), examples=[story], max_examples=1)
+    with pytest.raises(InputError, match=r"Corpus\("):
+        check_tokenizer(encode, None, examples=[str(story)])
