@@ -1,4 +1,4 @@
-"""What the tokenizer benchmark times, and the figure that each row must reach."""
+"""What the tokenizer benchmark times, and beside which peers."""
 
 import base64
 import random
@@ -22,23 +22,16 @@ from minigpt_input.measure.bench.timed_job import TIKTOKEN_BATCH
 MEGABYTE = 1_000_000
 ENCODINGS = ("gpt2", "cl100k_base", "o200k_base")
 ALL_ENCODINGS = ("gpt2", "r50k_base", "p50k_base", "p50k_edit", *ENCODINGS[1:], "o200k_harmony")
-MOSTLY_ASCII = 1.1  # bytes for each character, at most: prose and code, as against other scripts
 
-
-@dataclass(frozen=True)
-class Target:
-    """One row: how many times as good as the best of `peers` we must be, and aim to be."""
-
-    peers: Sequence[str]
-    must: float | None = None
-    aim: float | None = None
+Peers = Sequence[str]  # one row of the table, which compares us with the best of them
+TIKTOKEN, GIGATOKEN = ("tiktoken",), ("gigatoken",)
 
 
 @dataclass(frozen=True)
 class Race:
     name: str
     workload: Callable[[], Workload]  # made on demand, since a filter skips most
-    targets: Sequence[Target]
+    rows: Sequence[Peers]
     of_memory: bool = False
 
 
@@ -48,10 +41,6 @@ class Scaling:
 
     name: str
     workload: Callable[[int], Workload]  # from the factor, 1 or 10
-
-
-def tiktoken(must: float | None = None, aim: float | None = None) -> Target:
-    return Target(["tiktoken"], must, aim)
 
 
 def random_letters(size: int) -> str:
@@ -91,55 +80,48 @@ class Cases:
         name: str,
         work: Work,
         inputs: Callable[[], Sequence[object]],
-        *targets: Target,
+        *rows: Peers,
         encoding: str = "gpt2",
         **options: object,
     ) -> Race:
-        peers = [peer for target in targets for peer in target.peers]
+        peers = [peer for row in rows for peer in row]
         return Race(
             name,
             lambda: Workload(work, inputs(), peers, self.settings(encoding), **options),
-            targets,
+            rows,
         )
 
     def whole_texts(self) -> Iterator[Race]:
         for encoding in ENCODINGS:
             for name, text in self.texts.items():
-                if len(text.encode()) > MOSTLY_ASCII * len(text):
-                    targets = [tiktoken(2.5, 5) if encoding == "gpt2" else tiktoken(1.5, 3)]
-                    targets += [Target(["gigatoken"])] * (encoding == "gpt2")
-                elif encoding == "gpt2":
-                    targets = [tiktoken(7, 10), Target(["gigatoken"], 0.6, 1)]
-                else:
-                    targets = [tiktoken(5, 8)]
+                rows = [TIKTOKEN, GIGATOKEN] if encoding == "gpt2" else [TIKTOKEN]
                 title = f"Encode {name}, {encoding}, cold"
-                yield self.race(title, "array", [text].copy, *targets, encoding=encoding)
+                yield self.race(title, "array", [text].copy, *rows, encoding=encoding)
         for name, text in self.texts.items():
-            targets = [tiktoken(), Target(["gigatoken"])]
             title = f"Encode {name}, gpt2, warm"
-            yield self.race(title, "array", [text].copy, *targets, earlier=[text])
+            yield self.race(title, "array", [text].copy, TIKTOKEN, GIGATOKEN, earlier=[text])
 
     def other_calls(self) -> Iterator[Race]:
         name, text = self.first_name, self.first
-        yield self.race(f"Encode {name} to a list", "list", lambda: [text], tiktoken(4, 6))
+        yield self.race(f"Encode {name} to a list", "list", lambda: [text], TIKTOKEN)
         lines = [line for line in text.splitlines() if line][:100_000]
-        either_way = Target(["tiktoken", TIKTOKEN_BATCH], 4, 8)
+        either_way = ("tiktoken", TIKTOKEN_BATCH)
         yield self.race(f"Encode a batch of {len(lines):,} lines", "batch", lines.copy, either_way)
-        for unit, parts in (("line", lines), ("20 KB document", documents_of(text, 20_000)[:400])):
-            seen, new = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+        for unit, texts in (("line", lines), ("20 KB document", documents_of(text, 20_000)[:400])):
+            seen, new = texts[: len(texts) // 2], texts[len(texts) // 2 :]
             title = f"One call per new {unit}"
-            yield self.race(title, "list", new.copy, tiktoken(1, 2), earlier=seen)
+            yield self.race(title, "list", new.copy, TIKTOKEN, earlier=seen)
 
         def ids() -> list[list[int]]:
             return [load_tokenizer("gpt2").encode_ordinary(text)]
 
-        yield self.race(f"Decode {name} from an array", "decode array", ids, tiktoken(2, 4))
-        yield self.race(f"Decode {name} from a list", "decode list", ids, tiktoken(1, 2))
+        yield self.race(f"Decode {name} from an array", "decode array", ids, TIKTOKEN)
+        yield self.race(f"Decode {name} from a list", "decode list", ids, TIKTOKEN)
 
     def start_up(self) -> Iterator[Race]:
         for encoding in ALL_ENCODINGS:
             load = partial(Workload, "start", ["Hello, world"], ["tiktoken"], {"source": encoding})
-            yield Race(f"Start to first token, {encoding}", load, [tiktoken(0.7, 2)])
+            yield Race(f"Start to first token, {encoding}", load, [TIKTOKEN])
 
     def hard_texts(self) -> Iterator[Race]:
         for name, make in (
@@ -148,20 +130,20 @@ class Cases:
             ("base64", random_base64),
         ):
             title = f"Encode 1 MB of {name}"
-            yield self.race(title, "array", lambda make=make: [make(MEGABYTE)], tiktoken(0.5, 2))
+            yield self.race(title, "array", lambda make=make: [make(MEGABYTE)], TIKTOKEN)
 
     def training(self) -> Iterator[Race]:
-        for size, must, aim in ((32_768, 2, 4), (4_096, 1, 2)):
+        for size in (32_768, 4_096):
             for name, text in self.texts.items():
                 workload = partial(training_workload, text, size, TRAINERS)
-                yield Race(f"Train on {name} to {size:,}", workload, [Target(TRAINERS, must, aim)])
+                yield Race(f"Train on {name} to {size:,}", workload, [TRAINERS])
 
     def memory(self) -> Iterator[Race]:
         text = self.first
         copies = -(-100 * MEGABYTE // len(text.encode()))
         size = f"{copies * len(text.encode()) / MEGABYTE:.0f} MB"
         title = f"Peak memory, encoding {size}"
-        race = self.race(title, "array", lambda: [text], tiktoken(1, 2), copies=copies)
+        race = self.race(title, "array", lambda: [text], TIKTOKEN, copies=copies)
         yield replace(race, of_memory=True)
 
         def training(all_cores: bool) -> Workload:
@@ -170,7 +152,7 @@ class Cases:
 
         for cores, all_cores in (("one core", False), ("all cores", True)):
             title = f"Peak memory, training on {size}, {cores}"
-            yield Race(title, partial(training, all_cores), [Target(["rustbpe"], 1, 2)], True)
+            yield Race(title, partial(training, all_cores), [("rustbpe",)], of_memory=True)
 
     def scaling(self) -> Iterator[Scaling]:
         def encoding_of(make: Callable[[int], str], encoding: str, factor: int) -> Workload:

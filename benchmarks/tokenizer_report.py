@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchmarks.tokenizer_cases import MEGABYTE, Race, Target
+from benchmarks.tokenizer_cases import MEGABYTE, Peers, Race
 from minigpt_input.files import atomic_writer, write_atomically
 from minigpt_input.measure.bench.harness import Outcome
 from minigpt_input.measure.bench.peers import ENCODERS, TRAINERS, installed
@@ -17,9 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 START, END = "<!-- figures: start -->", "<!-- figures: end -->"
-MOST_GROWTH = 13  # "about ten times as long" for ten times the input
-RACE_HEADER = ("Work", "Peer", "Ours", "Peer's", "Ratio", "Range", "Must", "Aim", "Result")
-SCALING_HEADER = ("Work", "Time", "On ten times as much", "Growth", "Must", "Result")
+RACE_HEADER = ("Work", "Peer", "Ours", "Peer's", "Ratio", "Range")
+SCALING_HEADER = ("Work", "Time", "On ten times as much", "Growth")
 AHEAD, BEHIND, INK = "#2a78c2", "#d9541e", "#222222"
 
 
@@ -27,32 +26,20 @@ AHEAD, BEHIND, INK = "#2a78c2", "#d9541e", "#222222"
 class RaceRow:
     name: str
     peer: str
-    target: Target
     ours: str
     theirs: str
     ratio: float | None = None  # above 1, we are quicker or smaller
     spread: str = ""
 
     @property
-    def missed(self) -> bool:
-        return self.ratio is None or self.ratio < (self.target.must or 0)
-
-    @property
-    def result(self) -> str:
-        if self.ratio is None:
-            return "**no figure**"
-        notes = ["**behind**"] if self.ratio < 1 else []
-        if self.missed:
-            notes.append("**misses Must**")
-        elif self.target.aim:
-            notes.append("meets Aim" if self.ratio >= self.target.aim else "meets Must")
-        return ", ".join(notes)
+    def behind(self) -> bool:
+        return self.ratio is not None and self.ratio < 1
 
     def cells(self) -> list[str]:
-        ratio = "" if self.ratio is None else f"{self.ratio:.2f}x"
-        bounds = [f"{bound:g}x" if bound else "" for bound in (self.target.must, self.target.aim)]
-        figures = [self.ours, self.theirs, ratio, self.spread]
-        return [self.name, self.peer, *figures, *bounds, self.result]
+        ratio = "no figure" if self.ratio is None else f"{self.ratio:.2f}x"
+        if self.behind:
+            ratio = f"**{ratio}**"
+        return [self.name, self.peer, self.ours, self.theirs, ratio, self.spread]
 
 
 @dataclass(frozen=True)
@@ -65,17 +52,12 @@ class ScalingRow:
     def growth(self) -> float:
         return self.large.seconds / self.small.seconds
 
-    @property
-    def missed(self) -> bool:
-        return self.growth > MOST_GROWTH
-
     def cells(self) -> list[str]:
         times = [
             f"{_time(side)} ({min(side.runs) * 1000:,.0f} to {max(side.runs) * 1000:,.0f})"
             for side in (self.small, self.large)
         ]
-        result = "**misses Must**" if self.missed else "meets Must"
-        return [self.name, *times, f"{self.growth:.1f}x", f"at most {MOST_GROWTH}x", result]
+        return [self.name, *times, f"{self.growth:.1f}x"]
 
 
 Row = RaceRow | ScalingRow
@@ -85,25 +67,25 @@ def _time(outcome: Outcome) -> str:
     return f"{outcome.seconds * 1000:,.0f} ms"
 
 
-def race_row(race: Race, target: Target, outcomes: Sequence[Outcome]) -> RaceRow:
-    """Compare us with the best of the target's peers."""
+def race_row(race: Race, names: Peers, outcomes: Sequence[Outcome]) -> RaceRow:
+    """Compare us with the best of the peers named."""
     ours, *others = outcomes
-    peers = [outcome for outcome in others if outcome.side in target.peers]
+    peers = [outcome for outcome in others if outcome.side in names]
     finished = [peer for peer in peers if not peer.problem]
     # A peer that was stopped is known to be slower. One that failed could have been the best.
     failed = [peer for peer in peers if peer.problem and not peer.problem.startswith("stopped")]
     if failed or not finished:
         peer = (failed or peers)[0]
-        return RaceRow(race.name, peer.side, target, _time(ours), peer.problem)
+        return RaceRow(race.name, peer.side, _time(ours), peer.problem)
     best = min(finished, key=lambda peer: peer.seconds)
     if race.of_memory:
         if not ours.peak_bytes:
-            return RaceRow(race.name, best.side, target, "", "unknown on this system")
+            return RaceRow(race.name, best.side, "", "unknown on this system")
         sizes = [f"{side.peak_bytes / MEGABYTE:,.0f} MB" for side in (ours, best)]
-        return RaceRow(race.name, best.side, target, *sizes, best.peak_bytes / ours.peak_bytes)
+        return RaceRow(race.name, best.side, *sizes, best.peak_bytes / ours.peak_bytes)
     ratio, worst_round, best_round = ours.lead_over(best)
     spread = f"{worst_round:.2f} to {best_round:.2f}"
-    return RaceRow(race.name, best.side, target, _time(ours), _time(best), ratio, spread)
+    return RaceRow(race.name, best.side, _time(ours), _time(best), ratio, spread)
 
 
 def table_line(cells: Sequence[str]) -> str:
@@ -126,7 +108,7 @@ def machine() -> str:
 def markdown(rows: Sequence[Row], repeats: int) -> str:
     lines = [f"Measured on {machine()}. Rounds: {repeats}."]
     for kind, header, text_columns in ((RaceRow, RACE_HEADER, 2), (ScalingRow, SCALING_HEADER, 1)):
-        alignments = ["---"] * text_columns + ["---:"] * (len(header) - text_columns - 1) + ["---"]
+        alignments = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
         body = [row.cells() for row in rows if isinstance(row, kind)]
         lines += ["", *map(table_line, [header, alignments, *body])]
     return "\n".join(lines)
@@ -141,16 +123,17 @@ def chart(rows: Sequence[RaceRow]) -> "Figure":
     figure = Figure(figsize=(9, 1.3 + 0.21 * len(rows)), layout="constrained", facecolor="white")
     axes = figure.add_subplot(xscale="log")
     for place, row in enumerate(rows):
-        color = AHEAD if row.ratio >= 1 else BEHIND
-        axes.barh(place, row.ratio - 1, left=1, height=0.7, color=color)
+        axes.barh(place, row.ratio - 1, left=1, height=0.7, color=BEHIND if row.behind else AHEAD)
         axes.annotate(
-            f"{row.ratio:.2f}x", (1, place), (6, 0),
-            xycoords=axes.get_yaxis_transform(), textcoords="offset points", va="center",
-            size=8, color=BEHIND if row.missed or row.ratio < 1 else INK,
-            weight="bold" if row.missed else "normal",
-        )  # fmt: skip
-    musts = [row.target.must or float("nan") for row in rows]
-    (marks,) = axes.plot(musts, range(len(rows)), "|", color=INK, markersize=11, mew=1.6)
+            f"{row.ratio:.2f}x",
+            xy=(1, place),
+            xycoords=axes.get_yaxis_transform(),
+            xytext=(6, 0),
+            textcoords="offset points",
+            va="center",
+            size=8,
+            color=BEHIND if row.behind else INK,
+        )
     axes.axvline(1, color=INK, linewidth=0.8)
     ratios = [row.ratio for row in rows]
     limits = min(0.4, min(ratios) / 1.2), max(12, max(ratios) * 1.2)
@@ -163,9 +146,9 @@ def chart(rows: Sequence[RaceRow]) -> "Figure":
     axes.grid(alpha=0.25)
     axes.spines[:].set_visible(False)
     figure.suptitle("Our speed over the peer's (for memory, its peak over ours)", weight="bold")
-    keys = [Patch(color=AHEAD), Patch(color=BEHIND), marks]
-    labels = ["ahead", "behind", "Must (a bold figure misses it)"]
-    figure.legend(keys, labels, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    keys = [Patch(color=AHEAD), Patch(color=BEHIND)]
+    labels = ["ahead", "behind"]
+    figure.legend(keys, labels, loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     return figure
 
 

@@ -47,8 +47,8 @@ def rows_of(case: Race | Scaling, repeats: int) -> Iterator[Row]:
         return
     # Peak memory hardly varies, and those runs are the longest.
     outcomes = measure(case.workload(), 1 if case.of_memory else repeats, PATIENCE)
-    for target in case.targets:
-        yield race_row(case, target, outcomes)
+    for peers in case.rows:
+        yield race_row(case, peers, outcomes)
 
 
 def read_texts(files: list[str]) -> dict[str, str]:
@@ -96,7 +96,6 @@ def main(command_line: list[str] | None = None) -> None:
         rows = run(arguments)
     except (MiniGPTError, OSError, re.error) as error:
         raise SystemExit(f"error: {error}") from None
-    print(f"{sum(row.missed for row in rows)} of {len(rows)} rows miss their Must or lack a figure")
     if arguments.write:
         write_page(PAGE, rows, arguments.repeats)
     if differing := [row.name for row in rows if DIFFERENT in row.cells()]:

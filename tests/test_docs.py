@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, shared_path
+from benchmarks.corpora import PUBLIC_FILES, VOCABULARIES
+from tests.support import ROOT, published_tokenizer, shared_path
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -30,10 +31,18 @@ def script_of(page):
     return "\n".join(lines) if len(lines) > 1 else None
 
 
+def files_named_in(text):
+    return [name for name in PUBLIC_FILES if name in text]
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path):
     script = script_of(page)
-    shutil.copy(shared_path("the-verdict.txt"), tmp_path)
+    for name in files_named_in(script):
+        shutil.copy(shared_path(name), tmp_path)
+    published_tokenizer("gpt2")  # the default of most commands
+    if re.search(r"\d+k_(base|edit|harmony)|tiktoken", script):
+        shared_path(VOCABULARIES)
     if "torch" in script or "crosscheck" in script:
         pytest.importorskip("torch")
     launcher = tmp_path / "bin" / "minigpt-input"
@@ -49,6 +58,12 @@ def test_examples_run(page, tmp_path):
         capture_output=True,
     )
     assert result.returncode == 0, result.stderr.decode()
+
+
+@every_page
+def test_a_page_says_where_to_get_the_data_that_it_reads(page):
+    text = page.read_text("utf-8")
+    assert [name for name in files_named_in(text) if PUBLIC_FILES[name].url not in text] == []
 
 
 @every_page

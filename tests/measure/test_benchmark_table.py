@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.tokenizer_cases import Cases, Race, Target
+from benchmarks.tokenizer_cases import Race
 from benchmarks.tokenizer_report import END, START, ScalingRow, race_row, write_page
 from benchmarks.tokenizers import PAGE, main
 from minigpt_input.measure.bench.harness import DIFFERENT, Outcome
@@ -14,9 +14,9 @@ from tests.support import shared_path
 OURS = Outcome("minigpt_input", [1.0, 1.0, 2.0], peak_bytes=100_000_000)
 
 
-def row_for(*peers, must=2, aim=4, of_memory=False):
-    target = Target([peer.side for peer in peers], must, aim)
-    return race_row(Race("Work", None, [target], of_memory), target, [OURS, *peers])
+def row_for(*peers, of_memory=False):
+    names = [peer.side for peer in peers]
+    return race_row(Race("Work", None, [names], of_memory), names, [OURS, *peers])
 
 
 def test_a_row_compares_with_the_quickest_peer():
@@ -25,24 +25,15 @@ def test_a_row_compares_with_the_quickest_peer():
     assert row.cells()[1:6] == ["quick", "1,000 ms", "3,000 ms", "3.00x", "1.50 to 3.00"]
 
 
-@pytest.mark.parametrize(
-    ("seconds", "must", "result"),
-    [
-        (5.0, 2, "meets Aim"),
-        (2.0, 2, "meets Must"),
-        (1.5, 2, "**misses Must**"),
-        (0.5, 2, "**behind**, **misses Must**"),
-        (0.7, 0.6, "**behind**, meets Must"),
-    ],
-)
-def test_losses_and_misses_are_marked(seconds, must, result):
-    assert row_for(Outcome("peer", [seconds] * 3), must=must).result == result
+@pytest.mark.parametrize(("seconds", "ratio"), [(5.0, "5.00x"), (1.0, "1.00x"), (0.5, "**0.50x**")])
+def test_losses_are_bold(seconds, ratio):
+    assert row_for(Outcome("peer", [seconds] * 3)).cells()[4] == ratio
 
 
 @pytest.mark.parametrize("problem", [DIFFERENT, "failed: no module"])
 def test_no_ratio_if_a_peer_differs_or_fails(problem):
     row = row_for(Outcome("slow", [9.0] * 3), Outcome("other", problem=problem))
-    assert (row.ratio, row.missed, row.theirs) == (None, True, problem)
+    assert row.cells()[3:5] == [problem, "no figure"]
 
 
 def test_a_memory_row_compares_peaks():
@@ -56,8 +47,8 @@ def test_writing_replaces_only_what_is_between_the_markers(tmp_path):
     write_page(page, rows, 3)
     text, picture = page.read_text(), (tmp_path / "page.svg").read_bytes()
     assert text.startswith(f"before\n{START}") and text.endswith(f"{END}\nafter\n")
-    assert "stale" not in text and "| 0.50x |" in text
-    assert "| 20.0x | at most 13x | **misses Must** |" in text
+    assert "stale" not in text and "| **0.50x** |" in text
+    assert "| 20.0x |" in text
     assert ElementTree.fromstring(picture).tag.endswith("svg")
     write_page(page, rows, 3)
     assert (page.read_text(), (tmp_path / "page.svg").read_bytes()) == (text, picture)
@@ -66,12 +57,6 @@ def test_writing_replaces_only_what_is_between_the_markers(tmp_path):
 def test_the_real_page_has_its_markers():
     text = PAGE.read_text(encoding="utf-8")
     assert text.index(START) < text.index(END)
-
-
-def test_targets_follow_the_kind_of_text(tmp_path):
-    cases = {case.name: case for case in Cases({"news": "plain", "manual": "中文"}, tmp_path)}
-    assert cases["Encode news, gpt2, cold"].targets[0].must == 7
-    assert cases["Encode manual, gpt2, cold"].targets[0].must == 2.5
 
 
 def test_chosen_rows_run_on_a_given_file(tmp_path, capsys):
