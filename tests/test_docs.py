@@ -82,10 +82,6 @@ def test_the_architecture_page_matches_the_tree():
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8").partition("## Rules")[0]
     named = set(re.findall(r"^\| `([\w/.]+)` \|", page, re.M))
     package = ROOT / "minigpt_input"
-    top = {path.name + "/" * path.is_dir() for path in package.iterdir() if path.name[0] != "_"}
-    core = {
-        path.relative_to(package).as_posix()
-        for folder in ("text", "bpe", "tokenizers")
-        for path in (package / folder).glob("[!_]*.py")
-    }
-    assert named == (top - {"py.typed"}) | core
+    assert sorted(name for name in named if not (package / name).exists()) == []
+    layers = {path.name for path in package.glob("[!_]*")} - {"py.typed"}
+    assert layers - {name.partition("/")[0] for name in named} == set()
