@@ -3,7 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+__version__ = "0.1.0"
+
 if TYPE_CHECKING:
+    from minigpt_input import bpe as bpe
+    from minigpt_input import corpus as corpus
+    from minigpt_input import data as data
+    from minigpt_input import errors as errors
+    from minigpt_input import explainer as explainer
+    from minigpt_input import measure as measure
+    from minigpt_input import models as models
+    from minigpt_input import nn as nn
+    from minigpt_input import testing as testing
+    from minigpt_input import tiktoken as tiktoken
+    from minigpt_input import tokenizers as tokenizers
+    from minigpt_input import torch_backend as torch_backend
     from minigpt_input.corpus import Corpus as Corpus
     from minigpt_input.data import DataLoader as DataLoader
     from minigpt_input.data import open_tokens as open_tokens
@@ -11,7 +25,7 @@ if TYPE_CHECKING:
     from minigpt_input.errors import MiniGPTError as MiniGPTError
     from minigpt_input.explainer import explain as explain
     from minigpt_input.models.counts.ngrams import NGramModel as NGramModel
-    from minigpt_input.models.gpt.model import MiniGPT as MiniGPT
+    from minigpt_input.models.gpt import MiniGPT as MiniGPT
     from minigpt_input.models.vectors.glove import GloVe as GloVe
     from minigpt_input.models.vectors.word2vec import Word2Vec as Word2Vec
     from minigpt_input.models.vectors.word_vectors import WordVectors as WordVectors
@@ -27,7 +41,7 @@ _MODULES = {
     "DataLoader": "data",
     "GloVe": "models.vectors.glove",
     "InputEmbedding": "nn",
-    "MiniGPT": "models.gpt.model",
+    "MiniGPT": "models.gpt",
     "MiniGPTError": "errors",
     "NGramModel": "models.counts.ngrams",
     "Word2Vec": "models.vectors.word2vec",
@@ -40,8 +54,26 @@ _MODULES = {
 }
 __all__ = list(_MODULES)
 
+# `mi.nn` works without an import of its own. Those in the second list need an extra, so they are
+# not listed by `dir`: tools that look at every attribute would fail where it is missing.
+_SUBPACKAGES = [
+    "bpe",
+    "corpus",
+    "data",
+    "errors",
+    "explainer",
+    "measure",
+    "models",
+    "nn",
+    "tiktoken",
+    "tokenizers",
+]
+_OPTIONAL_SUBPACKAGES = ["testing", "torch_backend"]
+
 
 def __getattr__(name: str) -> object:
+    if name in _SUBPACKAGES + _OPTIONAL_SUBPACKAGES:
+        return import_module(f"{__name__}.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
@@ -49,4 +81,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_SUBPACKAGES, "__version__"]

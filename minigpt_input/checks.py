@@ -2,43 +2,46 @@
 
 import array
 import math
+import operator
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
-from minigpt_input.errors import InputError, Option, UnknownTokenError
-
-
-class WrongTypeError(InputError, TypeError):
-    """An argument of the wrong kind, such as bytes for a text or floats for IDs."""
-
-
-class UnknownIdError(UnknownTokenError, InputError):
-    """An ID outside the vocabulary."""
+from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
 
 
 def check_integer(name: str, value: object, minimum: int, maximum: int | None = None) -> int:
     """Return `value` as an int, or raise an error that names the argument and its range."""
+    error: type[InputError] = WrongTypeError
     if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
-        if minimum <= number and (maximum is None or number <= maximum):
-            return number
+        if minimum <= int(value) and (maximum is None or int(value) <= maximum):
+            return int(value)
+        error = InputError
     allowed = f"of at least {minimum:,}" if maximum is None else f"from {minimum:,} to {maximum:,}"
-    raise InputError(Option(name), f" must be an integer {allowed}, not {value!r}")
+    raise error(Option(name), f" must be an integer {allowed}, not {value!r}")
 
 
 def check_number(name: str, value: object, below: float = math.inf) -> float:
     """`value` as a float with 0 <= value < below."""
-    if isinstance(value, Real) and 0 <= float(value) < below:
-        return float(value)
+    error: type[InputError] = WrongTypeError
+    if isinstance(value, Real) and not isinstance(value, bool):
+        if 0 <= float(value) < below:
+            return float(value)
+        error = InputError
     limit = "finite" if below == math.inf else f"below {below}"
-    raise InputError(
-        Option(name), f" must be a number that is at least 0 and {limit}, not {value!r}"
-    )
+    raise error(Option(name), f" must be a number that is at least 0 and {limit}, not {value!r}")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """`value`, if it is one of `choices`."""
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InputError(Option(name), f" must be one of {', '.join(choices)}, not {value!r}")
 
 
 def check_text(text: object) -> str:
@@ -59,7 +62,7 @@ def check_texts(texts: object) -> Iterable[str]:
 
     >>> check_texts("low")
     Traceback (most recent call last):
-    minigpt_input.checks.WrongTypeError: expected several texts, not one str; pass [text]
+    minigpt_input.errors.WrongTypeError: expected several texts, not one str; pass [text]
     """
     if isinstance(texts, str | bytes):
         raise WrongTypeError(f"expected several texts, not one {type(texts).__name__}; pass [text]")
@@ -69,6 +72,14 @@ def check_texts(texts: object) -> Iterable[str]:
         for text in texts:
             check_text(text)
     return texts
+
+
+def check_id(token_id: Any) -> int:
+    """One token ID as an int. It may be NumPy's or torch's integer, but no float and no bool."""
+    if not isinstance(token_id, bool):
+        with suppress(TypeError):
+            return operator.index(token_id)
+    raise WrongTypeError(f"a token ID must be an integer, not {token_id!r:.60}")
 
 
 def check_ids(ids: Any, n_vocab: int | None = None) -> Array:
@@ -100,7 +111,7 @@ def check_ids(ids: Any, n_vocab: int | None = None) -> Array:
         return ids if ids.dtype.kind in "iu" else np.empty(0, np.uint32)
     if n_vocab is not None and (ids.min() < 0 or ids.max() >= n_vocab):
         position = ((ids < 0) | (ids >= n_vocab)).argmax()
-        raise UnknownIdError(
+        raise UnknownTokenError(
             f"the token ID {ids[position]} at position {position:,} is outside the vocabulary, "
             f"0 to {n_vocab - 1:,}; use the tokenizer that made the IDs, and its n_vocab"
         )
@@ -116,7 +127,7 @@ def _array_of_integers(values: list[Any]) -> Array:
             ids = np.frombuffer(array.array("q", values), np.int64)
     except OverflowError:
         wrong = next(value for value in values if not 0 <= value < 1 << 63)
-        raise UnknownIdError(f"the token ID {wrong} is in no vocabulary") from None
+        raise UnknownTokenError(f"the token ID {wrong} is in no vocabulary") from None
     except TypeError as error:
         raise WrongTypeError(
             f"token IDs must be one flat (1-D) sequence of integers: {error}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from itertools import count
 from typing import Any, Literal
 
@@ -11,8 +10,10 @@ from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.checks import check_integer
-from minigpt_input.errors import InputError
+from minigpt_input.errors import InputError, Option, WrongTypeError
+from minigpt_input.lazy import lazy_property
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
+from minigpt_input.text.unicode import well_formed
 
 # Seventeen times the largest vocabulary in common use. Two IDs must fit in one sort key.
 MAX_VOCABULARY_SIZE = 1 << 22
@@ -43,7 +44,7 @@ class Vocabulary:
     """Tokens, the rule that merges them, and the rules that split text.
 
     With a list of `merges`, only listed pairs merge, the earliest first (Hugging Face's rule).
-    Without one, any two parts that join into a token merge, the lowest ID first (tiktoken's).
+    Without one, any two tokens that join into a token merge, the lowest ID first (tiktoken's).
     """
 
     tokens: list[bytes]  # by ID, all different; b"" for a gap or an ID of added tokens alone
@@ -61,17 +62,17 @@ class Vocabulary:
                 f"ID {self.size - 1:,} is too large: IDs must be below {MAX_VOCABULARY_SIZE:,}"
             )
 
-    @cached_property
+    @lazy_property
     def size(self) -> int:
         """One more than the highest ID."""
         return max([len(self.tokens), *(added.id + 1 for added in self.rules.added_tokens)])
 
-    @cached_property
+    @lazy_property
     def token_bytes(self) -> Ragged:
         """`tokens` as one array."""
         return Ragged.from_bytes(self.tokens)
 
-    @cached_property
+    @lazy_property
     def token_ids(self) -> dict[bytes, int]:
         """The ID of each ordinary token."""
         ids = dict(zip(self.tokens, range(len(self.tokens)), strict=True))
@@ -83,7 +84,7 @@ class Vocabulary:
         priority = self.quick_priority(left, right)
         return None if priority == UNMERGEABLE else priority
 
-    @cached_property
+    @lazy_property
     def quick_priority(self) -> Callable[[bytes, bytes], int]:
         """`priority` for inner loops, with UNMERGEABLE in place of None."""
         if self.merges is None:
@@ -111,12 +112,11 @@ def vocabulary_from_ranks(
     name: str, pattern: str, ranks: Mapping[bytes, int], special_tokens: Mapping[str, int]
 ) -> Vocabulary:
     """A vocabulary under tiktoken's rule, from what its `Encoding` takes."""
-    for kind, mapping, key_type in (("rank", ranks, bytes), ("special", special_tokens, str)):
-        for token, token_id in mapping.items():
-            if not isinstance(token, key_type) or token == "":
-                raise InputError(f"a {kind} token must be {key_type.__name__}, not {token!r}")
-            if type(token_id) is not int or not 0 <= token_id < MAX_VOCABULARY_SIZE:
-                check_integer(f"the ID of {token!r}", token_id, 0, MAX_VOCABULARY_SIZE - 1)
+    _check_token_ids("mergeable_ranks", ranks, bytes)
+    _check_token_ids("special_tokens", special_tokens, str)
+    for text in special_tokens:
+        if not text or well_formed(text) != text:
+            raise InputError(f"a special token must be a string of valid text, not {text!r}")
     tokens = [b""] * (max(ranks.values(), default=-1) + 1)
     for token, rank in ranks.items():
         if tokens[rank]:
@@ -131,3 +131,18 @@ def vocabulary_from_ranks(
     added = tuple(map(AddedToken, special_tokens, map(int, special_tokens.values())))
     rules = SplitRules((Split(pattern),), added)
     return Vocabulary(tokens, None, rules, whole_pieces=True, name=name)
+
+
+def _check_token_ids(name: str, ids: Mapping[Any, int], token_type: type) -> None:
+    if not isinstance(ids, Mapping):
+        raise WrongTypeError(
+            Option(name), f" must be a dict from each token to its ID, not {type(ids).__name__}"
+        )
+    for token, token_id in ids.items():
+        if not isinstance(token, token_type):
+            raise WrongTypeError(
+                "each token of ", Option(name), f" must be {token_type.__name__}, not {token!r}"
+            )
+        # The test is quicker than the call, and there may be 200,000 tokens.
+        if type(token_id) is not int or not 0 <= token_id < MAX_VOCABULARY_SIZE:
+            check_integer(f"the ID of {token!r}", token_id, 0, MAX_VOCABULARY_SIZE - 1)

@@ -1,5 +1,6 @@
 """Encodings by name: the seven, and those of plugins in the package `tiktoken_ext`."""
 
+import os
 import threading
 from collections.abc import Callable
 from importlib import import_module
@@ -11,7 +12,9 @@ from minigpt_input.tiktoken.core import Encoding
 
 ENCODINGS: dict[str, Encoding] = {}  # those that get_encoding has made
 
-_lock = threading.RLock()  # a plugin may ask for the encoding that it extends
+# Threads that want the same encoding make it once. Other names do not wait for that, and neither
+# does a forked child, which has another process ID.
+_locks: dict[tuple[int, str], "threading.RLock"] = {}
 
 
 def get_encoding(encoding_name: str) -> Encoding:
@@ -19,7 +22,7 @@ def get_encoding(encoding_name: str) -> Encoding:
     if not isinstance(encoding_name, str):
         raise InputError(f"an encoding's name is a string, not {encoding_name!r}")
     if encoding_name not in ENCODINGS:
-        with _lock:
+        with _locks.setdefault((os.getpid(), encoding_name), threading.RLock()):
             if encoding_name not in ENCODINGS:  # another thread may have made it meanwhile
                 ENCODINGS[encoding_name] = _make(encoding_name)
     return ENCODINGS[encoding_name]

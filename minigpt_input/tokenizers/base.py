@@ -1,46 +1,22 @@
 """What every tokenizer offers, and what follows from a few methods of its own."""
 
-import array
-import gc
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import pairwise
-from operator import index
-from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.arrays.ragged import Array, Ragged, ranges
-from minigpt_input.checks import WrongTypeError, check_integer
-from minigpt_input.errors import InputError, UnknownTokenError
+from minigpt_input.arrays.ragged import Array, Ragged
+from minigpt_input.checks import check_id, check_texts
+from minigpt_input.errors import InputError, Option, WrongTypeError
 from minigpt_input.files import StrPath
+from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
+from minigpt_input.tokenizers.padding import Padded, Padding, Side
+from minigpt_input.tokenizers.streaming import recut
 
 Ids = Iterable[int] | Array  # a list, an array or a torch tensor on any device
 NO_SPECIALS: Specials = frozenset()
-
-
-def as_id_array(ids: Ids) -> Array:
-    """A one-dimensional array of integers."""
-    if hasattr(ids, "cpu"):
-        ids = ids.cpu().numpy()
-    if not isinstance(ids, np.ndarray) or ids.dtype == object:
-        ids = ids if isinstance(ids, list) else list(ids)
-        try:
-            return np.frombuffer(array.array("I", ids), np.uint32)  # 4 times quicker than np.array
-        except OverflowError:
-            wrong = next(value for value in ids if not 0 <= value < 1 << 32)
-            raise UnknownTokenError(f"the ID {wrong} is in no vocabulary") from None
-        except TypeError as error:
-            raise TypeError(f"IDs must be one flat sequence of integers: {error}") from None
-    if ids.ndim != 1 or (ids.size and ids.dtype.kind not in "iu"):
-        raise TypeError(
-            f"IDs must be one row of integers, not {ids.dtype} of shape {ids.shape}; "
-            "for several rows, use decode_batch"
-        )
-    return ids
 
 
 class Tokenizer(ABC):
@@ -65,8 +41,16 @@ class Tokenizer(ABC):
 
     @property
     @abstractmethod
+    def special_tokens_set(self) -> set[str]:
+        """The text of each special token."""
+
+    @lazy_property
     def fingerprint(self) -> str:
         """A hash of all that decides the IDs. Saving and loading keep it."""
+        return self._hash_of_content()
+
+    @abstractmethod
+    def _hash_of_content(self) -> str: ...
 
     @abstractmethod
     def encode(
@@ -75,24 +59,43 @@ class Tokenizer(ABC):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
-    ) -> list[int]: ...
+    ) -> list[int]:
+        """The IDs of one text."""
 
     @abstractmethod
-    def decode(self, tokens: Ids, errors: str = "replace") -> str: ...
-
-    @abstractmethod
-    def decode_single_token_bytes(self, token: int) -> bytes: ...
-
-    @abstractmethod
-    def safe_cut(self, text: str, start: int) -> int | None:
-        """The first index from `start` on where a cut changes no ID, whatever text follows."""
-
-    @abstractmethod
-    def save(self, path: StrPath) -> None: ...
-
     def encode_ordinary(self, text: str) -> list[int]:
-        """Encode special tokens' text like any other."""
-        return self.encode(text, disallowed_special=())
+        """Like `encode`, but a special token's text is encoded like any other."""
+
+    @abstractmethod
+    def encode_to_numpy(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> NDArray[np.uint32]:
+        """The IDs of one text as an array."""
+
+    @abstractmethod
+    def count_tokens(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> int:
+        """The length of `encode`'s result."""
+
+    @abstractmethod
+    def encode_batch(
+        self,
+        text: Iterable[str],
+        *,
+        num_threads: int = 8,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> list[list[int]]:
+        """`encode` for each of several texts. `num_threads` has no effect."""
 
     @abstractmethod
     def encode_ragged(
@@ -104,33 +107,27 @@ class Tokenizer(ABC):
     ) -> Ragged:
         """The IDs of many texts as one uint32 array, and where each text's start."""
 
-    def encode_to_numpy(self, text: str, **specials: Specials) -> NDArray[np.uint32]:
-        """Like `encode`, and quicker for a long text, since it builds no list."""
-        return self.encode_ragged([text], **specials).values
+    @abstractmethod
+    def decode(self, tokens: Ids, errors: str = "replace") -> str:
+        """The text of some IDs. `errors` says what becomes of bytes that are not UTF-8."""
 
-    def count_tokens(self, text: str, **specials: Specials) -> int:
-        """The length of `encode`'s result."""
-        return len(self.encode_to_numpy(text, **specials))
+    @abstractmethod
+    def decode_single_token_bytes(self, token: int) -> bytes:
+        """The bytes of one token."""
 
-    def encode_batch(
-        self, text: Iterable[str], *, num_threads: int = 8, **specials: Specials
-    ) -> list[list[int]]:
-        """`encode` for each text. `num_threads` has no effect: a batch is encoded as one array."""
-        rows = self.encode_ragged(text, **specials)
-        flat = self._as_list(rows.values)
-        # So many new lists would set off the garbage collector, which doubles the time for nothing.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return [flat[start:end] for start, end in pairwise(rows.offsets.tolist())]
-        finally:
-            if was_collecting:
-                gc.enable()
+    @abstractmethod
+    def safe_cut(self, text: str, start: int) -> int | None:
+        """The first index from `start` on where a cut changes no ID, whatever text follows."""
+
+    @abstractmethod
+    def save(self, path: StrPath) -> None:
+        """Write a file that `load_tokenizer` reads back."""
 
     def encode_ordinary_batch(
         self, text: Iterable[str], *, num_threads: int = 8
     ) -> list[list[int]]:
-        return self.encode_batch(text, disallowed_special=())
+        """`encode_ordinary` for each of several texts."""
+        return [self.encode_ordinary(each) for each in check_texts(text)]
 
     def encode_padded(
         self,
@@ -138,83 +135,59 @@ class Tokenizer(ABC):
         *,
         max_length: int | None = None,
         pad_id: int | None = None,
-        padding_side: Literal["left", "right"] = "right",
-        truncation_side: Literal["left", "right"] = "right",
-        **specials: Specials,
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        padding_side: Side = "right",
+        truncation_side: Side = "right",
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> Padded:
         """IDs and an attention mask (1 for a token, 0 for padding), both (texts, longest).
 
         Rows longer than `max_length` lose tokens on `truncation_side`. Padding is `pad_id`, by
         default end-of-text.
         """
-        if not {padding_side, truncation_side} <= {"left", "right"}:
-            raise InputError('padding_side and truncation_side must be "left" or "right"')
-        if isinstance(texts, str):
-            raise InputError("encode_padded takes a list of texts; pass [text]")
-        if pad_id is None:
-            try:
-                pad_id = self.eot_token
-            except KeyError:
-                raise InputError(f"{self.name!r} has no end-of-text token; pass pad_id") from None
-        rows = self.encode_ragged(texts, **specials)
-        lengths = rows.lengths
-        if max_length is not None:
-            lengths = np.minimum(lengths, check_integer("max_length", max_length, 1))
-        starts = rows.offsets[:-1] if truncation_side == "right" else rows.offsets[1:] - lengths
-        columns = np.arange(lengths.max(initial=0))
-        mask = (columns if padding_side == "right" else columns[::-1]) < lengths[:, None]
-        ids = np.full(mask.shape, index(pad_id), np.int64)
-        ids[mask] = rows.values[ranges(starts, lengths)]
-        return ids, mask.astype(np.int64)
+        padding = Padding(self._padding_id(pad_id), max_length, padding_side, truncation_side)
+        return padding.apply(
+            self.encode_ragged(
+                texts, allowed_special=allowed_special, disallowed_special=disallowed_special
+            )
+        )
+
+    def _padding_id(self, pad_id: int | None) -> int:
+        try:
+            return self.eot_token if pad_id is None else check_id(pad_id)
+        except KeyError:
+            raise InputError(
+                f"{self.name!r} has no end-of-text token to pad with; pass ", Option("pad_id")
+            ) from None
 
     def encode_stream(
-        self, chunks: Iterable[str], **specials: Specials
+        self,
+        chunks: Iterable[str],
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
     ) -> Iterator[NDArray[np.uint32]]:
         """Arrays of IDs that join up to those of the joined chunks.
 
         Only the text since the last safe cut is held back, which is a word or so in any language.
         """
-        held: list[str] = []
-        size, search_at = 0, 0
-        for chunk in chunks:
-            held.append(chunk)
-            size += len(chunk)
-            if size >= search_at:
-                text = "".join(held)
-                cut = self._late_cut(text)
-                held, size = [text[cut:]], len(text) - cut
-                search_at = 2 * size  # text with no cut in it is not searched over and over
-                if cut:
-                    yield self.encode_to_numpy(text[:cut], **specials)
-        if size:
-            yield self.encode_to_numpy("".join(held), **specials)
-
-    def _late_cut(self, text: str) -> int:
-        """A safe cut near the end of `text`, or 0."""
-        distance = 32
-        while not (cut := self.safe_cut(text, max(0, len(text) - distance))) and distance < len(
-            text
-        ):
-            distance *= 2
-        return cut or 0
+        # A safe cut never falls inside a special token, but the caller may refuse any string.
+        listed = () if isinstance(disallowed_special, str) else disallowed_special or ()
+        refused = set(listed) - self.special_tokens_set
+        chunks = [chunks] if isinstance(chunks, str) else check_texts(chunks)
+        for chunk in recut(chunks, self.safe_cut, refused):
+            yield self.encode_to_numpy(
+                chunk, allowed_special=allowed_special, disallowed_special=disallowed_special
+            )
 
     def decode_batch(
         self, batch: Sequence[Ids] | Array, *, errors: str = "replace", num_threads: int = 8
     ) -> list[str]:
-        return [self.decode(tokens, errors) for tokens in batch]
+        """`decode` for each row of IDs."""
+        return [self.decode(tokens, errors=errors) for tokens in batch]
 
-    def _as_list(self, ids: Array) -> list[int]:
-        listed: list[int] = []
-        if len(ids) < 1000:
-            return [*ids.tolist()]
-        # Sharing one int object for each ID takes half the time, and a fifth of the memory.
-        for start in range(0, len(ids), 1 << 15):
-            listed += self._id_objects.take(ids[start : start + (1 << 15)]).tolist()
-        return listed
-
-    @cached_property
-    def _id_objects(self) -> NDArray[Any]:
-        return np.arange(self.n_vocab).astype(object)
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} of {self.n_vocab:,} tokens>"
 
 
 def check_is_tokenizer(value: object, *kinds: type[Tokenizer]) -> None:

@@ -1,9 +1,8 @@
 """The word-level tokenizer of Raschka's "Build a Large Language Model (From Scratch)"."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any, Self
 
@@ -11,59 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Ragged
-from minigpt_input.checks import check_integer
-from minigpt_input.errors import InputError, UnknownTokenError
-from minigpt_input.files import StrPath, write_atomically
-from minigpt_input.formats.parsing import brief, json_bytes
-from minigpt_input.formats.word_lists import MARK_PATTERN, MARKS, WordList, write_word_list
-from minigpt_input.formats.writing import file_in
+from minigpt_input.checks import check_id, check_ids, check_integer, check_texts
+from minigpt_input.corpus import Texts
+from minigpt_input.errors import InputError, Option, UnknownTokenError
+from minigpt_input.files import StrPath
+from minigpt_input.formats.parsing import brief
+from minigpt_input.formats.word_lists import ROLES, WordList
+from minigpt_input.formats.writing import write_words
 from minigpt_input.text.added_tokens import Specials
-from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
-from minigpt_input.text.rules import END_OF_TEXT, AddedToken, SplitRules
-from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, as_id_array
+from minigpt_input.text.pretokenizer import training_rules
+from minigpt_input.text.rules import END_OF_TEXT, AddedToken
+from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer
 from minigpt_input.tokenizers.fingerprints import word_list_fingerprint
+from minigpt_input.tokenizers.padding import Padded, Padding, Side
+from minigpt_input.tokenizers.word_splitting import WordSplitter
+from minigpt_input.tokenizers.word_splitting import split_words as split_words
 
 UNKNOWN = "<|unk|>"
 
-_CHUNK_SIZE = 1 << 16  # characters split at a time, so that a long text's words are never all held
-_SEPARATOR = re.compile(rf"({MARK_PATTERN}|\s)")
 _SPACE_BEFORE_MARK = re.compile(r""" (?=[,.:;?!"()'])""")
-
-
-def split_words(text: str, keep_whitespace: bool = False) -> list[str]:
-    """Split at whitespace, and around `--` and each of `, . : ; ? _ ! " ( ) '`.
-
-    >>> split_words("Is this-- a test?")
-    ['Is', 'this', '--', 'a', 'test', '?']
-    >>> split_words("Hi,  you", keep_whitespace=True)
-    ['Hi', ',', ' ', ' ', 'you']
-    """
-    if keep_whitespace:
-        return list(filter(None, _SEPARATOR.split(text)))
-    for mark in MARKS:  # several times quicker than the pattern
-        text = text.replace(mark, f" {mark} ")
-    return text.split()
-
-
-class _WordSplitter(Pretokenizer):
-    """Special tokens are found as for BPE, and a text may be cut before any whitespace."""
-
-    def __init__(self, special_tokens: Iterable[AddedToken], keep_whitespace: bool) -> None:
-        super().__init__(SplitRules((), tuple(special_tokens)))
-        self.keep_whitespace = keep_whitespace
-        self.can_cut, self.cuts = True, np.zeros((256, 256), np.bool_)
-        self.cuts[:, list(b"\t\n\v\f\r ")] = True
-
-    def runs(
-        self, text: str, allowed: Specials, disallowed: Specials
-    ) -> Iterator[list[str] | AddedToken]:
-        """Special tokens, and the words between them in lists of a bounded size."""
-        for part in self.split(text, self.policy(allowed, disallowed)):
-            if isinstance(part, AddedToken):
-                yield part
-            else:
-                for chunk in self.chunks(part, _CHUNK_SIZE):
-                    yield split_words(chunk, self.keep_whitespace)
 
 
 class WordTokenizer(Tokenizer):
@@ -76,10 +41,9 @@ class WordTokenizer(Tokenizer):
     'the <|unk|> saw the cat.'
     """
 
-    name = "words"
-
     def __init__(self, words: WordList) -> None:
         self.word_list = words
+        self.name = getattr(words, "name", "words")
         self.tokens = words.tokens  # by ID
         self.token_ids = {token: token_id for token_id, token in enumerate(words.tokens)}
         role_ids = {role: self.token_ids[token] for role, token in words.roles.items()}
@@ -87,12 +51,12 @@ class WordTokenizer(Tokenizer):
         self.bos_id, self.eos_id = role_ids.get("bos_token"), role_ids.get("eos_token")
         self._word_ids = dict(self.token_ids)  # ordinary text never gets a special token's ID
         special = [AddedToken(text, self._word_ids.pop(text)) for text in words.special_tokens]
-        self._splitter = _WordSplitter(special, words.keep_whitespace)
+        self._splitter = WordSplitter(special, words.keep_whitespace)
 
     @classmethod
     def train(
         cls,
-        texts: str | Iterable[str],
+        texts: Texts | Mapping[str, int],
         *,
         special_tokens: Sequence[str] = (END_OF_TEXT, UNKNOWN),
         keep_whitespace: bool = False,
@@ -103,7 +67,9 @@ class WordTokenizer(Tokenizer):
         eos_token: str | None = None,
         pad_token: str | None = None,
     ) -> Self:
-        """Collect the words of one text or of any documents, which are streamed.
+        """Collect the words of one text, any documents, `Path`s or a `Corpus`, which are streamed.
+
+        A mapping, such as a Counter, gives each text with the number of times it occurs.
 
         keep_whitespace: each whitespace character is a token too, so that decoding is exact.
         vocab_size, min_frequency: keep only the commonest words. The size counts special tokens.
@@ -113,24 +79,25 @@ class WordTokenizer(Tokenizer):
         special = [token.text for token in training_rules("gpt2", special_tokens).added_tokens]
         if unk_token is None and UNKNOWN in special:
             unk_token = UNKNOWN
-        given = {
-            "unk_token": unk_token, "bos_token": bos_token,
-            "eos_token": eos_token, "pad_token": pad_token,
-        }  # fmt: skip
-        roles = {role: token for role, token in given.items() if token is not None}
+        given = zip(ROLES, (unk_token, bos_token, eos_token, pad_token), strict=True)
+        roles = {role: token for role, token in given if token is not None}
         added = training_rules("gpt2", [*special, *roles.values()]).added_tokens
         special = [token.text for token in added]
         check_integer("min_frequency", min_frequency, 1)
         if vocab_size is not None:
             check_integer("vocab_size", vocab_size, len(special) + 1)
 
-        counts = _count_words(texts, _WordSplitter(added, keep_whitespace))
+        counts = WordSplitter(added, keep_whitespace).count(texts)
         words = sorted(word for word, count in counts.items() if count >= min_frequency)
         if vocab_size is not None:  # among equally common words, those that sort first stay
             commonest = sorted(words, key=counts.__getitem__, reverse=True)
             words = sorted(commonest[: vocab_size - len(special)])
         if not words:
-            raise InputError(f"the text has no word that occurs at least {min_frequency} time(s)")
+            advice = (", or lower ", Option("min_frequency")) if min_frequency > 1 else ()
+            raise InputError(
+                f"no word occurs at least {min_frequency} time(s); give more text",
+                *advice,
+            )
         return cls(WordList((*words, *special), tuple(special), roles, bool(keep_whitespace)))
 
     @property
@@ -150,8 +117,7 @@ class WordTokenizer(Tokenizer):
             raise UnknownTokenError(f"the vocabulary has neither {END_OF_TEXT} nor an eos_token")
         return self.eos_id
 
-    @cached_property
-    def fingerprint(self) -> str:
+    def _hash_of_content(self) -> str:
         return word_list_fingerprint(self.word_list)
 
     def encode(
@@ -199,74 +165,147 @@ class WordTokenizer(Tokenizer):
 
         def marker(name: str, token_id: int | None) -> list[int]:
             if token_id is None:
-                raise InputError(f"{name}=True needs a tokenizer trained with {name}_token=")
+                raise InputError(
+                    Option(name, True), " needs a tokenizer trained with ", Option(f"{name}_token")
+                )
             return [token_id]
 
         first = marker("bos", self.bos_id) if bos else []
         return first, marker("eos", self.eos_id) if eos else []
 
-    def encode_ragged(self, texts: Iterable[str], **options: Any) -> Ragged:
-        """Through this, every method for batches and arrays takes `bos` and `eos` too."""
-        return Ragged.from_lists([self.encode(text, **options) for text in texts], np.uint32)
+    # The other ways to encode go through `encode`, and take its `bos` and `eos`.
+
+    def encode_ordinary(self, text: str) -> list[int]:
+        return self.encode(text, disallowed_special=())
+
+    def encode_to_numpy(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+    ) -> NDArray[np.uint32]:
+        encode = self._encoder(allowed_special, disallowed_special, bos, eos)
+        return np.array(encode(text), np.uint32)
+
+    def count_tokens(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+    ) -> int:
+        return len(self._encoder(allowed_special, disallowed_special, bos, eos)(text))
+
+    def encode_batch(
+        self,
+        text: Iterable[str],
+        *,
+        num_threads: int = 8,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+    ) -> list[list[int]]:
+        encode = self._encoder(allowed_special, disallowed_special, bos, eos)
+        return [*map(encode, check_texts(text))]
+
+    def encode_ragged(
+        self,
+        texts: Iterable[str],
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+    ) -> Ragged:
+        encode = self._encoder(allowed_special, disallowed_special, bos, eos)
+        return Ragged.from_lists([*map(encode, check_texts(texts))], np.uint32)
+
+    def _encoder(
+        self, allowed: Specials, disallowed: Specials, bos: bool, eos: bool
+    ) -> Callable[[str], list[int]]:
+        """`encode` with these options. A subclass's gets `bos` and `eos` only if they are set."""
+        framing = {"bos": bos, "eos": eos} if bos or eos else {}
+        return partial(
+            self.encode, allowed_special=allowed, disallowed_special=disallowed, **framing
+        )
 
     def encode_padded(
-        self, texts: Iterable[str], *, pad_id: int | None = None, **options: Any
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        self,
+        texts: Iterable[str],
+        *,
+        max_length: int | None = None,
+        pad_id: int | None = None,
+        padding_side: Side = "right",
+        truncation_side: Side = "right",
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+    ) -> Padded:
         """As for any tokenizer, but PAD is the default padding, and a cut row keeps BOS and EOS."""
-        first, last = self._frame(options.get("bos", False), options.get("eos", False))
-        if first and last and options.get("max_length") is not None:
-            check_integer("max_length, which counts BOS and EOS,", options["max_length"], 2)
-        pad_id = self.pad_id if pad_id is None else pad_id
-        ids, mask = super().encode_padded(texts, pad_id=pad_id, **options)
+        first, last = self._frame(bos, eos)
+        pad_id = self._padding_id(self.pad_id if pad_id is None else pad_id)
+        padding = Padding(pad_id, max_length, padding_side, truncation_side)
+        if first and last and max_length == 1:
+            raise InputError(Option("max_length"), " counts BOS and EOS, so it must be at least 2")
+        ids, mask = padding.apply(
+            self.encode_ragged(
+                texts,
+                allowed_special=allowed_special,
+                disallowed_special=disallowed_special,
+                bos=bos,
+                eos=eos,
+            )
+        )
         # Where truncation took a marker, it replaces the word that is now at that end.
-        for marker, step in ((first, 1), (last, -1)):
-            if marker and len(ids):
-                ids[:, ::step][np.arange(len(ids)), mask[:, ::step].argmax(axis=1)] = marker
+        rows = np.arange(len(ids))
+        if first and len(ids):
+            ids[rows, mask.argmax(axis=1)] = first
+        if last and len(ids):
+            ids[rows, -1 - mask[:, ::-1].argmax(axis=1)] = last
         return ids, mask
 
-    def encode_stream(self, chunks: Iterable[str], **options: Any) -> Iterator[NDArray[np.uint32]]:
+    def encode_stream(
+        self,
+        chunks: Iterable[str],
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+    ) -> Iterator[NDArray[np.uint32]]:
         """As for any tokenizer. `bos` and `eos` frame the whole stream, not each chunk."""
-        first, last = self._frame(options.pop("bos", False), options.pop("eos", False))
+        first, last = self._frame(bos, eos)
         if first:
             yield np.array(first, np.uint32)
-        yield from super().encode_stream(chunks, **options)
+        yield from super().encode_stream(
+            chunks, allowed_special=allowed_special, disallowed_special=disallowed_special
+        )
         if last:
             yield np.array(last, np.uint32)
 
     def safe_cut(self, text: str, start: int) -> int | None:
-        return self._splitter.safe_cut(text, start)
+        return self._splitter.cutter.safe_cut(text, start)
 
     def decode(self, tokens: Ids, errors: str = "replace") -> str:
         """With whitespace dropped, words get a space between them, and marks cling to the left."""
-        ids = as_id_array(tokens)
-        if (unknown := ids[(ids < 0) | (ids >= self.n_vocab)]).size:
-            raise UnknownTokenError(
-                f"the ID {unknown[0]} is not in the vocabulary, which ends at {self.n_vocab - 1}"
-            )
-        words = map(self.tokens.__getitem__, ids.tolist())
+        words = map(self.tokens.__getitem__, check_ids(tokens, self.n_vocab).tolist())
         if self.word_list.keep_whitespace:
             return "".join(words)
         return _SPACE_BEFORE_MARK.sub("", " ".join(words))
 
     def decode_single_token_bytes(self, token: int) -> bytes:
-        return self.decode([token]).encode()
+        return self.decode([check_id(token)]).encode()
 
     def save(self, path: StrPath) -> None:
         """Write a tokenizer.json, which Hugging Face's library loads too."""
-        content = json_bytes(write_word_list(self.word_list))
-        write_atomically(file_in(path, "tokenizer.json"), content)
+        write_words(self.word_list, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.word_list,)
-
-    def __repr__(self) -> str:
-        return f"<WordTokenizer of {self.n_vocab:,} tokens>"
-
-
-def _count_words(texts: str | Iterable[str], splitter: _WordSplitter) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for text in [texts] if isinstance(texts, str) else texts:
-        for run in splitter.runs(text, "all", ()):
-            if not isinstance(run, AddedToken):
-                counts.update(run)
-    return counts
+        return type(self), (self.word_list,), {"name": self.name}

@@ -142,7 +142,7 @@ def test_the_vocabulary(name):
         "_pat_str", "_mergeable_ranks", "_special_tokens",
     ):  # fmt: skip
         assert getattr(ours, attribute) == getattr(theirs, attribute)
-    assert repr(ours) == repr(theirs)
+    assert repr(ours) == f"<BPETokenizer {name!r} of {theirs.n_vocab:,} tokens>"
     assert ours.token_byte_values() == theirs.token_byte_values()
     ids = list(theirs._mergeable_ranks.values())
     assert ours.decode_bytes(ids) == theirs.decode_bytes(ids)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import minigpt_input as mi
 from minigpt_input.errors import FormatError, InputError, UnknownTokenError
 from minigpt_input.testing.strategies import tricky_text
-from minigpt_input.tokenizers import words as words_module
+from minigpt_input.tokenizers import word_splitting
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 from minigpt_input.tokenizers.words import split_words
 from tests.formats.samples import assert_same_ids, hugging_face
@@ -58,7 +58,7 @@ def test_ids_do_not_depend_on_chunks(text, keep_whitespace, size):
     streamed = words.encode_stream(chunks, allowed_special="all")
     assert [token for part in streamed for token in part.tolist()] == expected
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(words_module, "_CHUNK_SIZE", size)
+        patch.setattr(word_splitting, "_CHUNK_SIZE", size)
         assert words.encode(text, allowed_special="all") == expected
 
 
@@ -106,7 +106,7 @@ def test_bos_eos_and_pad():
     assert (ids.tolist(), mask.tolist()) == ([[0, 1, 4], [2, 4, 5]], [[1, 1, 1], [1, 1, 0]])
     streamed = words.encode_stream(["a b c "] * 9, bos=True, eos=True)
     assert np.concatenate(list(streamed)).tolist() == [3, *[0, 1, 2] * 9, 4]
-    with pytest.raises(InputError, match="bos_token="):
+    with pytest.raises(InputError, match="bos_token"):
         mi.WordTokenizer.train("a").encode("a", bos=True)
 
 
