@@ -1,6 +1,7 @@
 """Write token files for nanoGPT or llm.c.
 
-The output folder gets train.bin, and val.bin if the tokens have that split.
+The output folder gets train.bin, and val.bin if the tokens have that split. For nanoGPT, a
+vocabulary other than GPT-2's goes into meta.pkl. Notes say what else the other program needs.
 
 examples:
   minigpt-input export tokens/ --format nanogpt -o data/books/
@@ -24,11 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-t", "--tokenizer", help="the tokenizer that made the tokens, if prepare did not"
     )
     parser.add_argument(
+        "--dtype", help="the type of the IDs in a .bin file that has no header (default: uint16)"
+    )
+    parser.add_argument(
         "--shard-size",
         type=int,
         default=LLMC_MOST_TOKENS,
         metavar="TOKENS",
-        help="tokens in one llm.c file (default: as many as it can hold)",
+        help="the most tokens in one llm.c file (default: as many as it can hold)",
     )
     add_json_option(parser)
 
@@ -39,6 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.output,
         arguments.format,
         tokenizer=load_tokenizer(arguments.tokenizer) if arguments.tokenizer else None,
+        dtype=arguments.dtype,
         shard_size=arguments.shard_size,
     )
     if arguments.json:

@@ -7,6 +7,7 @@ examples:
   minigpt-input prepare corpus/ -o tokens/
   minigpt-input prepare 'web/*.jsonl.gz' --field content --validation 0.01 -o tokens/
   minigpt-input prepare book.txt --no-end-of-text --validation 0.1 --split-by tail -o tokens/
+  minigpt-input prepare chats.jsonl -t model/ --special token --end-of-text '<|im_end|>' -o tokens/
 """
 
 import argparse
@@ -19,8 +20,10 @@ from minigpt_input.cli.corpus_options import (
     executor_from,
 )
 from minigpt_input.cli.output import add_json_option, print_json, print_table
+from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
 from minigpt_input.data.preparation import SHARD_TOKENS, SPLIT_RULES, prepare
+from minigpt_input.data.special_spellings import SpecialSpellings
 from minigpt_input.display import printable
 from minigpt_input.tokenizers.loading import load_tokenizer
 
@@ -29,9 +32,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="where to write")
     add_tokenizer_option(parser)
     add_corpus_options(parser)
-    parser.add_argument(
-        "--no-end-of-text", action="store_true", help="put no end-of-text after each document"
+    ending = parser.add_mutually_exclusive_group()
+    ending.add_argument(
+        "--end-of-text",
+        type=_text_or_id,
+        default=True,
+        metavar="TOKEN",
+        help="the token after each document: its text, or in digits its ID (default: the "
+        "tokenizer's end-of-text)",
     )
+    ending.add_argument(
+        "--no-end-of-text", action="store_true", help="put no token after each document"
+    )
+    add_special_option(parser)
     parser.add_argument(
         "--validation", type=float, default=0.0, metavar="SHARE", help="hold out this much, as 0.1"
     )
@@ -53,15 +66,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
 
 
+def _text_or_id(word: str) -> str | int:
+    return int(word) if word.isascii() and word.isdigit() else word
+
+
 def run(arguments: argparse.Namespace) -> None:
     started = time.perf_counter()
     corpus = corpus_from(arguments)
+    tokenizer = load_tokenizer(arguments.tokenizer)
     with executor_from(arguments) as executor:
         manifest = prepare(
             corpus,
-            load_tokenizer(arguments.tokenizer),
+            tokenizer,
             arguments.output,
-            end_of_text=not arguments.no_end_of_text,
+            end_of_text=False if arguments.no_end_of_text else arguments.end_of_text,
+            special=arguments.special,
             validation=arguments.validation,
             split_by=arguments.split_by,
             seed=arguments.seed,
@@ -76,8 +95,16 @@ def run(arguments: argparse.Namespace) -> None:
         for name, split in manifest.splits.items()
     }
     if arguments.json:
-        summary = {"output": arguments.output, "dtype": manifest.dtype, "splits": splits}
-        print_json(summary | {"input_bytes": manifest.input_bytes, "seconds": round(seconds, 3)})
+        print_json(
+            {
+                "output": arguments.output,
+                "dtype": manifest.dtype,
+                "splits": splits,
+                "special_spellings": manifest.special_spellings,
+                "input_bytes": manifest.input_bytes,
+                "seconds": round(seconds, 3),
+            }
+        )
         return
     rows = [[name, *(f"{count:,}" for count in split.values())] for name, split in splits.items()]
     print_table(["split", "documents", "tokens", "shards"], rows)
@@ -86,3 +113,5 @@ def run(arguments: argparse.Namespace) -> None:
         f"{printable(arguments.output)}: {manifest.dtype} tokens for {megabytes:,.2f} MB of input, "
         f"in {seconds:,.1f} s ({megabytes / seconds:,.1f} MB/s)"
     )
+    if manifest.special_spellings:
+        print(SpecialSpellings(tokenizer, arguments.special).summary(manifest.special_spellings))

@@ -1,12 +1,11 @@
 """The record of an unfinished `prepare`: its settings, then one line for each checkpoint.
 
-The file also claims the folder. Only a folder that is empty or has a journal is ever written to.
+Only a folder that is empty or has a journal is ever written to.
 """
 
 import json
 import os
 import re
-import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -14,44 +13,57 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from minigpt_input.data.manifest import FORMAT, JOURNAL, TOKENIZER, VERSION, check_version
+from minigpt_input.data.manifest import FORMAT, JOURNAL, MANIFEST, TOKENIZER, VERSION, check_version
 from minigpt_input.data.shards import flush_to_disk
 from minigpt_input.errors import FormatError, InputError
 
-_OUR_FILES = re.compile(
-    r"(train|val)-(\d{5,}|documents)\.npy|\.(tokenizer|manifest)\.json\.\w+\.partial"
-)
+_ARRAY_FILE = re.compile(r"(train|val)-(\d{5,}|documents)\.npy")
+_PARTIAL_FILE = re.compile(r"\.(tokenizer|manifest)\.json\.\w+\.partial")
+_STORED_TASKS = "portions"  # what the file calls `Checkpoint.tasks`
+
+
+def is_ours(name: str) -> bool:
+    """Whether `prepare` writes a file of this name."""
+    return name in (JOURNAL, MANIFEST, TOKENIZER) or bool(_ARRAY_FILE.fullmatch(name))
 
 
 @dataclass
 class Checkpoint:
     """How far a run has come."""
 
-    portions: int = 0
+    tasks: int = 0
     input_bytes: int = 0
     input_digest: str = ""
+    special_spellings: int | None = None  # None until they have been counted
     splits: dict[str, tuple[int, int, str]] = field(default_factory=dict)  # tokens, documents, sum
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        return {_STORED_TASKS: fields.pop("tasks"), **fields}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        fields = dict(data)
+        return cls(fields.pop(_STORED_TASKS), **fields)
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        """Claim `folder`, and read what an earlier run left in it."""
+        """Read what an earlier run left in `folder`. The caller holds its lock."""
         self.folder, self._path = folder, folder / JOURNAL
-        if folder.is_file():
-            raise InputError(f"{folder}: is a file; choose a new or empty folder")
-        folder.mkdir(parents=True, exist_ok=True)
         others = sorted(name for name in os.listdir(folder) if not name.startswith("."))
         if others and JOURNAL not in others:
             raise InputError(
                 f"{folder}: holds other data, such as {others[0]}; choose a new or empty folder"
             )
+        self._was_empty = not others
+        self._is_shared = not all(map(is_ours, others))  # with a model, say
         self.settings: dict[str, Any] = {}
         self.checkpoint = Checkpoint()
         self._saver = ThreadPoolExecutor(1)
         self._saving: Future[None] | None = None
         self._file = open(self._path, "a+b", buffering=0)  # noqa: SIM115 - closed in __exit__
         try:
-            self._lock()
             self._read(alone=len(others) <= 1)
         except BaseException:
             self._file.close()
@@ -64,18 +76,6 @@ class Journal:
         self._saver.shutdown()
         self._file.close()
 
-    def _lock(self) -> None:
-        """The system drops the lock with the process, however that ends."""
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError):
-                raise InputError(
-                    f"{self.folder}: another prepare is writing here; wait for it, or stop it"
-                ) from None
-
     def _read(self, alone: bool) -> None:
         self._file.seek(0)
         *lines, torn = self._file.readall().split(b"\n")  # a crash may have cut the last one short
@@ -87,7 +87,7 @@ class Journal:
             check_version(header, self._path)
             self.settings = header["settings"]
             if len(lines) > 1:
-                self.checkpoint = Checkpoint(**json.loads(lines[-1]))
+                self.checkpoint = Checkpoint.from_json(json.loads(lines[-1]))
         except FormatError:
             raise
         except (ValueError, LookupError, TypeError) as error:
@@ -98,7 +98,10 @@ class Journal:
 
     def restart(self, settings: dict[str, Any]) -> None:
         """Forget all earlier work."""
-        self._remove_output()
+        self.remove_arrays()
+        # A tokenizer that somebody else's files may depend on stays, and refuses to be replaced.
+        if self.settings.get("tokenizer") != settings["tokenizer"] and not self._is_shared:
+            (self.folder / TOKENIZER).unlink(missing_ok=True)
         self._file.truncate(0)
         self._append({"format": FORMAT, "version": VERSION, "settings": settings})
         self.settings, self.checkpoint = settings, Checkpoint()
@@ -111,7 +114,7 @@ class Journal:
 
     def _save(self, checkpoint: Checkpoint, files: list[Path]) -> None:
         flush_to_disk(files)
-        self._append(asdict(checkpoint))
+        self._append(checkpoint.to_json())
         self.checkpoint = checkpoint
 
     def wait(self) -> None:
@@ -127,19 +130,17 @@ class Journal:
     def remove_arrays(self, keep: Iterable[Path] = ()) -> None:
         """Remove shards, offsets and half-written files."""
         for path in set(self.folder.iterdir()).difference(keep):
-            if _OUR_FILES.fullmatch(path.name):
+            if _ARRAY_FILE.fullmatch(path.name) or _PARTIAL_FILE.fullmatch(path.name):
                 path.unlink()
 
-    def _remove_output(self) -> None:
-        self.remove_arrays()
-        (self.folder / TOKENIZER).unlink(missing_ok=True)
-
-    def abandon(self) -> None:
-        """Leave the folder empty, as it was."""
+    def abandon_if_unused(self) -> None:
+        """Leave the folder empty again, if it was so and there is no work to resume."""
         self._saver.shutdown()
-        with suppress(OSError):
-            self._remove_output()
-            self.remove()
+        if self._was_empty and not self.checkpoint.tasks:
+            with suppress(OSError):
+                self.remove_arrays()
+                (self.folder / TOKENIZER).unlink(missing_ok=True)
+                self.remove()
 
     def remove(self) -> None:
         self._file.close()

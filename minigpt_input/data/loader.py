@@ -10,8 +10,8 @@ from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_integer
 from minigpt_input.data.shuffling import Permutation
 from minigpt_input.data.tokens import Tokens
-from minigpt_input.data.windows import Windows, inputs_and_targets
-from minigpt_input.errors import InputError
+from minigpt_input.data.windows import Windows, check_flag, inputs_and_targets
+from minigpt_input.errors import InputError, Option
 
 STATE_VERSION = 1
 # Each step serves many small batches at once, in amounts that suit the processor's caches.
@@ -50,9 +50,9 @@ class DataLoader:
         self.context_size = self.windows.context_size
         self.stride = self.windows.stride
         self.batch_size = check_integer("batch_size", batch_size, 1)
-        self.shuffle = bool(shuffle)
-        self.drop_last = bool(drop_last)
-        self.copy = copy
+        self.shuffle = check_flag("shuffle", shuffle)
+        self.drop_last = check_flag("drop_last", drop_last)
+        self.copy = check_flag("copy", copy)
         self.seed = check_integer("seed", seed, 0)
         self.world_size = check_integer("world_size", world_size, 1)
         self.rank = check_integer("rank", rank, 0, self.world_size - 1)
@@ -67,9 +67,10 @@ class DataLoader:
         if total < self.batch_size * self.world_size:
             ranks = f" on each of {self.world_size:,} ranks" if self.world_size > 1 else ""
             raise InputError(
-                f"{len(self.windows.tokens):,} tokens make {total:,} window(s) at context_size "
-                f"{self.context_size:,} and stride {self.stride:,}, fewer than one batch of "
-                f"{self.batch_size:,}{ranks}; use smaller sizes, more text or drop_last=False"
+                f"{len(self.windows.tokens):,} tokens make {total:,} window(s) at ",
+                Option("context_size"),
+                f" {self.context_size:,} and stride {self.stride:,}, fewer than one batch of "
+                f"{self.batch_size:,}{ranks}; use smaller sizes, more text or drop_last=False",
             )
         return total // (self.batch_size * self.world_size) * self.batch_size
 
@@ -86,9 +87,9 @@ class DataLoader:
         size = self._whole_batches(_WIDENED_TOKENS)
         for rows, documents in self._gathers(epoch, batch * self.batch_size):
             for first in range(0, len(rows), size):
-                parts = inputs_and_targets(rows[first : first + size], self.copy)
+                pair = inputs_and_targets(rows[first : first + size], self.copy)
                 more = () if documents is None else (documents[first : first + size],)
-                for arrays in zip(*map(self._in_batches, parts + more), strict=True):
+                for arrays in zip(*map(self._in_batches, pair + more), strict=True):
                     batch += 1
                     self._reached = (epoch, batch)
                     yield arrays

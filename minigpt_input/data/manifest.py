@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from minigpt_input.errors import FormatError
-from minigpt_input.files import write_atomically
+from minigpt_input.files import note_input, write_atomically
 
 MANIFEST = "manifest.json"
 JOURNAL = "unfinished.jsonl"
@@ -57,6 +57,7 @@ class Manifest:
     input_bytes: int
     input_digest: str
     splits: dict[str, SplitEntry]
+    special_spellings: int | None = None  # how often documents spell a special token, if counted
 
     def __post_init__(self) -> None:
         if not (isinstance(self.n_vocab, int) and isinstance(self.settings, dict)):
@@ -69,11 +70,12 @@ class Manifest:
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / MANIFEST
+        note_input(path)
         try:
             data = json.loads(path.read_bytes())
             check_version(data, path)
-            splits = {name: SplitEntry.from_json(part) for name, part in data["splits"].items()}
-            fields = {name: data[name] for name in cls.__dataclass_fields__}
+            splits = {name: SplitEntry.from_json(entry) for name, entry in data["splits"].items()}
+            fields = {name: data[name] for name in cls.__dataclass_fields__ if name in data}
             fields["splits"] = splits
             return cls(**fields)
         except FormatError:

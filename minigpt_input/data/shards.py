@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.format import write_array_header_1_0
 
 from minigpt_input.arrays.ragged import Array
+from minigpt_input.data.binary_files import UINT16_IDS
 from minigpt_input.data.manifest import ArrayEntry, SplitEntry
 from minigpt_input.data.tokens import StoredArray
 
@@ -22,7 +23,7 @@ def dtype_for(n_vocab: int) -> np.dtype[Any]:
     >>> dtype_for(65536).name, dtype_for(65537).name
     ('uint16', 'uint32')
     """
-    return np.dtype("<u2" if n_vocab <= 1 << 16 else "<u4")
+    return np.dtype("<u2" if n_vocab <= UINT16_IDS else "<u4")
 
 
 def hash_values(array: StoredArray) -> "hashlib._Hash":

@@ -4,19 +4,14 @@ In chat records it is the token, and on a web page it is text. A wrong guess wou
 run without a sign, so a corpus that looks like the first kind has to say which it is.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.errors import InputError, MiniGPTWarning, Option, SpecialTokenError
 from minigpt_input.text.added_tokens import Finder, Specials
-
-if TYPE_CHECKING:
-    from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.tokenizers.base import Tokenizer
 
 SPECIAL_CHOICES = ("token", "text")
 FIRST_DOCUMENTS = 100

@@ -1,12 +1,10 @@
 """Opening token files: our own folders, `.npy`, nanoGPT's and llm.c's."""
 
-from __future__ import annotations
-
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from numpy.typing import DTypeLike
 
@@ -15,10 +13,9 @@ from minigpt_input.data.manifest import JOURNAL, MANIFEST, TOKENIZER, ArrayEntry
 from minigpt_input.data.shards import hash_values
 from minigpt_input.data.tokens import StoredArray, Tokens
 from minigpt_input.errors import FormatError, InputError, Option
-from minigpt_input.files import StrPath
-
-if TYPE_CHECKING:  # a program that only loads batches does not wait for the tokenizers
-    from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.files import StrPath, note_input
+from minigpt_input.lazy import lazy_property
+from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
 
 SPLITS = ("train", "val")
 
@@ -34,6 +31,7 @@ class TokenFiles(Tokens):
         document_offsets: StoredArray | None = None,
     ) -> None:
         for shard in shards:
+            note_input(shard.path)
             if shard.dtype != shards[0].dtype:
                 raise FormatError(f"{shard.path}: holds {shard.dtype}, unlike {shards[0].path}")
         super().__init__(
@@ -47,7 +45,7 @@ class TokenFiles(Tokens):
         self.n_vocab = manifest.n_vocab if manifest else None
         self._folder = shards[0].path.parent
 
-    @cached_property
+    @lazy_property
     def tokenizer(self) -> Tokenizer | None:
         """The one given to `open_tokens`, or else the one that `prepare` stored, if any."""
         if self.manifest is None:
@@ -79,10 +77,11 @@ class TokenFiles(Tokens):
             )
 
 
-def check_is_tokenizer(value: object) -> None:
-    """Commands take a tokenizer's name, so it is often passed to functions too."""
-    if not hasattr(value, "encode_ragged"):
-        raise InputError(f"{value!r:.60} is not a tokenizer; get one from load_tokenizer")
+def output_folder(output: StrPath) -> Path:
+    """An unset shell variable gives "", which as a Path would be the current folder."""
+    if os.fspath(output) in ("", "-"):
+        raise InputError(Option("output"), f" must name a folder, not {os.fspath(output)!r}")
+    return Path(output)
 
 
 def open_tokens(
@@ -168,6 +167,7 @@ def _bin_files(folder: Path, split: str) -> list[Path]:
 
 
 def _locate_entry(folder: Path, entry: ArrayEntry, verify: bool) -> StoredArray:
+    note_input(folder / entry.file)
     array = locate_npy(folder.absolute() / entry.file)
     if array.length != entry.length or (verify and hash_values(array).hexdigest() != entry.sha256):
         raise FormatError(
@@ -195,4 +195,6 @@ def _manifest_listing(shard: Path) -> Manifest | None:
         for split in manifest.splits.values():
             if any(entry.file == shard.name for entry in split.shards):
                 return manifest
+            if split.document_offsets.file == shard.name:
+                raise InputError(f"{shard}: holds where documents start, not IDs; name its folder")
     return None

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike
 
 from minigpt_input.arrays.ragged import Array, Indices, run_starts
-from minigpt_input.checks import check_integer
+from minigpt_input.checks import check_ids, check_integer
 from minigpt_input.errors import InputError
 
 _OPEN_SHARDS = 128  # each holds a file descriptor, and some systems allow only 256
@@ -37,22 +37,6 @@ class StoredArray:
             return np.empty(0, self.dtype)  # an empty file cannot be mapped
         # A plain array is several times quicker to index than the memmap subclass.
         return np.asarray(np.memmap(self.path, self.dtype, "r", self.header_bytes, self.length))
-
-
-def as_ids(ids: ArrayLike) -> Array:
-    """`ids` as a 1-D array of integers, with no copy if it is one already."""
-    if isinstance(ids, str | Path):
-        raise InputError("expected token IDs: encode a text first, or open a file with open_tokens")
-    try:
-        array = np.asarray(ids)
-    except ValueError as error:
-        raise InputError("token IDs must be one flat sequence; join the documents' IDs") from error
-    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise InputError(
-            f"token IDs must be a 1-D sequence of integers, not {array.dtype} of shape "
-            f"{array.shape}"
-        )
-    return array
 
 
 def windows_of(ids: Array, length: int) -> Array:
@@ -87,17 +71,21 @@ class Tokens:
 
         That ID closes each document, or opens it if `marker_first`, as in llm.c's files.
         """
-        self.dtype = shards[0].dtype
+        self._shards = [
+            shard if isinstance(shard, StoredArray) else check_ids(shard) for shard in shards
+        ]
+        self.dtype = np.result_type(*{shard.dtype for shard in self._shards})
+        if end_of_text is not None:
+            end_of_text = check_integer("end_of_text", end_of_text, 0)
         self.end_of_text = end_of_text
         self.marker_first = marker_first
-        self._shards = list(shards)
-        self._starts = [0, *accumulate(map(len, shards))]
+        self._starts = [0, *accumulate(map(len, self._shards))]
         self._document_offsets = document_offsets
         self._open: dict[StoredArray, Array] = {}
 
     @classmethod
     def from_ids(cls, ids: ArrayLike, *, end_of_text: int | None = None) -> Self:
-        array = as_ids(ids)
+        array = check_ids(ids)
         if isinstance(ids, list) and ids and array.min() >= 0:
             array = array.astype(np.min_scalar_type(array.max()))  # narrow IDs gather quicker
         return cls([array], end_of_text=end_of_text)
@@ -182,15 +170,15 @@ class Tokens:
         if len(self._shards) == 1:
             return windows_of(self._mapped(self._shards[0]), length)[starts]
         bounds = np.array(self._starts)
-        numbers = bounds.searchsorted(starts, "right") - 1
-        order = numbers.argsort()
+        shard_of = bounds.searchsorted(starts, "right") - 1
+        order = shard_of.argsort()
         rows = np.empty((len(starts), length), self.dtype)
-        within = starts - bounds[numbers]
-        crosses = starts + length > bounds[numbers + 1]
+        within = starts - bounds[shard_of]
+        crosses = starts + length > bounds[shard_of + 1]
         order = order[~crosses[order]]
-        for first, end in pairwise([*run_starts(numbers[order]).tolist(), len(order)]):
+        for first, end in pairwise([*run_starts(shard_of[order]).tolist(), len(order)]):
             chosen = order[first:end]
-            shard = self._mapped(self._shards[numbers[chosen[0]]])
+            shard = self._mapped(self._shards[shard_of[chosen[0]]])
             rows[chosen] = windows_of(shard, length)[within[chosen]]
         for row in np.flatnonzero(crosses):
             rows[row] = self[starts[row] : starts[row] + length]
@@ -207,12 +195,12 @@ class Tokens:
     def n_documents(self) -> int:
         return len(self.document_offsets) - 1
 
-    def document(self, number: int) -> Array:
+    def document(self, index: int) -> Array:
         """The IDs of one document, with its end-of-text if it has one."""
-        if not -self.n_documents <= number < self.n_documents:
-            raise IndexError(f"document {number:,} is out of range for {self.n_documents:,}")
-        number %= self.n_documents
-        start, end = self.document_offsets[number : number + 2]
+        if not -self.n_documents <= operator.index(index) < self.n_documents:
+            raise IndexError(f"document {index:,} is out of range for {self.n_documents:,}")
+        index %= self.n_documents
+        start, end = self.document_offsets[index : index + 2]
         ids: Array = self[start:end]
         return ids
 
@@ -224,8 +212,8 @@ class Tokens:
             )
         shift = 0 if self.marker_first else 1
         bounds = [
-            np.flatnonzero(block == self.end_of_text) + (number * BLOCK_TOKENS + shift)
-            for number, block in enumerate(self.blocks())
+            np.flatnonzero(block == self.end_of_text) + (index * BLOCK_TOKENS + shift)
+            for index, block in enumerate(self.blocks())
         ]
         return np.unique(np.concatenate([[0, len(self)], *bounds]))
 

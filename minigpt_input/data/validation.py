@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.checks import check_integer, check_number
-from minigpt_input.corpus.segments import Documents, Portion, texts_of
+from minigpt_input.corpus import MemoryChunk, Task
 from minigpt_input.data.tokens import Tokens
-from minigpt_input.errors import InputError
+from minigpt_input.errors import InputError, Option
 
 SMALLEST_SHARE = 1e-6
 
@@ -35,7 +35,7 @@ def hold_out_tail(
 
 
 def held_out(documents: Indices, share: float, seed: int) -> Mask:
-    """Which of these document numbers go to validation. It needs no count of all documents.
+    """Which of these documents, by index, go to validation. It needs no count of all documents.
 
     For a share of 1/4, the seed picks one of every four neighbours. So the share is met to within
     one document, and is spread over the whole corpus.
@@ -53,17 +53,18 @@ def held_out(documents: Indices, share: float, seed: int) -> Mask:
     return picked
 
 
-def tail_start(portions: Iterable[Portion], share: float) -> int:
+def tail_start(tasks: Iterable[Task], share: float) -> int:
     """The character at which the last `share` of a single text starts, rounded as nanoGPT does."""
     characters = documents = 0
-    for portion in portions:
-        texts = texts_of(portion)
+    for task in tasks:
+        texts = task.texts()
         characters += sum(map(len, texts))
-        documents += len(texts) - (not portion[-1].ends_document)
+        documents += len(texts) - (not task.ends_document)
         if documents > 1:
             raise InputError(
                 "the tail split needs a single text, but the corpus has several documents; "
-                "split by documents, or read one file as one text with --separator ''"
+                "split by documents, or read one file as one text with an empty ",
+                Option("separator"),
             )
     start = int(characters * (1 - share))
     if start == 0:
@@ -71,13 +72,13 @@ def tail_start(portions: Iterable[Portion], share: float) -> int:
     return start
 
 
-def cut_at(portions: Iterable[Portion], character: int) -> Iterator[Portion]:
+def cut_at(tasks: Iterable[Task], character: int) -> Iterator[Task]:
     """A single text as two documents, the second starting at `character`."""
-    for portion in portions:
+    for task in tasks:
         if character >= 0:
-            text = "".join(texts_of(portion))
+            text = "".join(task.texts())
             if character < len(text):
                 halves = [text[:character], text[character:]]
-                portion = [Documents(halves, ends_document=portion[-1].ends_document)]
+                task = Task([MemoryChunk(halves, ends_document=task.ends_document)])
             character -= len(text)
-        yield portion
+        yield task

@@ -2,15 +2,16 @@
 
 import operator
 from collections.abc import Sequence
+from numbers import Integral
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from minigpt_input.arrays.ragged import Array, Indices, ranges
-from minigpt_input.checks import check_integer
-from minigpt_input.data.tokens import Tokens, as_ids
-from minigpt_input.errors import InputError
+from minigpt_input.checks import check_ids, check_integer
+from minigpt_input.data.tokens import Tokens
+from minigpt_input.errors import InputError, Option
 
 
 def sliding_windows(
@@ -22,7 +23,7 @@ def sliding_windows(
     >>> inputs.tolist(), targets.tolist()
     ([[0, 1, 2], [2, 3, 4], [4, 5, 6]], [[1, 2, 3], [3, 4, 5], [5, 6, 7]])
     """
-    array = as_ids(ids)
+    array = check_ids(ids)
     windows = Windows(array, context_size, stride)
     rows = sliding_window_view(array, windows.context_size + 1)[:: windows.stride]
     return rows[:, :-1], rows[:, 1:]
@@ -48,12 +49,13 @@ class Windows:
         self.tokens = tokens if isinstance(tokens, Tokens) else Tokens.from_ids(tokens)
         self.context_size = check_integer("context_size", context_size, 1)
         self.stride = self.context_size if stride is None else check_integer("stride", stride, 1)
-        self.document_ids = document_ids
+        self.document_ids = check_flag("document_ids", document_ids)
         if len(self.tokens) <= self.context_size:
             raise InputError(
-                f"{len(self.tokens):,} tokens are too few for context_size {self.context_size:,}: "
-                f"one window with its targets needs {self.context_size + 1:,}; "
-                "use more text or a smaller context_size"
+                f"{len(self.tokens):,} tokens are too few for ",
+                Option("context_size"),
+                f" {self.context_size:,}: one window with its targets needs "
+                f"{self.context_size + 1:,}; use more text or a smaller context",
             )
         if document_ids:
             _ = self.tokens.document_offsets  # find them once, or fail before training starts
@@ -66,11 +68,11 @@ class Windows:
 
     def __getitems__(self, indices: Sequence[int]) -> list[tuple[Array, ...]]:
         """Many items in one gather. torch calls this when a dataset has it."""
-        numbers = range(len(self))
-        chosen = np.array([numbers[operator.index(index)] for index in indices], np.intp)
+        windows = range(len(self))
+        chosen = np.array([windows[operator.index(index)] for index in indices], np.intp)
         rows, documents = self.take(chosen)
-        parts = [*inputs_and_targets(rows), *([] if documents is None else [documents])]
-        return list(zip(*parts, strict=True))
+        arrays = [*inputs_and_targets(rows), *([] if documents is None else [documents])]
+        return list(zip(*arrays, strict=True))
 
     def take(self, indices: Indices) -> tuple[Array, Array | None]:
         """The chosen windows with one token more, in the tokens' own dtype, and their documents."""
@@ -79,6 +81,13 @@ class Windows:
         if not self.document_ids:
             return rows, None
         return rows, documents_at(self.tokens.document_offsets, starts, self.context_size)
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Any string would count as true, "False" too."""
+    if isinstance(value, Integral | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise InputError(Option(name), f" must be True or False, not {value!r:.40}")
 
 
 def inputs_and_targets(rows: Array, copy: bool = True) -> tuple[Array, Array]:
@@ -102,5 +111,5 @@ def documents_at(offsets: Array, starts: Indices, length: int) -> Array:
     # Where each of those starts in the result, read as one flat row.
     places = np.maximum(offsets[documents] - starts.repeat(counts), 0)
     places += (np.arange(len(starts)) * length).repeat(counts)
-    spans = np.diff(places, append=len(starts) * length)
-    return documents.repeat(spans).reshape(len(starts), length)
+    lengths = np.diff(places, append=len(starts) * length)
+    return documents.repeat(lengths).reshape(len(starts), length)

@@ -53,7 +53,7 @@ def test_errors_are_one_line(bytes_only, tmp_path):
     [
         ("prepare a.txt -t bytes.json --split-by tail -o new", "needs a share"),
         ("ngram tokens -t bytes.json", "such as prepared tokens"),
-        ("export tokens --format nanogpt --shard-size 2 -o new", "leave out the shard size"),
+        ("export tokens --format nanogpt --shard-size 2 -o new", "leave out --shard-size"),
         ("export tokens --format nanogpt -o a.txt", "is a file"),
     ],
 )

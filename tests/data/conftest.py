@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from minigpt_input.data import preparation
+from minigpt_input.data import job
 
 
 @pytest.fixture(scope="session")
@@ -25,8 +25,8 @@ def tokenizer(documents):
 
 @pytest.fixture
 def corpus(tmp_path, documents, monkeypatch):
-    """A folder that holds `documents` as plain text and JSON Lines, read in small portions."""
-    monkeypatch.setattr(preparation, "PORTION_BYTES", 4000)
+    """A folder that holds `documents` as plain text and JSON Lines, read in small tasks."""
+    monkeypatch.setattr(job, "TASK_BYTES", 4000)
     folder = tmp_path / "corpus"
     folder.mkdir()
     lines = (json.dumps({"text": text}) + "\n" for text in documents[:200])

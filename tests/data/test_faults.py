@@ -10,20 +10,20 @@ import numpy as np
 import pytest
 
 import minigpt_input as mi
-from minigpt_input.data import preparation
+from minigpt_input.data import folder_writer
 from minigpt_input.errors import FormatError, InputError
 from tests.support import ROOT
 
 OPTIONS = {"validation": 0.2, "shard_size": 9000}
 
-# Runs prepare with a checkpoint after every portion, and does ACTION at a function's n-th call.
+# Runs prepare with a checkpoint after every task, and does ACTION at a function's n-th call.
 SCRIPT = """
 import os, resource, signal, sys
 import minigpt_input as mi
-from minigpt_input.data import journal, manifest, preparation, shards
+from minigpt_input.data import folder_writer, job, journal, shards
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
-preparation.PORTION_BYTES, preparation.CHECKPOINT_SECONDS = 4000, 0
+job.TASK_BYTES, folder_writer.CHECKPOINT_SECONDS = 4000, 0
 save, calls = journal.Journal.save, []
 journal.Journal.save = lambda self, *arguments: (save(self, *arguments), self.wait())
 original = {function}
@@ -64,8 +64,8 @@ def resume(corpus, tokenizer, tmp_path, contents, monkeypatch):
     """Finishes `out`, compares it with an unbroken run, and returns the share encoded anew."""
 
     def resume():
-        calls, encode = [], preparation._encode
-        monkeypatch.setattr(preparation, "_encode", lambda *a: calls.append(1) or encode(*a))
+        calls, encode = [], folder_writer.encode_task
+        monkeypatch.setattr(folder_writer, "encode_task", lambda *a: calls.append(1) or encode(*a))
         mi.prepare(corpus, tokenizer, tmp_path / "out", workers=1, **OPTIONS)
         resumed = len(calls)
         mi.prepare(corpus, tokenizer, tmp_path / "unbroken", workers=1, **OPTIONS)
@@ -80,7 +80,7 @@ def resume(corpus, tokenizer, tmp_path, contents, monkeypatch):
     [
         ("journal.Journal._append", 1, 1),  # before the journal has its first line
         ("os.replace", 1, 1),  # while the tokenizer is saved
-        (APPEND, 83, 0.6),  # between a portion's writes
+        (APPEND, 83, 0.6),  # between a task's writes
         ("journal.Journal._append", 20, 0.6),
         ("shards.ArrayWriter.finish", 2, 0),
         ("os.replace", 2, 0),  # while the manifest is saved
@@ -152,7 +152,7 @@ def test_two_runs_cannot_share_a_folder(start, resume, corpus, tokenizer, tmp_pa
     run = start(APPEND, 20, "print('writing', flush=True); sys.stdin.read()")
     try:
         assert run.stdout.readline() == "writing\n"
-        with pytest.raises(InputError, match="another prepare"):
+        with pytest.raises(InputError, match="another run"):
             mi.prepare(corpus, tokenizer, tmp_path / "out", **OPTIONS)
     finally:
         run.communicate()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minigpt_input as mi
-from minigpt_input.data import preparation
+from minigpt_input.data import job
 from minigpt_input.data.validation import held_out
 from minigpt_input.errors import FormatError, InputError
 from tests.support import CORPORA, corpus_text, documents_of, shared_path
@@ -39,7 +39,7 @@ def test_shards_hold_each_document_and_the_manifest_describes_them(
 @pytest.mark.parametrize("name", CORPORA)
 def test_ids_equal_tiktokens_document_by_document(name, gpt2, tmp_path, monkeypatch):
     reference = pytest.importorskip("tiktoken").get_encoding("gpt2")
-    monkeypatch.setattr(preparation, "PORTION_BYTES", 100_000)
+    monkeypatch.setattr(job, "TASK_BYTES", 100_000)
     texts = documents_of(corpus_text(name)[:800_000], 170_001)
     (tmp_path / "a.txt").write_bytes("<|endoftext|>".join(texts).encode())
     marked = "a <|endoftext|> b \udc00"
@@ -48,9 +48,9 @@ def test_ids_equal_tiktokens_document_by_document(name, gpt2, tmp_path, monkeypa
     assert rows(tokens) == [[*reference.encode_ordinary(text), 50256] for text in [*texts, marked]]
 
 
-@pytest.mark.parametrize("portion", [1 << 21, 50_000])
-def test_tiny_shakespeare_gives_nanogpts_counts(gpt2, tmp_path, monkeypatch, portion):
-    monkeypatch.setattr(preparation, "PORTION_BYTES", portion)
+@pytest.mark.parametrize("task", [1 << 21, 50_000])
+def test_tiny_shakespeare_gives_nanogpts_counts(gpt2, tmp_path, monkeypatch, task):
+    monkeypatch.setattr(job, "TASK_BYTES", task)
     path = shared_path("tinyshakespeare.txt")
     train = mi.prepare(path, gpt2, tmp_path, end_of_text=False, validation=0.1, split_by="tail")
     val = mi.open_tokens(tmp_path, split="val")
@@ -59,7 +59,7 @@ def test_tiny_shakespeare_gives_nanogpts_counts(gpt2, tmp_path, monkeypatch, por
 
 
 def test_the_tail_can_start_anywhere(tokenizer, tmp_path, monkeypatch):
-    monkeypatch.setattr(preparation, "PORTION_BYTES", 488)  # so that a portion ends at 1,001
+    monkeypatch.setattr(job, "TASK_BYTES", 488)  # so that a task ends at 1,001
     text = "a cat on " * 250
     (tmp_path / "a.txt").write_text(text)
     for start in range(998, 1005):
@@ -163,7 +163,7 @@ def test_bad_input_leaves_the_folder_free(tokenizer, tmp_path):
         path.write_text(text)
         with pytest.raises(InputError, match=message):
             mi.prepare(path, tokenizer, out, **options)
-        assert not list(out.iterdir())
+        assert not out.exists()
     with pytest.raises(FormatError, match=r"a\.txt:1"):
         mi.prepare(mi.Corpus(path, format="jsonl"), tokenizer, out)
     with pytest.raises(InputError, match="not a tokenizer"):

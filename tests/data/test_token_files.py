@@ -65,7 +65,8 @@ def test_another_tokenizer_is_an_error(folder, documents):
     for path in (folder, folder / "val-00000.npy"):
         with pytest.raises(InputError, match="another tokenizer"):
             mi.open_tokens(path, other)
-    other.save(folder / "tokenizer.json")
+    other.save(folder.parent / "other.json")
+    os.replace(folder.parent / "other.json", folder / "tokenizer.json")
     with pytest.raises(InputError, match="another tokenizer"):
         _ = mi.open_tokens(folder).tokenizer
 
@@ -147,5 +148,5 @@ def test_slips_in_a_call_are_named(tmp_path):
     np.save(tmp_path / "ids.npy", np.arange(9))
     with pytest.raises(InputError, match="'gpt2' is not a tokenizer"):
         mi.open_tokens(tmp_path / "ids.npy", "gpt2")
-    with pytest.raises(InputError, match="one flat sequence"):
+    with pytest.raises(InputError, match="one flat"):
         mi.DataLoader([[1, 2], [3]], context_size=1, batch_size=1)
