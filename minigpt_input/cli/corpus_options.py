@@ -1,17 +1,19 @@
 """The options that choose a corpus, and the workers that read it."""
 
 import argparse
+import re
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
+from minigpt_input.cli.cluster import cluster_at
 from minigpt_input.corpus import DEFAULT_ENCODING, Corpus
-from minigpt_input.corpus.corpus import FORMATS
+from minigpt_input.corpus.layouts import FORMATS
 from minigpt_input.corpus.sources import STANDARD_INPUT
-from minigpt_input.errors import InputError, needs_extra
 from minigpt_input.text.rules import END_OF_TEXT
 
-_CONNECT_SECONDS = 10
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|[nrtf][a-z]*|0|\\)")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "0": "\0", "\\": "\\"}
 
 
 def add_encoding_option(parser: argparse.ArgumentParser) -> None:
@@ -22,27 +24,56 @@ def add_encoding_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_text_options(parser: argparse.ArgumentParser) -> None:
+    """For a command that reads a file as one text, with `text_chunks`."""
+    add_encoding_option(parser)
+    parser.add_argument(
+        "--input-format", choices=["text"], help="read a file even if it does not look like text"
+    )
+
+
 def add_corpus_options(parser: argparse.ArgumentParser, default: str = "standard input") -> None:
     """The positional `files`, and the options that say how to read them."""
     parser.add_argument(
         "files",
         nargs="*",
         metavar="FILE",
-        help="files, folders or globs: text or JSON Lines (also .gz, .xz, .bz2), or Parquet "
+        help="files, folders or globs: text, JSON, JSON Lines, CSV or Parquet, packed or not "
         f"(default: {default})",
     )
-    parser.add_argument(
-        "--field", help="the JSON or Parquet field that holds a document (default: text)"
-    )
+    parser.add_argument("--field", help="the field or column that holds a document (default: text)")
     add_encoding_option(parser)
     parser.add_argument(
         "--separator",
         default=END_OF_TEXT,
-        help="what separates documents in plain text; '' for nothing (default: %(default)s)",
+        type=_unescaped,
+        help=r"what separates documents in plain text: '\n' for line ends, '' for nothing "
+        "(default: %(default)s)",
     )
     parser.add_argument(
         "--input-format", choices=FORMATS, help="read every file as this, whatever its extension"
     )
+
+
+def _unescaped(separator: str) -> str:
+    r"""A shell passes '\n' on as two characters.
+
+    >>> _unescaped(r"\n--\x1e"), _unescaped(r"\section")
+    ('\n--\x1e', '\\section')
+    """
+
+    def character(escape: re.Match[str]) -> str:
+        name = escape[1]
+        if name.startswith("x"):
+            return chr(int(name[1:], 16))
+        if name not in _ESCAPED:  # such as LaTeX's \newpage
+            raise argparse.ArgumentTypeError(
+                rf"\{name} can be read in two ways; write \\{name} for a backslash, or "
+                rf"\x{ord(_ESCAPED[name[0]]):02x}{name[1:]} for \{name[0]} and then {name[1:]}"
+            )
+        return _ESCAPED[name]
+
+    return _ESCAPE.sub(character, separator)
 
 
 def corpus_from(arguments: argparse.Namespace) -> Corpus:
@@ -75,20 +106,7 @@ def executor_from(arguments: argparse.Namespace) -> Iterator[Executor | None]:
     if arguments.dask is None:
         yield None
         return
-    with needs_extra("dask"):
-        from distributed import Client
-        from distributed.comm.addressing import normalize_address, resolve_address
-
-    try:
-        # A client that is given a malformed address hangs as it closes.
-        resolve_address(normalize_address(arguments.dask))
-        client = Client(arguments.dask, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"no Dask scheduler answers at {arguments.dask} ({error}); "
-            "give its address as tcp://HOST:PORT"
-        ) from error
-    with client:
+    with cluster_at(arguments.dask) as (executor, threads):
         if arguments.workers is None:
-            arguments.workers = sum(client.nthreads().values()) or None  # type: ignore[no-untyped-call]
-        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+            arguments.workers = threads or None
+        yield executor

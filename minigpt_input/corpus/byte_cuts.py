@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from minigpt_input.corpus.separators import has_separator, sure_separator
+
 # (text, start) -> the first index from `start` on where a cut changes no token, if there is one
 SafeCut = Callable[[str, int], int | None]
 
 WINDOW_BYTES = 1 << 15
 MARGIN = 512  # characters at a window's ends, where half a special token could hide
 WINDOW_STEP = WINDOW_BYTES - 2 * 4 * MARGIN  # so the next window covers this one's margin
-LONGEST_SEPARATOR = 256
 
 _LINE_END = re.compile(rb"\n|\r(?=[^\n])")
 
@@ -35,13 +36,9 @@ def cut_in_text(window: bytes, separator: str | None, safe_cut: SafeCut | None) 
     >>> cut_in_text(b"the end<eot>next", "<eot>", None)
     Cut(offset=7, ends_document=True)
     """
-    if separator and (marker := separator.encode()) in window:
-        offset = len(marker) - 1
-        while (offset := window.find(marker, offset + 1)) >= 0:
-            # With "==" as the separator, the last two characters of "===" are not one.
-            if window.find(marker, offset - len(marker) + 1) == offset:
-                return Cut(offset, True)
-        return None
+    if separator and has_separator(window, separator):
+        offset = sure_separator(window, separator)
+        return None if offset is None else Cut(offset, True)
     if safe_cut is None:
         return None
     text = window.decode("utf-8", "surrogateescape")  # its ends may split a character

@@ -2,10 +2,12 @@
 
 import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
+from minigpt_input.corpus.not_text import HEAD_BYTES, check_is_text
 from minigpt_input.corpus.sources import Source
-from minigpt_input.errors import FormatError, InputError
+from minigpt_input.errors import FormatError, InputError, Option
 from minigpt_input.files import StrPath
 
 DEFAULT_ENCODING = "utf-8-sig"
@@ -28,32 +30,54 @@ def codec_name(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def text_chunks(path: StrPath, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
-    """A file's text, a megabyte at a time. "-" is standard input; .gz, .xz and .bz2 are unpacked.
+def text_chunks(
+    path: StrPath, encoding: str = DEFAULT_ENCODING, format: str | None = None
+) -> Iterator[str]:
+    """A file's text, a megabyte at a time. "-" is standard input; compressed files are unpacked.
 
-    A leading byte order mark is dropped, unless the encoding is plain "utf-8".
+    A leading byte order mark is dropped, unless the encoding is plain "utf-8". A file that is not
+    text is refused, unless `format` is "text".
     """
-    return decoded_chunks(Source.at(os.fspath(path)), codec_name(encoding))
+    source, encoding = Source.at(os.fspath(path)), codec_name(encoding)
+
+    def checked_blocks() -> Iterator[bytes]:
+        head, blocks = with_head(blocks_of(source))
+        if format != "text":
+            check_is_text(str(source), head, encoding)
+        yield from blocks
+
+    return decoded_chunks(source, encoding, checked_blocks())
 
 
-def decoded_chunks(source: Source, encoding: str) -> Iterator[str]:
+def blocks_of(source: Source) -> Iterator[bytes]:
+    with source.open() as file:
+        while block := file.read(BLOCK_BYTES):
+            yield block
+
+
+def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first bytes, and all the blocks still, since a pipe can be read only once."""
+    first = next(blocks, b"")
+    return first[:HEAD_BYTES], chain([first] if first else [], blocks)
+
+
+def decoded_chunks(
+    source: Source, encoding: str, blocks: Iterable[bytes] | None = None
+) -> Iterator[str]:
+    """The text of `source`, or of its `blocks` if it is open already."""
     codec = encoding.removesuffix("-sig")
     decoder = codecs.getincrementaldecoder(codec)()
     position = 0
-    with source.open() as file:
-        while True:
-            block = file.read(BLOCK_BYTES)
-            try:
-                text = decoder.decode(block, final=not block)
-            except UnicodeError as error:
-                raise undecodable(source, codec, error, position + len(block)) from None
-            if position == 0 and encoding != "utf-8":
-                text = text.removeprefix(BYTE_ORDER_MARK)
-            if text:
-                yield text
-            if not block:
-                return
-            position += len(block)
+    for block in chain(blocks or blocks_of(source), [b""]):
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            raise undecodable(source, codec, error, position + len(block)) from None
+        if position == 0 and encoding != "utf-8":
+            text = text.removeprefix(BYTE_ORDER_MARK)
+        if text:
+            yield text
+        position += len(block)
 
 
 def undecodable(place: object, codec: str, error: UnicodeError, end: int) -> FormatError:
@@ -63,6 +87,7 @@ def undecodable(place: object, codec: str, error: UnicodeError, end: int) -> For
         offset = end - len(error.object) + error.start
         cause = f"byte 0x{error.object[error.start]:02x} at offset {offset}"
     return FormatError(
-        f"{place}: not {codec} text ({cause}); name the file's encoding with --encoding, "
-        "such as cp1252 or utf-16"
+        f"{place}: not {codec} text ({cause}); name the file's encoding with ",
+        Option("encoding"),
+        ", such as cp1252 or utf-16-le",
     )

@@ -11,19 +11,18 @@ from minigpt_input.corpus.byte_cuts import (
     cut_after_line,
     cut_in_text,
 )
-from minigpt_input.corpus.decoding import BLOCK_BYTES, decoded_chunks
+from minigpt_input.corpus.decoding import decoded_chunks
+from minigpt_input.corpus.records import LONGEST_RECORD
 from minigpt_input.corpus.sources import Source
 from minigpt_input.corpus.tasks import FileChunk, Layout, count_lines
 from minigpt_input.errors import FormatError
-
-LONGEST_RECORD = 256 << 20  # bytes in one line of JSON, which has to be parsed whole
 
 
 class _FileReader:
     """Looks at a few windows of a plain UTF-8 file, and leaves the rest to the workers."""
 
-    def __init__(self, source: Source, layout: Layout, size: int) -> None:
-        self._source, self._layout, self._size = source, layout, size
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self._source, self._layout, self._size = source, layout, source.size or 0
         self._start = 0
 
     def peek(self, offset: int) -> bytes:
@@ -38,9 +37,9 @@ class _FileReader:
 class _StreamReader:
     """Reads straight through what cannot be entered in the middle, and hands its bytes on."""
 
-    def __init__(self, source: Source, layout: Layout) -> None:
+    def __init__(self, source: Source, layout: Layout, blocks: Iterator[bytes]) -> None:
         self._source, self._layout = source, layout
-        self._blocks = _utf8_blocks(source, layout.encoding)
+        self._blocks = blocks if is_utf8(layout.encoding) else _as_utf8(source, layout, blocks)
         self._buffer = bytearray()
         self._start = self._lines = 0
 
@@ -61,30 +60,27 @@ class _StreamReader:
         )
 
 
-def _is_utf8(encoding: str) -> bool:
+def is_utf8(encoding: str) -> bool:
     return encoding in ("utf-8", "utf-8-sig")
 
 
-def _utf8_blocks(source: Source, encoding: str) -> Iterator[bytes]:
-    if _is_utf8(encoding):
-        with source.open() as file:
-            while block := file.read(BLOCK_BYTES):
-                yield block
-    else:
-        yield from (
-            text.encode(errors="surrogatepass") for text in decoded_chunks(source, encoding)
-        )
+def _as_utf8(source: Source, layout: Layout, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    for text in decoded_chunks(source, layout.encoding, blocks):
+        yield text.encode(errors="surrogatepass")
 
 
 def chunks_of(
-    source: Source, layout: Layout, size: int, safe_cut: SafeCut | None
+    source: Source,
+    layout: Layout,
+    blocks: Iterator[bytes] | None,
+    size: int,
+    safe_cut: SafeCut | None,
 ) -> Iterator[FileChunk]:
-    """Each chunk ends at the first cut that is found `size` bytes or more after its start."""
-    reader: _FileReader | _StreamReader
-    if source.size is None or source.compression or not _is_utf8(layout.encoding):
-        reader = _StreamReader(source, layout)
-    else:
-        reader = _FileReader(source, layout, source.size)
+    """Each chunk ends at the first cut that is found `size` bytes or more after its start.
+
+    Without `blocks`, the file is plain UTF-8 that workers can read for themselves.
+    """
+    reader = _StreamReader(source, layout, blocks) if blocks else _FileReader(source, layout)
     find_cut: Callable[[bytes], Cut | None] = (
         cut_after_line
         if layout.format == "jsonl"

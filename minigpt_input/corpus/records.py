@@ -6,11 +6,13 @@ from itertools import islice
 from typing import Any
 
 from minigpt_input.corpus.decoding import BYTE_ORDER_MARK
+from minigpt_input.corpus.not_text import AS_TEXT
 from minigpt_input.corpus.sources import Source
-from minigpt_input.errors import FormatError, needs_extra
+from minigpt_input.errors import FormatError, Option, needs_extra
 
+LONGEST_RECORD = 256 << 20  # bytes in one record of JSON, which has to be parsed whole
 _PARQUET_BATCH_BYTES = 1 << 21
-_parse = json.JSONDecoder().raw_decode  # on a short line, half the time of json.loads
+parse_json = json.JSONDecoder().raw_decode  # on a short line, half the time of json.loads
 
 
 def json_documents(text: str, field: str, place: Callable[[int], str]) -> list[str]:
@@ -23,48 +25,54 @@ def json_documents(text: str, field: str, place: Callable[[int], str]) -> list[s
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     documents = []
-    for number, line in enumerate(text.split("\n")):
+    for index, line in enumerate(text.split("\n")):
         # Files that were joined end to end can have a byte order mark on any line.
         if not (line := line.strip().removeprefix(BYTE_ORDER_MARK).lstrip()):
             continue
         try:
-            record, end = _parse(line)
+            record, end = parse_json(line)
             if end < len(line):
                 raise json.JSONDecodeError("Extra data", line, end)
-        except (ValueError, RecursionError) as error:
-            raise FormatError(f"{place(number)}: {_json_problem(error)}") from None
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg}: column {error.colno}; each line must be one whole object"
+            raise FormatError(f"{place(index)}: ", *json_problem(cause)) from None
+        except (ValueError, RecursionError):
+            raise FormatError(f"{place(index)}: ", *json_problem(None)) from None
         document = record.get(field) if isinstance(record, dict) else None
         if not isinstance(document, str):
-            raise FormatError(f"{place(number)}: {_record_problem(record, field)}")
+            raise FormatError(f"{place(index)}: ", *record_problem(record, field))
         documents.append(document)
     return documents
 
 
-def _json_problem(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return (
-            f"not valid JSON ({error.msg}: column {error.colno}); each line must be one whole "
-            "object. To read the file as plain text, use --input-format text"
-        )
-    return "the record is nested too deeply or holds too long a number; flatten or remove it"
+def json_problem(cause: str | None) -> list[str | Option]:
+    """Without a `cause`, the JSON is valid but past the limits of Python's parser."""
+    if cause is None:
+        return ["the record is nested too deeply or holds too long a number; flatten or remove it"]
+    return [
+        f"not valid JSON ({cause}). Mend it, or name the file's format, as in ",
+        AS_TEXT,
+    ]
 
 
-def _record_problem(record: object, field: str) -> str:
+def record_problem(record: object, field: str) -> list[str | Option]:
     if not isinstance(record, dict):
-        return f'each line must be one JSON object, such as {{"{field}": "..."}}'
+        return [f'each record must be one JSON object, such as {{"{field}": "..."}}']
     if field not in record:
-        return _missing_field(field, record)
+        return missing_field(field, record)
     value = f"{json.dumps(record[field]):.40}"
-    return f"the field {field!r} must be a string, not {value}; mend or remove the record"
+    return [f"the field {field!r} must be a string, not {value}; mend or remove the record"]
 
 
-def _missing_field(field: str, present: Iterable[str]) -> str:
+def missing_field(field: str, present: Iterable[str]) -> list[str | Option]:
     names = ", ".join(f"{name!r:.40}" for name in islice(present, 20)) or "none"
-    return f"there is no field {field!r}; choose one with --field (found: {names})"
+    return [f"there is no field {field!r}; choose one with ", Option("field"), f" (found: {names})"]
 
 
 def parquet_documents(source: Source, field: str) -> Iterator[str]:
     """The `field` of each row, read a few megabytes at a time however large a row group is."""
+    if source.size is None:
+        raise FormatError(f"{source}: Parquet is read from its end; give a file, not a pipe")
     with needs_extra("parquet"):
         import pyarrow
         from pyarrow import parquet
@@ -73,7 +81,7 @@ def parquet_documents(source: Source, field: str) -> Iterator[str]:
         try:
             table = parquet.ParquetFile(file, buffer_size=_PARQUET_BATCH_BYTES, pre_buffer=False)
             if field not in table.schema_arrow.names:
-                raise FormatError(f"{source}: {_missing_field(field, table.schema_arrow.names)}")
+                raise FormatError(f"{source}: ", *missing_field(field, table.schema_arrow.names))
             batches = table.iter_batches(
                 _rows_per_batch(table.metadata), columns=[field], use_threads=False
             )

@@ -1,21 +1,20 @@
 """Finding a corpus's files, and opening them."""
 
-import bz2
 import glob
-import gzip
-import lzma
 import os
 import stat
 import sys
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import IO, Any, NamedTuple, Self
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import IO, NamedTuple, Self
+from zlib import crc32
 
-from minigpt_input.errors import FormatError, InputError
+from minigpt_input.corpus.unpacking import BY_SUFFIX, unpacked
+from minigpt_input.errors import InputError
+from minigpt_input.files import note_input
 
 STANDARD_INPUT = "-"
-_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_MADE_BY_SYSTEMS = {"__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini"}
 
 
 class Source(NamedTuple):
@@ -27,17 +26,21 @@ class Source(NamedTuple):
     modified: int
     compression: str  # such as ".gz", or ""
     suffix: str  # the extension before that, in lower case
+    found_by: str = ""  # the folder or glob, unless the file was named itself
 
     @classmethod
-    def at(cls, name: str) -> Self:
+    def at(cls, name: str, found_by: str = "") -> Self:
         if name == STANDARD_INPUT:
             return cls(name, name, None, 0, "", "")
         status = os.stat(name)
+        note_input(name)
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
         stem, suffix = os.path.splitext(name.lower())
-        suffixes = (suffix, os.path.splitext(stem)[1]) if suffix in _UNPACKERS else ("", suffix)
+        compression = suffix if suffix in BY_SUFFIX else ""
+        while suffix in BY_SUFFIX:
+            stem, suffix = os.path.splitext(stem)
         path = name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
-        return cls(name, path, size, status.st_mtime_ns, *suffixes)
+        return cls(name, path, size, status.st_mtime_ns, compression, suffix, found_by)
 
     def __str__(self) -> str:
         return "standard input" if self.name == STANDARD_INPUT else self.name
@@ -45,18 +48,12 @@ class Source(NamedTuple):
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, unpacked."""
-        if self.name == STANDARD_INPUT:
-            yield sys.stdin.buffer
-            return
-        with _UNPACKERS.get(self.compression, open)(self.path, "rb") as file:
-            try:
-                yield file
-            except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-                if not self.compression:
-                    raise
-                raise FormatError(
-                    f"{self}: cannot be unpacked ({error}); it is damaged, cut short or misnamed"
-                ) from error
+        is_input = self.name == STANDARD_INPUT
+        with (
+            nullcontext(sys.stdin.buffer) if is_input else open(self.path, "rb") as stored,
+            unpacked(stored, str(self), self.compression, can_seek=self.size is not None) as file,
+        ):
+            yield file
 
     def read_range(self, start: int, end: int, checksum: int | None = None) -> bytes:
         """The bytes as they were when the file was found, or an error.
@@ -72,7 +69,7 @@ class Source(NamedTuple):
                 raise InputError(
                     f"{self}: changed while it was being read; run again once it is final"
                 )
-        elif status.st_size != self.size or zlib.crc32(data) != checksum:
+        elif status.st_size != self.size or crc32(data) != checksum:
             raise InputError(
                 f"{self}: changed while it was being read, or a worker's copy has other content; "
                 "run again once every machine has the final file"
@@ -82,6 +79,8 @@ class Source(NamedTuple):
 
 def find_sources(name: str) -> list[Source]:
     """The file of that name, or the files in that folder, or the matches of that glob."""
+    if not os.path.lexists(name):
+        name = os.path.expanduser(name)
     if name == STANDARD_INPUT or os.path.lexists(name) or glob.escape(name) == name:
         matches = [name]
     else:
@@ -91,16 +90,18 @@ def find_sources(name: str) -> list[Source]:
     if not names:
         problem = "this folder holds no files" if os.path.isdir(name) else "no file matches"
         raise InputError(f"{name}: {problem}")
-    return [Source.at(found) for found in sorted(names, key=lambda found: found.split(os.sep))]
+    found_by = "" if names == {name} else name
+    in_order = sorted(names, key=lambda found: found.split(os.sep))
+    return [Source.at(found, found_by) for found in in_order]
 
 
 def _files_under(name: str, parents: tuple[str, ...]) -> Iterator[str]:
-    """Hidden entries are left out. Links are followed, except back into a parent."""
+    """Hidden entries and caches are left out. Links are followed, except back into a parent."""
     if name == STANDARD_INPUT or not os.path.isdir(name):
         yield name
     elif (real := os.path.realpath(name)) not in parents:
         for entry in list(os.scandir(name)):
-            if not entry.name.startswith("."):
+            if not (entry.name.startswith(".") or entry.name in _MADE_BY_SYSTEMS):
                 yield from (
                     _files_under(entry.path, (*parents, real)) if entry.is_dir() else [entry.path]
                 )

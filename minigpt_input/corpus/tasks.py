@@ -8,6 +8,7 @@ from typing import NamedTuple
 from minigpt_input.arrays.ragged import grouped
 from minigpt_input.corpus.decoding import BLOCK_BYTES, BYTE_ORDER_MARK, undecodable
 from minigpt_input.corpus.records import json_documents
+from minigpt_input.corpus.separators import split_documents
 from minigpt_input.corpus.sources import Source
 
 _FILE_COST = 1024  # opening a file takes about as long as this many bytes of text
@@ -16,7 +17,7 @@ _FILE_COST = 1024  # opening a file takes about as long as this many bytes of te
 class Layout(NamedTuple):
     """How a file's bytes become documents."""
 
-    format: str  # "text", "jsonl" or "parquet"
+    format: str  # "text", "jsonl", "json", "csv" or "parquet"
     field: str
     separator: str | None
     encoding: str
@@ -64,8 +65,7 @@ class FileChunk:
             text = text.removeprefix(BYTE_ORDER_MARK)
         if self.format == "jsonl":
             return json_documents(text, self.layout.field, self.place)
-        texts = text.split(self.layout.separator) if self.layout.separator else [text]
-        return list(filter(None, texts))
+        return split_documents(text, self.layout.separator)
 
     def place(self, line: int) -> str:
         """`file:line` of a line of this chunk. Only errors pay for counting earlier lines."""

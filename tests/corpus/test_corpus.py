@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import sys
 from pathlib import Path
 
@@ -11,23 +12,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minigpt_input.corpus import Corpus, decoding, file_chunks, text_chunks
+from minigpt_input.corpus.unpacking import zstd
 from minigpt_input.errors import FormatError, InputError
+from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
 
 EOT = "<|endoftext|>"
 DOCUMENTS = ["one\r\ntwo\r", " café \u2028 漢字\n", f"a{EOT}b", ""]
-PACKERS = {"": bytes, ".gz": gzip.compress, ".XZ": lzma.compress, ".bz2": bz2.compress}
-
-
-@pytest.fixture(autouse=True)
-def in_temporary_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def write(name, content):
-    Path(name).parent.mkdir(exist_ok=True, parents=True)
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
+PACKERS = {
+    "": bytes,
+    ".gz": gzip.compress,
+    ".XZ": lzma.compress,
+    ".bz2": bz2.compress,
+    ".zst": zstd.compress,
+}
 
 
 def json_lines(documents, field="text"):
@@ -36,7 +34,7 @@ def json_lines(documents, field="text"):
 
 @pytest.mark.parametrize("suffix", PACKERS)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
-def test_plain_text_stays_exact(suffix, encoding):
+def test_plain_text_stays_exact(write, suffix, encoding):
     text = f"{EOT}one\r\n漢\r{EOT}{EOT}\n\ufefftwo{EOT}"
     name = write(f"a.txt{suffix}", PACKERS[suffix](text.encode(encoding)))
     assert list(Corpus(name, encoding=encoding)) == ["one\r\n漢\r", "\n\ufefftwo"]
@@ -46,7 +44,7 @@ def test_plain_text_stays_exact(suffix, encoding):
 
 @pytest.mark.parametrize("suffix", PACKERS)
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\n \n"])
-def test_json_lines_as_people_save_them(suffix, line_end):
+def test_json_lines_as_people_save_them(write, suffix, line_end):
     text = "\ufeff" + line_end.join(json_lines(DOCUMENTS * 20, "body"))
     corpus = Corpus(write(f"a.JSONL{suffix}", PACKERS[suffix](text.encode())), field="body")
     assert list(corpus) == DOCUMENTS * 20
@@ -54,12 +52,12 @@ def test_json_lines_as_people_save_them(suffix, line_end):
 
 
 def test_standard_input(monkeypatch):
-    for options, expected in [({}, ['{"t": "a"}']), ({"field": "t"}, ["a"])]:
+    for options, expected in [({"format": "text"}, ['{"t": "a"}']), ({"field": "t"}, ["a"])]:
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b'{"t": "a"}')))
         assert list(Corpus("-", **options)) == expected
 
 
-def test_folders_and_globs_have_a_stable_order():
+def test_folders_and_globs_have_a_stable_order(write):
     for name in ["c/b.txt", "c/a/z.md", "c/a.txt", "c/B.txt", "c/.hidden", "c/.git/x", "[x].txt"]:
         write(name, name)
     Path("c/a/loop").symlink_to("..")
@@ -76,7 +74,7 @@ def test_missing_input_and_bad_options():
         Corpus("missing.txt")
     for paths, options, message in [
         ("*.none", {}, "no file matches"), ("empty", {}, "holds no files"), ([], {}, "no input"),
-        ("-", {"encoding": "hex"}, "unknown encoding"), ("-", {"format": "csv"}, "format"),
+        ("-", {"encoding": "hex"}, "unknown encoding"), ("-", {"format": "xml"}, "format"),
         ("-", {"separator": "x" * 300}, "at most"),
     ]:  # fmt: skip
         with pytest.raises(InputError, match=message):
@@ -87,14 +85,14 @@ def test_missing_input_and_bad_options():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (b'{"text": "cut', "not valid JSON"), (b'{"body": "x"}', "'text'.*--field.*'body'"),
+        (b'{"text": "cut', "not valid JSON"), (b'{"body": "x"}', "'text'.*field.*'body'"),
         (b'{"text": null}', "must be a string, not null"), (b"[1]", "one JSON object"),
         (b'{"text": "a"} {"text": "b"}', "Extra data"),
-        (b"[" * 100_000, "nested too deeply"), (b'{"text": "\xe9"}', "offset 150010.*--encoding"),
+        (b"[" * 100_000, "nested too deeply"), (b'{"text": "\xe9"}', "offset 150010.*encoding"),
     ],
     ids=range(7),
 )  # fmt: skip
-def test_a_bad_record_gives_its_file_and_line(line, message, suffix, monkeypatch):
+def test_a_bad_record_gives_its_file_and_line(write, line, message, suffix, monkeypatch):
     monkeypatch.setattr("minigpt_input.corpus.tasks.BLOCK_BYTES", 14)  # between CR and LF
     data = b'{"text": "a"}\r\n' * 10_000 + line + b'\r\n{"text": "b"}'
     corpus = Corpus(write(f"a.jsonl{suffix}", PACKERS[suffix](data)))
@@ -102,35 +100,35 @@ def test_a_bad_record_gives_its_file_and_line(line, message, suffix, monkeypatch
         [task.texts() for task in corpus.tasks(40_000, None)]
 
 
-def test_an_endless_record_is_refused(monkeypatch):
+def test_an_endless_record_is_refused(write, monkeypatch):
     monkeypatch.setattr(file_chunks, "LONGEST_RECORD", 100_000)
     with pytest.raises(FormatError, match=r"a.jsonl:3: the line is longer"):
         list(Corpus(write("a.jsonl", "{}\n{}\n" + "x" * 2_000_000)))
 
 
-def test_chunks_give_the_offset_of_a_bad_byte(monkeypatch):
+def test_chunks_give_the_offset_of_a_bad_byte(write, monkeypatch):
     monkeypatch.setattr(decoding, "BLOCK_BYTES", 4)
     assert "".join(text_chunks(write("a", "\ufeffaé漢😀\ufeff"))) == "aé漢😀\ufeff"
     for tail in (b"\xff", b"\xe6\xbc"):
-        with pytest.raises(FormatError, match=r"^a: .* offset 7\).*--encoding"):
+        with pytest.raises(FormatError, match=r"^a: .* offset 7\).*encoding"):
             list(text_chunks(write("a", "\ufeffa漢".encode() + tail)))
 
 
-@pytest.mark.parametrize("suffix", [".gz", ".XZ", ".bz2"])
-def test_damaged_archives(suffix):
+@pytest.mark.parametrize("suffix", [".gz", ".XZ", ".bz2", ".zst"])
+def test_damaged_archives(write, suffix):
     for data in (PACKERS[suffix](b"text " * 99)[:-9], b"not packed at all"):
         with pytest.raises(FormatError, match=f"a{suffix}: cannot be unpacked"):
             list(Corpus(write(f"a{suffix}", data)))
 
 
-def test_a_file_that_changes_is_noticed():
+def test_a_file_that_changes_is_noticed(write):
     corpus = Corpus(write("a.txt", "before"))
     write("a.txt", "and after")
     with pytest.raises(InputError, match="changed while"):
         list(corpus)
 
 
-def test_parquet():
+def test_parquet(write):
     pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     table = pyarrow.table({"text": DOCUMENTS, "gaps": ["a", "b", None, "c"]})
     parquet.write_table(table, "a.parquet", row_group_size=2)
@@ -145,32 +143,35 @@ def test_parquet():
 
 @given(
     st.lists(
-        st.sampled_from(["a b", "é", "漢,", "\n", "  ", "'s", "12", "<s> <", EOT]), max_size=6
+        st.sampled_from(["a b", "é", "漢,", "\n", "  ", "'s", "12", "\r\n", "\r", "<s> <", EOT]),
+        max_size=6,
     ),
     st.lists(st.tuples(st.sampled_from([EOT, "\n\n\n", "x"]), st.integers(0, 900)), max_size=5),
     st.sampled_from([EOT, "\n\n", None]),
     st.sampled_from(["", ".gz"]),
     st.integers(300, 3000),
 )
-def test_tasks_keep_documents_and_pieces(words, runs, separator, suffix, size):
+def test_tasks_keep_documents_and_pieces(write, words, runs, separator, suffix, size):
     text = "".join("".join(words) * count + ending for ending, count in runs)
     corpus = Corpus(write(f"a{suffix}", PACKERS[suffix](text.encode())), separator=separator)
-    splitter = Pretokenizer(training_rules("cl100k", ["<s> <", EOT]))
+    rules = training_rules("cl100k", ["<s> <", EOT])
+    splitter = Pretokenizer(rules)
     documents, goes_on = [], False
-    for task in corpus.tasks(size, splitter.safe_cut):
+    for task in corpus.tasks(size, Cutter(rules).safe_cut):
         pieces = list(map(splitter.pieces, task.texts()))
         if goes_on:
             documents[-1] += pieces.pop(0)
         documents += pieces
         goes_on = not task.ends_document
-    expected = filter(None, text.split(separator) if separator else [text])
+    pattern = {EOT: re.escape(EOT), "\n\n": r"(?:\r\n|\r(?!\n)|\n){2}", None: "(?!)"}[separator]
+    expected = filter(None, re.split(pattern, text))
     assert documents == list(map(splitter.pieces, expected)) and not goes_on
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz"])
-def test_a_file_with_no_newline_is_shared_out(suffix):
+def test_a_file_with_no_newline_is_shared_out(write, suffix):
     corpus = Corpus(write(f"a{suffix}", PACKERS[suffix]("漢字，".encode() * 100_000)))
-    cut = Pretokenizer(training_rules("gpt2", [])).safe_cut
+    cut = Cutter(training_rules("gpt2", [])).safe_cut
     assert max(task.size for task in corpus.tasks(50_000, cut)) < 53_000
-    custom = Pretokenizer(training_rules(r"\w+|\W", [])).safe_cut
+    custom = Cutter(training_rules(r"\w+|\W", [])).safe_cut
     assert [task.size for task in corpus.tasks(50_000, custom)] == [900_000]
