@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from typing import Any, Self
@@ -43,7 +44,7 @@ class WordTokenizer(Tokenizer):
 
     def __init__(self, words: WordList) -> None:
         self.word_list = words
-        self.name = getattr(words, "name", "words")
+        self.name = words.name
         self.tokens = words.tokens  # by ID
         self.token_ids = {token: token_id for token_id, token in enumerate(words.tokens)}
         role_ids = {role: self.token_ids[token] for role, token in words.roles.items()}
@@ -305,7 +306,7 @@ class WordTokenizer(Tokenizer):
 
     def save(self, path: StrPath) -> None:
         """Write a tokenizer.json, which Hugging Face's library loads too."""
-        write_words(self.word_list, path)
+        write_words(replace(self.word_list, name=str(self.name)), path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.word_list,), {"name": self.name}
