@@ -104,7 +104,7 @@ def training(job: Job) -> tuple[Callable[[list[str]], Any], Callable[[Any], list
     if job.side == "gigatoken":
         import gigatoken
 
-        gap = b"\xff"  # parts the documents, since no UTF-8 holds this byte
+        gap = b"\xff"  # separates the documents, since no UTF-8 holds this byte
         return (
             lambda texts: gigatoken.train_bpe(
                 gap.join(map(str.encode, texts)), job.vocab_size, [], separator=gap
@@ -170,7 +170,7 @@ def forget_peak_memory() -> None:
 
 
 def peak_memory(cores: int) -> int | None:
-    """Resident bytes at most, with those of a helper process for every other core."""
+    """Resident bytes at most, with those of a worker for every other core."""
     if sys.platform == "win32":
         return None
     import resource
@@ -180,8 +180,8 @@ def peak_memory(cores: int) -> int | None:
     if sys.platform == "linux":  # where ru_maxrss starts from the peak of the parent
         with open("/proc/self/status") as file:
             own = next(int(line.split()[1]) for line in file if line.startswith("VmHWM"))
-    largest_helper = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    return (own + largest_helper * (cores - 1)) * unit
+    largest_worker = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return (own + largest_worker * (cores - 1)) * unit
 
 
 def read_inputs(job: Job) -> tuple[list[Any], list[Any]]:
