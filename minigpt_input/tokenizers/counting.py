@@ -1,23 +1,23 @@
 """Counting a corpus's pieces for training, or its tokens, on as many cores as gain."""
 
-import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
+
 from minigpt_input.arrays.ragged import grouped
-from minigpt_input.bpe.train.piece_counts import PieceCounts, count_pieces
-from minigpt_input.corpus import Corpus
-from minigpt_input.corpus.segments import Documents, Portion, size_of, texts_of
+from minigpt_input.bpe.train.piece_counts import PieceCounts, Tally, count_pieces
+from minigpt_input.corpus import Corpus, Task, Texts, open_texts
 from minigpt_input.corpus.sources import Source
 from minigpt_input.errors import InputError
 from minigpt_input.parallel import map_in_order
 from minigpt_input.progress import Advance, progress_bar
+from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
 from minigpt_input.tokenizers.base import Tokenizer
@@ -27,83 +27,87 @@ Result = TypeVar("Result")
 # Each task's distinct pieces have to be combined with the rest, so few large tasks are best.
 PIECE_TASK_BYTES = 16 << 20
 TOKEN_TASK_BYTES = 2 << 20
+MAX_WEIGHTED_CHARACTERS = 1 << 60  # so that no pair's count overflows an int64
 
 
 def count_corpus(
-    texts: str | Iterable[str],
+    texts: Texts,
     rules: SplitRules,
     *,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
+    check_size: Callable[[int], None] = lambda size: None,
 ) -> PieceCounts:
-    """The distinct pieces of one text, of any documents or of a Corpus, in first-seen order."""
-    count: Callable[[Any], tuple[PieceCounts, int]] = partial(_count_pieces, rules)
-    cutter, size = Cutter(rules), None
+    """The distinct pieces of any texts, in first-seen order. A mapping's values are weights.
+
+    `check_size` is told the bytes of the distinct pieces as they grow, and may raise.
+    """
+    documents = open_texts(texts)
+    count: Callable[[Any], tuple[PieceCounts, int]]
     tasks: Iterable[object]
-    if isinstance(texts, Corpus):
-        size, tasks = texts.size, texts.portions(PIECE_TASK_BYTES, cutter.safe_cut)
+    size: int | None
+    if isinstance(texts, Mapping):
+        count, size = partial(_count_weighted_pieces, rules), sum(map(len, texts))
+        tasks = grouped(_weighted_texts(texts), lambda item: len(item[0]), PIECE_TASK_BYTES)
     else:
-        documents = [texts] if isinstance(texts, str) else texts
-        tasks = _portions_of(documents, cutter)
-        if isinstance(documents, list | tuple):
-            size = sum(map(len, checked_documents(documents)))
-    results = map_in_order(
-        count,
-        tasks,
-        workers=workers,
-        executor=executor,
-        expected=size and size // PIECE_TASK_BYTES + 1,
-    )
+        count, size = partial(_count_pieces, rules), documents.size
+        safe_cut = Cutter(rules).safe_cut
+        tasks = documents.tasks(PIECE_TASK_BYTES, safe_cut, checksums=executor is not None)
+
+    with _counting(count, tasks, size, PIECE_TASK_BYTES, workers, executor, progress) as results:
+        first = list(islice(results, 2))
+        if len(first) == 1:
+            return first[0]
+        tally = Tally()
+        for counted in chain(first, results):
+            tally.add_counts(counted)
+            check_size(tally.size)
+        return tally.result()
+
+
+def _weighted_texts(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    weighted = [(text, int(count)) for text, count in counts.items() if text and count]
+    if sum(len(text) * count for text, count in weighted) > MAX_WEIGHTED_CHARACTERS:
+        raise InputError(
+            f"the counts stand for more than {MAX_WEIGHTED_CHARACTERS:,} characters; "
+            "divide them all by one factor"
+        )
+    return weighted
+
+
+def _count_pieces(rules: SplitRules, task: Task) -> tuple[PieceCounts, int]:
+    return count_pieces(task.texts(), rules), task.size
+
+
+def _count_weighted_pieces(
+    rules: SplitRules, task: list[tuple[str, int]]
+) -> tuple[PieceCounts, int]:
+    texts, weights = zip(*task, strict=True)
+    return count_pieces(texts, rules, np.array(weights, np.int64)), sum(map(len, texts))
+
+
+@contextmanager
+def _counting(
+    count: Callable[[Any], tuple[Result, int]],
+    tasks: Iterable[object],
+    size: int | None,
+    task_size: int,
+    workers: int | None,
+    executor: Executor | None,
+    progress: bool | None,
+) -> Iterator[Iterator[Result]]:
+    """The result of each task, under a progress bar. `count` also returns its task's size."""
+    expected = size and size // task_size + 1
+    results = map_in_order(count, tasks, workers=workers, executor=executor, expected=expected)
     with closing(results), progress_bar("Counting", size, "B", progress) as advance:
-        parts = _shown(results, advance)
-        first = list(islice(parts, 2))
-        return first[0] if len(first) == 1 else PieceCounts.combine(chain(first, parts))
+        yield _shown(results, advance)
 
 
 def _shown(results: Iterable[tuple[Result, int]], advance: Advance) -> Iterator[Result]:
     for result, size in results:
         advance(size)
         yield result
-
-
-def _count_pieces(rules: SplitRules, portion: Portion) -> tuple[PieceCounts, int]:
-    return count_pieces(texts_of(portion), rules), size_of(portion)
-
-
-def checked_weights(counts: Mapping[Any, Any]) -> dict[str, int]:
-    """The texts that occur at all, each with how often."""
-    for text, count in counts.items():
-        if not (isinstance(text, str) and isinstance(count, Integral) and int(count) >= 0):
-            raise InputError(
-                "a mapping must give each text with how often it occurs, a whole number of 0 or "
-                f"more, not {reprlib.repr(text)}: {reprlib.repr(count)}; "
-                "to train on its keys or values alone, pass a list of them"
-            )
-    return {text: int(count) for text, count in counts.items() if count}
-
-
-def checked_documents(documents: Iterable[object]) -> Iterator[str]:
-    """The same documents, with a clear error for one that is not a string."""
-    if not isinstance(documents, Iterable):
-        documents = [documents]
-    for document in documents:
-        if not isinstance(document, str):
-            raise InputError(
-                f"documents must be strings, not {type(document).__name__}; "
-                "to read files, pass Corpus(paths)"
-            )
-        yield document
-
-
-def _portions_of(documents: Iterable[str], cutter: Cutter) -> Iterator[Portion]:
-    """A long document counts as shorter ones that have the same pieces."""
-    texts = (
-        text
-        for whole in checked_documents(documents)
-        for text in cutter.chunks(whole, PIECE_TASK_BYTES)
-    )
-    return ([Documents(group)] for group in grouped(texts, len, PIECE_TASK_BYTES))
 
 
 @dataclass
@@ -120,41 +124,38 @@ def count_file_tokens(
     corpus: Corpus,
     tokenizer: Tokenizer,
     *,
+    allowed_special: Specials = frozenset(),
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
 ) -> list[FileCount]:
-    """One count for each of the corpus's files. Special tokens count as ordinary text."""
-    size = corpus.size
+    """One count for each of the corpus's files. Special tokens count as text, unless allowed."""
     totals = {source: FileCount(source.name) for source in corpus.sources}
-    results = map_in_order(
-        partial(_count_tokens, tokenizer),
-        corpus.only(totals).portions(TOKEN_TASK_BYTES, tokenizer.safe_cut),
-        workers=workers,
-        executor=executor,
-        expected=size and size // TOKEN_TASK_BYTES + 1,
-    )
-    with closing(results), progress_bar("Counting", size, "B", progress) as advance:
-        for counts in _shown(results, advance):
-            for source, count in counts:
-                totals[source].documents += count.documents
-                totals[source].characters += count.characters
-                totals[source].tokens += count.tokens
+    distinct = corpus.only(totals)  # a file that is named twice is read once
+    tasks = distinct.tasks(TOKEN_TASK_BYTES, tokenizer.safe_cut, checksums=executor is not None)
+    count, size = partial(_count_tokens, tokenizer, allowed_special), distinct.size
+    with _counting(count, tasks, size, TOKEN_TASK_BYTES, workers, executor, progress) as results:
+        for source, counted in chain.from_iterable(results):
+            totals[source].documents += counted.documents
+            totals[source].characters += counted.characters
+            totals[source].tokens += counted.tokens
     return [totals[source] for source in corpus.sources]
 
 
 def _count_tokens(
-    tokenizer: Tokenizer, portion: Portion
+    tokenizer: Tokenizer, allowed_special: Specials, task: Task
 ) -> tuple[list[tuple[Source, FileCount]], int]:
-    """All of a portion's files are encoded in one call, and told apart afterwards."""
-    texts = [segment.texts() for segment in portion]
-    flat = [text for part in texts for text in part]
-    offsets = tokenizer.encode_ragged(flat, disallowed_special=()).offsets
+    """All of a task's files are encoded in one call, and told apart afterwards."""
+    texts_by_chunk = [chunk.texts() for chunk in task.chunks]
+    all_texts = [text for texts in texts_by_chunk for text in texts]
+    offsets = tokenizer.encode_ragged(
+        all_texts, allowed_special=allowed_special, disallowed_special=()
+    ).offsets
     counts, row = [], 0
-    for segment, part in zip(portion, texts, strict=True):
-        assert segment.source
-        documents = len(part) - (not segment.ends_document)
-        tokens = int(offsets[row + len(part)] - offsets[row])
-        counts.append((segment.source, FileCount("", documents, sum(map(len, part)), tokens)))
-        row += len(part)
-    return counts, size_of(portion)
+    for chunk, texts in zip(task.chunks, texts_by_chunk, strict=True):
+        assert chunk.source
+        documents = len(texts) - (not chunk.ends_document)
+        tokens = int(offsets[row + len(texts)] - offsets[row])
+        counts.append((chunk.source, FileCount("", documents, sum(map(len, texts)), tokens)))
+        row += len(texts)
+    return counts, task.size

@@ -11,19 +11,24 @@ import numpy as np
 from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.encode.encoder import encode_pieces
 from minigpt_input.bpe.textbook import BYTE_IDS
+from minigpt_input.bpe.train import footprint
 from minigpt_input.bpe.train.rounds import Trainer
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, TieBreak, TrainingRecord, Vocabulary
 from minigpt_input.checks import check_integer
+from minigpt_input.corpus import Texts
 from minigpt_input.display import visible
-from minigpt_input.errors import InputError, StoppedEarlyWarning
+from minigpt_input.errors import InputError, Option, StoppedEarlyWarning
 from minigpt_input.progress import progress_bar
 from minigpt_input.text.pretokenizer import training_rules
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken
 from minigpt_input.tokenizers.counting import count_corpus
 
+# Before pieces are encoded with a base, their symbols are guessed at. Few tokenizers do better.
+_BYTES_PER_BASE_TOKEN = 5
+
 
 def train_vocabulary(
-    texts: str | Iterable[str],
+    texts: Texts,
     vocab_size: int,
     min_frequency: int,
     pattern: str | None,
@@ -40,36 +45,55 @@ def train_vocabulary(
     if max_token_length is not None:
         max_token_length = check_integer("max_token_length", max_token_length, 1)
     if tie_break not in get_args(TieBreak):
-        raise InputError(f"unknown tie_break {tie_break!r}; use {', '.join(get_args(TieBreak))}")
+        rules_known = ", ".join(get_args(TieBreak))
+        raise InputError("unknown ", Option("tie_break"), f" {tie_break!r}; use {rules_known}")
     start, new_specials = _starting_point(pattern, special_tokens, base)
     smallest = start.size + len(new_specials)
-    vocab_size = check_integer(
-        f"vocab_size, which counts {smallest:,} tokens before any merge,",
-        vocab_size, smallest, MAX_VOCABULARY_SIZE,
-    )  # fmt: skip
+    vocab_size = check_integer("vocab_size", vocab_size, 1, MAX_VOCABULARY_SIZE)
+    if vocab_size < smallest:
+        raise InputError(
+            Option("vocab_size"),
+            f" counts {smallest:,} tokens before any merge, so it must be at least that, "
+            f"not {vocab_size:,}",
+        )
 
     rules = replace(start.rules, added_tokens=(*start.rules.added_tokens, *new_specials))
-    counted = count_corpus(texts, rules, workers=workers, executor=executor, progress=progress)
-    with progress_bar("Merging", vocab_size - smallest, "merge", progress) as advance:
-        trainer = Trainer(
-            encode_pieces(counted.pieces, base) if base else counted.pieces,
-            counted.counts,
-            start.tokens + [b""] * (start.size - len(start.tokens)),
-            vocab_size - smallest,
-            min_frequency=min_frequency,
-            max_token_length=max_token_length,
-            tie_break=tie_break,
+    budget = footprint.training_budget()
+    bytes_per_symbol = _BYTES_PER_BASE_TOKEN if base else 1
+    with budget.explaining_failure():
+        counted = count_corpus(
+            texts,
+            rules,
+            workers=workers,
+            executor=executor,
+            progress=progress,
+            check_size=lambda size: footprint.check_positions(size // bytes_per_symbol, budget),
         )
-        learned = trainer.run(advance)
+        pieces = encode_pieces(counted.pieces, base) if base else counted.pieces
+        footprint.check_pieces(pieces, budget)
+        with progress_bar("Merging", vocab_size - smallest, "merge", progress) as advance:
+            learned = Trainer(
+                pieces,
+                counted.counts,
+                start.tokens + [b""] * (start.size - len(start.tokens)),
+                vocab_size - smallest,
+                min_frequency=min_frequency,
+                max_token_length=max_token_length,
+                tie_break=tie_break,
+            ).run(advance)
 
     size = len(learned.tokens)
-    parts = np.array(learned.merges, np.int32).reshape(-1, 2)
-    merges = np.column_stack([parts, np.arange(start.size, size, dtype=np.int32)])
+    pairs = np.array(learned.merges, np.int32).reshape(-1, 2)
+    merges = np.column_stack([pairs, np.arange(start.size, size, dtype=np.int32)])
     added = start.rules.added_tokens + _numbered_from(size, new_specials)
     record = TrainingRecord(
-        vocab_size, min_frequency, max_token_length, tie_break, learned.stop_reason,
+        vocab_size,
+        min_frequency,
+        max_token_length,
+        tie_break,
+        learned.stop_reason,
         tuple(learned.counts),
-    )  # fmt: skip
+    )
     vocabulary = replace(
         start,
         tokens=learned.tokens,
@@ -79,7 +103,7 @@ def train_vocabulary(
         name=f"{base.name}_extended" if base else start.name,
     )
     if learned.stop_reason != "vocab_size":
-        warnings.warn(_why_stopped(record, vocabulary.size), StoppedEarlyWarning, stacklevel=3)
+        warnings.warn(_why_stopped(record, vocabulary.size), stacklevel=3)
     return vocabulary
 
 
@@ -91,7 +115,9 @@ def _starting_point(
         special_tokens = [] if base else [END_OF_TEXT]
     rules = training_rules("gpt2" if pattern is None else pattern, special_tokens)
     if base and pattern is not None and rules.steps != base.rules.steps:
-        raise InputError(f"training goes on with the pattern of {base.name!r}; leave pattern out")
+        raise InputError(
+            f"training goes on with the pattern of {base.name!r}; leave ", Option("pattern"), " out"
+        )
     no_merges = np.zeros((0, 3), np.int32)
     start = base or Vocabulary(list(BYTE_IDS), no_merges, replace(rules, added_tokens=()))
     present = {added.text for added in start.rules.added_tokens}
@@ -112,14 +138,15 @@ def _numbered_from(first_id: int, tokens: Iterable[AddedToken]) -> tuple[AddedTo
     return tuple(replace(token, id=new_ids[token.id]) for token in tokens)
 
 
-def _why_stopped(record: TrainingRecord, size: int) -> str:
-    why = "no pair is left to merge; train on more text"
-    if record.stop_reason == "min_frequency":
-        why = (
-            f"no pair occurs {record.min_frequency} times or more; "
-            "train on more text, or lower min_frequency"
-        )
-    return f"training stopped at {size:,} of {record.vocab_size:,} tokens: {why}"
+def _why_stopped(record: TrainingRecord, size: int) -> StoppedEarlyWarning:
+    stopped = f"training stopped at {size:,} of {record.vocab_size:,} tokens"
+    if record.stop_reason == "no_pairs":
+        return StoppedEarlyWarning(f"{stopped}: no pair is left to merge; train on more text")
+    return StoppedEarlyWarning(
+        f"{stopped}: no pair occurs {record.min_frequency} times or more; "
+        "train on more text, or lower ",
+        Option("min_frequency"),
+    )
 
 
 def truncate_vocabulary(vocabulary: Vocabulary, vocab_size: int) -> Vocabulary:
@@ -159,5 +186,7 @@ def truncate_vocabulary(vocabulary: Vocabulary, vocab_size: int) -> Vocabulary:
         name=f"{vocabulary.name}_{vocab_size}",
         training=record,
         # A post-processor names special tokens by their old IDs.
-        carried={key: part for key, part in vocabulary.carried.items() if key != "post_processor"},
+        carried={
+            key: value for key, value in vocabulary.carried.items() if key != "post_processor"
+        },
     )

@@ -2,6 +2,11 @@ import json
 import os
 import subprocess
 import sys
+import tracemalloc
+from collections import Counter
+from itertools import count
+from pathlib import Path
+from types import MappingProxyType
 from typing import get_args
 
 import numpy as np
@@ -9,17 +14,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minigpt_input import BPETokenizer
+from minigpt_input import BPETokenizer, memory
 from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.bpe import textbook
-from minigpt_input.bpe.train import pair_index, ranking
+from minigpt_input.bpe.train import footprint, pair_index, ranking, rounds
 from minigpt_input.bpe.train.rounds import Trainer
 from minigpt_input.bpe.vocabulary import TieBreak
+from minigpt_input.corpus import Documents
 from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.formats.spelling import spell
 from minigpt_input.testing import merge_tables, tie_heavy_corpora, trained_tokenizers, tricky_text
 from minigpt_input.text import pretokenizer
 from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.tokenizers import counting
 from tests.support import CORPORA, corpus_text, documents_of
 
 every_rule = pytest.mark.parametrize("rule", get_args(TieBreak))
@@ -54,10 +61,13 @@ def pieces_of(tokenizer, documents):
     merges=st.integers(0, 80),
     options=limits,
     shortlist=st.sampled_from([1, 3, 1024]),
+    batch=st.sampled_from([5, 8000]),
 )
-def test_fast_equals_textbook(rule, documents, merges, options, shortlist):
+def test_fast_equals_textbook(rule, documents, merges, options, shortlist, batch):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ranking, "SHORTLIST_SIZE", shortlist)
+        patch.setattr(rounds, "MAX_POSITIONS", batch)
+        patch.setattr(pair_index, "_SMALLEST_BATCH", batch)
         tokenizer = BPETokenizer.train(documents, 257 + merges, tie_break=rule, **options)
     words = textbook.count_words(pieces_of(tokenizer, documents))
     assert summary(tokenizer) == by_textbook(words, merges, tie_break=rule, **options)
@@ -150,6 +160,61 @@ def test_counts_above_32_bits():
     assert (learned.tokens[256:], learned.counts) == ([b"yz", b"ab"], [2**32 + 1, 5])
 
 
+@pytest.mark.parametrize("kind", [Counter, dict, MappingProxyType])
+def test_a_mapping_gives_weights(kind):
+    tokenizer = BPETokenizer.train(kind({"ab": 1000, "cd": 1, "cde": 1}), 258)
+    assert summary(tokenizer)[0] == [((b"a", b"b"), 1000)]
+
+
+@every_rule
+@given(st.dictionaries(tricky_text(max_size=12), st.integers(0, 4), max_size=6))
+def test_weights_equal_repeating_the_texts(rule, weights):
+    repeated = Documents(list(Counter(weights).elements()))
+    by_weights, by_repeats = (
+        BPETokenizer.train(texts, 290, tie_break=rule) for texts in (weights, repeated)
+    )
+    assert summary(by_weights) == summary(by_repeats)
+
+
+def test_a_path_is_read_and_a_files_name_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("story.txt").write_text("xyxy")
+    for texts in (Path("story.txt"), [Path("story.txt")]):
+        assert BPETokenizer.train(texts, 258).merges == [(b"x", b"y")]
+    for texts in ("story.txt", ["story.txt"]):
+        with pytest.raises(InputError, match=r"Corpus\(.*story\.txt"):
+            BPETokenizer.train(texts, 258)
+
+
+@pytest.mark.parametrize("letters", [1, 4, 26])
+def test_the_memory_estimate_is_enough_and_not_double(letters, monkeypatch):
+    symbols = np.random.default_rng(0).integers(letters, size=600_000, dtype=np.uint8)
+    pieces = Ragged(symbols, np.array([0, len(symbols)]))
+    tracemalloc.start()
+    try:
+        Trainer(pieces, np.array([1]), list(textbook.BYTE_IDS), 3000).run()
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 2 * peak)
+    footprint.check_pieces(pieces, footprint.training_budget())
+    monkeypatch.setattr(memory, "free_memory", lambda: peak)
+    with pytest.raises(memory.NotEnoughMemoryError, match="train on a sample"):
+        footprint.check_pieces(pieces, footprint.training_budget())
+
+
+def test_too_large_a_corpus_is_refused_before_it_is_all_read(monkeypatch):
+    monkeypatch.setattr(counting, "PIECE_TASK_BYTES", 100_000)
+    monkeypatch.setattr(memory, "free_memory", lambda: 100_000_000)
+    endless = (f"{n:01000}" for n in count())
+    with pytest.raises(memory.NotEnoughMemoryError, match="100 MB is free; train on a sample"):
+        BPETokenizer.train(endless, 300, workers=1)
+    monkeypatch.setattr(footprint, "MAX_SYMBOLS", 300_000)
+    with pytest.raises(InputError, match="the limit is 300,000"):
+        BPETokenizer.train(endless, 300, workers=1)
+
+
 def test_keys_too_wide_to_pack():
     keys, positions = pair_index.sorted_together(np.array([2**43, 5, 5]), np.array([1, 2**29, 7]))
     assert (keys.tolist(), positions.tolist()) == ([5, 5, 2**43], [7, 2**29, 1])
@@ -199,6 +264,10 @@ def test_any_text_round_trips(tokenizer, text):
         ({"special_tokens": [""]}, "special token must be"),
         ({"special_tokens": ["a"]}, "ordinary token already"),
         ({"texts": [b"bytes"]}, "must be strings"),
+        ({"texts": {"ab": -1}}, "count"),
+        ({"texts": {"ab": 0.5}}, "count"),
+        ({"texts": {"title": "a text"}}, "count"),
+        ({"texts": {"ab": 2**70}}, "divide them"),
     ],
 )
 def test_bad_settings(options, message):

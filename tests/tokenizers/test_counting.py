@@ -7,6 +7,7 @@ import regex
 
 import minigpt_input as mi
 from minigpt_input.errors import InputError
+from minigpt_input.text import pretokenizer
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.pretokenizer import training_rules
 from minigpt_input.tokenizers import counting
@@ -28,16 +29,16 @@ def test_every_kind_of_input_gives_the_regexs_counts_in_order(pattern, options, 
     expression = PATTERNS.get(pattern, pattern)
     expected = Counter(piece for text in DOCUMENTS for piece in regex.findall(expression, text))
     (tmp_path / "a.txt").write_bytes(EOT.join(DOCUMENTS).encode())
-    for texts in (DOCUMENTS, iter(DOCUMENTS), EOT.join(DOCUMENTS), mi.Corpus(tmp_path)):
+    for texts in (DOCUMENTS, iter(DOCUMENTS), EOT.join(DOCUMENTS), mi.Corpus(tmp_path), tmp_path):
         counted = count_corpus(texts, training_rules(pattern, [EOT]), **options)
         pieces = map(bytes.decode, counted.pieces.tobytes())
         assert list(zip(pieces, counted.counts, strict=True)) == list(expected.items())
 
 
-def test_no_documents_and_wrong_ones(tmp_path):
+def test_no_documents_and_wrong_ones():
     rules = training_rules("gpt2", [])
     assert len(count_corpus([], rules).pieces) == 0
-    for texts in ([tmp_path], tmp_path, iter([b"bytes"]), None):
+    for texts in (iter([b"bytes"]), ["text", 5], None):
         with pytest.raises(InputError, match="must be strings"):
             count_corpus(texts, rules)
 
@@ -53,3 +54,27 @@ def test_tokens_are_counted_by_file(tmp_path):
         expected.append(FileCount(str(tmp_path / name), len(texts), sum(map(len, texts)), tokens))
     corpus = mi.Corpus([tmp_path, tmp_path / "a.txt"])
     assert count_file_tokens(corpus, tokenizer, workers=2) == [*expected, expected[0]]
+
+
+@pytest.mark.parametrize("pattern", ["gpt2", r"\w+\s+|\W|\w"])
+def test_weights_follow_their_texts_across_blocks_and_tasks(pattern, monkeypatch):
+    monkeypatch.setattr(pretokenizer, "BLOCK_SIZE", 100)
+    weights = {"": 4, f"a b{EOT}b": 10**12, "never": 0, EOT: 2, "b": 5}
+    weights |= {text: weight for weight, text in enumerate(DOCUMENTS, 1)}
+    expected = Counter()
+    for text, weight in weights.items():
+        for stretch in text.split(EOT):
+            for piece in regex.findall(PATTERNS.get(pattern, pattern), stretch):
+                expected[piece.encode()] += weight
+    counted = count_corpus(weights, training_rules(pattern, [EOT]))
+    assert dict(zip(counted.pieces.tobytes(), counted.counts, strict=True)) == +expected
+
+
+def test_allowed_special_tokens_count_once(tmp_path):
+    tokenizer = mi.BPETokenizer.train("", 257, special_tokens=["<s>"])
+    (tmp_path / "a.txt").write_text("<s>a")
+    counts = [
+        count_file_tokens(mi.Corpus(tmp_path), tokenizer, allowed_special=allowed)[0].tokens
+        for allowed in ((), "all")
+    ]
+    assert counts == [4, 2]

@@ -65,7 +65,7 @@ class PairIndex:
         self.tokens[is_token] = pieces.values
         counts = piece_counts.astype(np.min_scalar_type(piece_counts.max(initial=0)))
         self.weights = counts.repeat(pieces.lengths + 1)  # how often the piece there occurs
-        self.pair_at = np.full(positions, NO_PAIR, np.int32)
+        self.pair_at = np.full(positions, NO_PAIR, np.uint32)
 
         # By token ID.
         self.widths = np.ones(vocab_size, np.intp)  # how many positions it covers
@@ -167,7 +167,7 @@ class PairIndex:
         pairs, new = np.arange(first, end), slice(first, end)
         self.counts[new] = np.add.reduceat(self.weights.take(positions), starts, dtype=np.int64)
         self.pair_tokens[new, 0], self.pair_tokens[new, 1] = divmod(keys.take(starts), vocab_size)
-        self.pair_at[positions] = pairs.astype(np.int32).repeat(ends - starts)
+        self.pair_at[positions] = pairs.astype(np.uint32).repeat(ends - starts)
         used = int(self.offsets[first])
         self.listed[used : used + len(positions)] = positions
         self.offsets[first + 1 : end + 1] = used + ends

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from minigpt_input.arrays.piece_table import PieceTable, padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, with_room
-from minigpt_input.text.pretokenizer import Pretokenizer
+from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Block, Pretokenizer
 from minigpt_input.text.rules import SplitRules
-from minigpt_input.text.unicode import EDGE
+from minigpt_input.text.unicode import BOUNDARY
+
+_EXPECTED_PIECES = 40_000  # in a few megabytes of text; starting at this size saves regrowing
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +19,11 @@ class PieceCounts:
     pieces: Ragged  # bytes, in order of first occurrence
     counts: Array  # (pieces,) int64
 
-    def __len__(self) -> int:
-        return len(self.counts)
 
-    @classmethod
-    def combine(cls, parts: Iterable[Self]) -> "PieceCounts":
-        """The counts of a corpus, from those of its parts in order."""
-        tally = _Tally()
-        for part in parts:
-            tally.add(padded(part.pieces.values), part.pieces.offsets, part.counts)
-        return tally.result()
-
-
-def count_pieces(texts: Iterable[str], rules: SplitRules) -> PieceCounts:
-    """Added tokens part the text and are not counted. Memory follows the distinct pieces.
+def count_pieces(
+    texts: Iterable[str], rules: SplitRules, weights: Array | None = None
+) -> PieceCounts:
+    """Text i counts `weights[i]` times, or once. Added tokens cut the text and are not counted.
 
     >>> from minigpt_input.text.pretokenizer import training_rules
     >>> counted = count_pieces(["a b b<s>a"], training_rules("gpt2", ["<s>"]))
@@ -39,27 +31,48 @@ def count_pieces(texts: Iterable[str], rules: SplitRules) -> PieceCounts:
     ([b'a', b' b'], array([2, 2]))
     """
     pretokenizer = Pretokenizer(rules)
-    tally = _Tally()
+    tally = Tally()
     for block in pretokenizer.blocks(texts, pretokenizer.policy("all")):
-        tally.add(block.data, block.offsets, 1)
+        if weights is None:
+            tally.add(block.data, block.offsets, 1)
+        else:
+            tally.add(block.data, block.offsets, weights.take(_document_of_each_piece(block)))
+            weights = weights[np.count_nonzero(block.boundaries == END_OF_DOCUMENT) :]
     return tally.result()
 
 
-class _Tally:
+def _document_of_each_piece(block: Block) -> Indices:
+    """(pieces,): how many of the block's documents end before each."""
+    is_boundary = block.data.take(block.offsets[:-1]) == BOUNDARY
+    ends_document = np.zeros(len(is_boundary), np.intp)
+    ends_document[is_boundary] = block.boundaries == END_OF_DOCUMENT
+    return ends_document.cumsum() - ends_document
+
+
+class Tally:
+    """A Counter of pieces that takes many at once. Memory follows the distinct pieces."""
+
     def __init__(self) -> None:
-        self.table = PieceTable(expected=40_000)
-        self.table.add(padded(np.array([EDGE], np.uint8)), np.array([0]), np.array([1]))
-        self.first_number = len(self.table) + 1  # the edge is no piece of text
-        self.pieces = [Ragged.from_bytes([])]
-        self.counts = np.zeros(self.first_number, np.int64)  # by number
+        self.size = 0  # bytes in the distinct pieces
+        self._table = PieceTable(expected=_EXPECTED_PIECES)
+        # Blocks have a boundary between their texts. It goes in first, and the result skips it.
+        self._table.add(padded(np.array([BOUNDARY], np.uint8)), np.array([0]), np.array([1]))
+        self._first_index = len(self._table) + 1
+        self._pieces = [Ragged.from_bytes([])]
+        self._counts = np.zeros(self._first_index, np.int64)  # by index in the table
 
     def add(self, data: Array, offsets: Indices, counts: Array | int) -> None:
-        numbers, new = self.table.add(data, offsets[:-1], np.diff(offsets))
+        """Count the pieces that `offsets` cut from the padded `data`."""
+        indices, new = self._table.add(data, offsets[:-1], np.diff(offsets))
         if len(new):
-            self.pieces.append(new)
-            self.counts = with_room(self.counts, len(self.table) + 1)
-        np.add.at(self.counts, numbers, counts)
+            self._pieces.append(new)
+            self.size += len(new.values)
+            self._counts = with_room(self._counts, len(self._table) + 1)
+        np.add.at(self._counts, indices, counts)
+
+    def add_counts(self, counted: PieceCounts) -> None:
+        self.add(padded(counted.pieces.values), counted.pieces.offsets, counted.counts)
 
     def result(self) -> PieceCounts:
-        counts = self.counts[self.first_number : len(self.table) + 1].copy()
-        return PieceCounts(Ragged.concatenate(self.pieces), counts)
+        counts = self._counts[self._first_index : len(self._table) + 1].copy()
+        return PieceCounts(Ragged.concatenate(self._pieces), counts)
