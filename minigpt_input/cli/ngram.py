@@ -13,31 +13,43 @@ import argparse
 import math
 from typing import Any
 
+import numpy as np
+
+from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.model_options import DEFAULT
 from minigpt_input.cli.output import add_json_option, print_json, print_table
+from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
+from minigpt_input.corpus import Corpus
+from minigpt_input.data import hold_out_tail
+from minigpt_input.data.special_spellings import SpecialSpellings
 from minigpt_input.display import isolated, printable, visible
 from minigpt_input.errors import InputError
 from minigpt_input.models.counts.ngrams import SMOOTHINGS, NGramModel
-from minigpt_input.models.token_ids import joined_ids
+from minigpt_input.models.ngram_counts import blocks, ngram_budget
 from minigpt_input.progress import progress_bar
 from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.tokenizers.bpe import BPETokenizer
+from minigpt_input.tokenizers.counting import TOKEN_TASK_BYTES
 from minigpt_input.tokenizers.loading import load_tokenizer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_options(parser)
     add_tokenizer_option(parser)
+    add_special_option(parser)
     scored = parser.add_mutually_exclusive_group()
-    scored.add_argument("--test", nargs="+", metavar="FILE", help="the text to score")
+    scored.add_argument(
+        "--test", nargs="+", action="extend", metavar="FILE", help="the text to score"
+    )
     scored.add_argument(
         "--validation",
         type=float,
         default=0.1,
         metavar="SHARE",
-        help=f"hold out this much {DEFAULT}",
+        help=f"hold out this share of the tokens {DEFAULT}",
     )
     parser.add_argument("--order", type=int, default=3, help=f"tokens in an n-gram {DEFAULT}")
     parser.add_argument("--smoothing", choices=SMOOTHINGS, default=SMOOTHINGS[0], help=DEFAULT)
@@ -56,19 +68,26 @@ def run(arguments: argparse.Namespace) -> None:
     tokenizer = load_tokenizer(arguments.tokenizer)
     k = 1.0 if arguments.k is None else arguments.k
     model = NGramModel(tokenizer.n_vocab, arguments.order, smoothing=arguments.smoothing, k=k)
-    train = list(corpus_from(arguments))
-    if arguments.test:
-        test = list(corpus_from(argparse.Namespace(**vars(arguments) | {"files": arguments.test})))
-    else:
-        train, test = _hold_out(train, arguments.validation, tokenizer)
+    corpus, spellings = corpus_from(arguments), SpecialSpellings(tokenizer, arguments.special)
+    with ngram_budget().explaining_failure():
+        if arguments.test:  # first, so that a mistake in it costs no time
+            test = corpus_from(argparse.Namespace(**vars(arguments) | {"files": arguments.test}))
+            test_ids, byte_count = _encode(test, spellings)
+            train_ids, _ = _encode(corpus, spellings)
+        else:
+            train, test_ids = hold_out_tail(_encode(corpus, spellings)[0], arguments.validation)
+            train_ids, byte_count = train[:], _decoded_size(test_ids, tokenizer)
+    if not len(test_ids):
+        raise InputError(
+            "there are no tokens to score; give a --test that is not empty"
+            if arguments.test
+            else "there is no text to hold out; give more, or raise --validation"
+        )
 
-    with progress_bar("n-grams", 3, "step") as advance:
-        train_ids, test_ids = joined_ids(train, tokenizer), joined_ids(test, tokenizer)
-        advance(1, "counting")
+    with progress_bar("Counting n-grams", 2, "step") as advance:
         model.fit(train_ids)
         advance(1, "scoring")
         loss = model.loss(test_ids)
-    byte_count = sum(len(text.encode(errors="replace")) for text in test)
     result: dict[str, Any] = {
         "train_tokens": len(train_ids),
         "test_tokens": len(test_ids),
@@ -97,20 +116,55 @@ def _check_options(arguments: argparse.Namespace) -> None:
     if not 0 < arguments.validation < 1:
         raise InputError(f"--validation must lie between 0 and 1, not {arguments.validation}")
     for name in ("top", "max_new_tokens", "seed"):
-        check_integer(f"--{name.replace('_', '-')}", getattr(arguments, name), 0)
+        check_integer(name, getattr(arguments, name), 0)
 
 
-def _hold_out(
-    documents: list[str], fraction: float, tokenizer: Tokenizer
-) -> tuple[list[str], list[str]]:
-    """Split the characters in two, at a place where no token changes."""
-    remaining = int(sum(map(len, documents)) * (1 - fraction))
-    for index, text in enumerate(documents):
-        if remaining < len(text):
-            cut = tokenizer.safe_cut(text, remaining) or remaining
-            return [*documents[:index], text[:cut]], [text[cut:], *documents[index + 1 :]]
-        remaining -= len(text)
-    raise InputError("there is no text to hold out; give more, or raise --validation")
+def _encode(corpus: Corpus, spellings: SpecialSpellings) -> tuple[Array, int]:
+    """The IDs, with end-of-text between documents, and the bytes of text behind them.
+
+    The text is read a task at a time, and only the IDs are kept, in the smallest type that fits.
+    """
+    tokenizer, end_of_text = spellings.tokenizer, _end_of_text(spellings.tokenizer)
+    id_type = np.min_scalar_type(tokenizer.n_vocab - 1)
+    encoded: list[Array] = []
+    byte_count = spelled = 0
+    after_document = False
+    with progress_bar("Encoding", corpus.size, "B") as advance:
+        for task in corpus.tasks(TOKEN_TASK_BYTES, tokenizer.safe_cut):
+            if texts := task.texts():
+                if not encoded:
+                    spellings.check(texts)
+                rows = spellings.encode(texts)
+                ids = rows.values.astype(id_type)
+                if end_of_text is not None:
+                    document_starts = rows.offsets[:-1] if after_document else rows.offsets[1:-1]
+                    ids = np.insert(ids, document_starts, end_of_text)
+                encoded.append(ids)
+                byte_count += sum(map(_byte_count, texts))
+                spelled += spellings.count(texts)
+            after_document = bool(encoded) and task.ends_document
+            advance(task.size)
+    spellings.note(spelled)
+    return np.concatenate([np.empty(0, id_type), *encoded]), byte_count
+
+
+def _end_of_text(tokenizer: Tokenizer) -> int | None:
+    try:
+        return tokenizer.eot_token
+    except KeyError:
+        return None
+
+
+def _decoded_size(ids: Array, tokenizer: Tokenizer) -> int:
+    """The bytes of text behind some IDs. What stands between documents is not text."""
+    ids = ids[ids != _end_of_text(tokenizer)]
+    if isinstance(tokenizer, BPETokenizer):  # whose tokens may end inside a character
+        return sum(len(tokenizer.decode_bytes(ids[block])) for block in blocks(len(ids)))
+    return sum(_byte_count(tokenizer.decode(ids[block])) for block in blocks(len(ids)))
+
+
+def _byte_count(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def _sample(model: NGramModel, tokenizer: Tokenizer, arguments: argparse.Namespace) -> str:

@@ -1,10 +1,13 @@
 import json
 import math
+import tracemalloc
+from pathlib import Path
 
 import pytest
 
 from minigpt_input import BPETokenizer, NGramModel, WordTokenizer
 from minigpt_input.cli import main
+from minigpt_input.cli import ngram as command
 
 
 @pytest.fixture
@@ -17,7 +20,8 @@ def ngram(tmp_path, monkeypatch, capsys):
     (tmp_path / "empty.txt").write_text("")
 
     def run(line, status=0):
-        assert main(["ngram", "-t", "bytes.json", *line.split()]) == status
+        tokenizer = [] if " -t " in line else ["-t", "bytes.json"]
+        assert main(["ngram", *tokenizer, *line.split()]) == status
         captured = capsys.readouterr()
         return captured.err if status else captured.out
 
@@ -39,7 +43,7 @@ def test_a_score_worked_out_by_hand(ngram):
     }
 
 
-def test_the_end_is_held_out_between_two_words(ngram):
+def test_the_last_tokens_are_held_out(ngram):
     WordTokenizer.train("one two", special_tokens=[]).save("words.json")
     result = json.loads(ngram("long.txt -t words.json --validation 0.205 --json"))
     assert (result["train_tokens"], result["test_tokens"]) == (80, 20)
@@ -57,6 +61,7 @@ def test_a_sample_continues_the_prompt_and_repeats(ngram):
     [
         ("empty.txt", "no text"),
         ("train.txt --test empty.txt", "no tokens to score"),
+        ("train.txt --test missing.txt", "missing.txt"),
         ("train.txt --k 2", "--smoothing add_k"),
         ("train.txt --prompt a", "--max-new-tokens"),
         ("train.txt --validation 1", "between 0 and 1"),
@@ -70,3 +75,42 @@ def test_bad_input_is_named(line, message, ngram):
 
 def test_a_k_that_would_give_nan_is_refused(ngram):
     assert "k must be" in ngram("long.txt --smoothing add_k --k 1e308", status=1)
+
+
+@pytest.mark.parametrize("task_bytes", [7, 1500, 1 << 20])
+def test_documents_are_joined_alike_at_any_task_size(ngram, monkeypatch, task_bytes):
+    monkeypatch.setattr(command, "TOKEN_TASK_BYTES", task_bytes)
+    text = "<|endoftext|>".join("aé b " * n + "c" for n in (900, 0, 1, 700, 30, 2))
+    Path("many.txt").write_text(text, encoding="utf-8")
+    ids = BPETokenizer.train("", 257).encode(text, allowed_special="all")
+    held = len(ids) // 10
+    model, test = NGramModel(257).fit(ids[:-held]), ids[-held:]
+    result = json.loads(ngram("empty.txt many.txt empty.txt --json"))
+    assert (result["train_tokens"], result["loss"]) == (len(ids) - held, model.loss(test))
+    assert result["bits_per_byte"] == model.bits_per_byte(test, held - test.count(256))
+
+
+def test_chat_records_must_say_what_their_markers_are(ngram):
+    BPETokenizer.train("", 257, special_tokens=["<s>"]).save("chat.json")
+    Path("chat.jsonl").write_text('{"text": "<s>a"}\n' * 10)
+    assert "--special token" in ngram("chat.jsonl -t chat.json", status=1)
+    for special, tokens in (("token", 18), ("text", 36)):
+        result = json.loads(ngram(f"chat.jsonl -t chat.json --special {special} --json"))
+        assert result["train_tokens"] == tokens
+
+
+def test_memory_follows_the_ids_and_not_the_text(ngram, monkeypatch):
+    monkeypatch.setattr(command, "TOKEN_TASK_BYTES", 1 << 16)
+    monkeypatch.setattr("minigpt_input.models.ngram_counts.BLOCK_SIZE", 1 << 14)
+    text = "the quick brown fox jumps over a lazy dog. " * 50_000
+    Path("large.txt").write_text(text)
+    tokenizer = BPETokenizer.train("", 257)
+    tokenizer.encode(text[:100_000])  # builds its tables
+    monkeypatch.setattr(command, "load_tokenizer", lambda name: tokenizer)
+    tracemalloc.start()
+    try:
+        ngram("large.txt")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 20 * len(text)  # here every byte is a token

@@ -1,14 +1,16 @@
 """An n-gram language model: the baseline that a neural model has to beat."""
 
 import math
+from collections.abc import Iterator
+from numbers import Real
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minigpt_input.arrays.ragged import Array
-from minigpt_input.checks import check_integer
-from minigpt_input.errors import InputError
+from minigpt_input.checks import check_ids, check_integer
+from minigpt_input.errors import InputError, Option
 from minigpt_input.models.counts import smoothing as ngram_smoothing
 from minigpt_input.models.counts.smoothing import Estimates
 from minigpt_input.models.ngram_counts import (
@@ -16,10 +18,12 @@ from minigpt_input.models.ngram_counts import (
     MAX_VOCAB_SIZE,
     MISSING,
     NGramCounts,
-    token_ids,
+    blocks,
+    ngram_budget,
 )
 
 SMOOTHINGS = ("kneser_ney", "good_turing", "add_k")
+SMALLEST_K, LARGEST_K = 1e-100, 1e100  # past these, probabilities leave the range of floats
 
 
 class NGramModel:
@@ -40,11 +44,15 @@ class NGramModel:
         self.vocab_size = check_integer("vocab_size", vocab_size, 1, MAX_VOCAB_SIZE)
         self.order = check_integer("order", order, 1, MAX_ORDER)
         if smoothing not in SMOOTHINGS:
-            raise InputError(f"smoothing must be one of {', '.join(SMOOTHINGS)}, not {smoothing!r}")
-        if not 1e-100 <= k <= 1e100:  # past these, probabilities leave the range of floats
-            raise InputError(f"k must be a number above 0, from 1e-100 to 1e100, not {k!r}")
+            raise InputError(
+                Option("smoothing"), f" must be one of {', '.join(SMOOTHINGS)}, not {smoothing!r}"
+            )
+        if not (isinstance(k, Real) and SMALLEST_K <= k <= LARGEST_K):
+            raise InputError(
+                Option("k"), f" must be a number from {SMALLEST_K} to {LARGEST_K}, not {k!r}"
+            )
         self.smoothing = smoothing
-        self.k = k
+        self.k = float(k)
         self._counts: NGramCounts | None = None
         self._estimates: list[Estimates] = []
 
@@ -57,7 +65,8 @@ class NGramModel:
             estimates = ngram_smoothing.good_turing(counts)
         else:
             estimates = ngram_smoothing.kneser_ney(counts)
-        self._counts, self._estimates = counts, list(estimates)
+        with ngram_budget().explaining_failure():
+            self._counts, self._estimates = counts, list(estimates)
         return self
 
     @property
@@ -68,7 +77,19 @@ class NGramModel:
 
     def probabilities(self, tokens: ArrayLike) -> Array:
         """The probability of each token, given those before it."""
-        ids = token_ids(tokens, self.vocab_size)
+        ids = check_ids(tokens, self.vocab_size)
+        result = np.empty(len(ids))
+        for block, probabilities in self._probabilities_by_block(ids):
+            result[block] = probabilities
+        return result
+
+    def _probabilities_by_block(self, ids: Array) -> Iterator[tuple[slice, Array]]:
+        for block in blocks(len(ids)):
+            context_size = min(block.start, self.order - 1)  # the tokens before it that matter
+            with_context = ids[block.start - context_size : block.stop]
+            yield block, self._probabilities(with_context)[context_size:]
+
+    def _probabilities(self, ids: Array) -> Array:
         result = np.full(len(ids), 1 / self.vocab_size)
         for context_size, (contexts, rows) in enumerate(self.counts.walk(ids)):
             estimates = self._estimates[context_size]
@@ -78,7 +99,7 @@ class NGramModel:
 
     def distribution(self, context: ArrayLike = ()) -> Array:
         """The probability of every token ID after `context`; shape (vocab_size,)."""
-        ids = token_ids(context, self.vocab_size)
+        ids = check_ids(context, self.vocab_size)
         history = ids[max(len(ids) - self.order + 1, 0) :]
         # Row of the last 0, 1, 2... tokens of the history.
         contexts = [0, *(rows[-1] for _, rows in self.counts.walk(history) if len(rows))]
@@ -101,10 +122,11 @@ class NGramModel:
 
     def loss(self, tokens: ArrayLike) -> float:
         """Mean cross-entropy in nats per token, the unit of MiniGPT's loss."""
-        probabilities = self.probabilities(tokens)
-        if not len(probabilities):
+        ids = check_ids(tokens, self.vocab_size)
+        if not len(ids):
             raise InputError("there are no tokens to score; give a text that is not empty")
-        return float(-np.log(probabilities).mean())
+        by_block = self._probabilities_by_block(ids)
+        return -math.fsum(np.log(probabilities).sum() for _, probabilities in by_block) / len(ids)
 
     def perplexity(self, tokens: ArrayLike) -> float:
         """The number of equally likely choices that would be as hard to guess from."""
@@ -112,7 +134,8 @@ class NGramModel:
 
     def bits_per_byte(self, tokens: ArrayLike, byte_count: int) -> float:
         """The loss per byte of the text behind `tokens`, which compares across tokenizers."""
-        bits = self.loss(tokens) * np.size(tokens) / math.log(2)
+        ids = check_ids(tokens, self.vocab_size)
+        bits = self.loss(ids) * len(ids) / math.log(2)
         return bits / check_integer("byte_count", byte_count, 1)
 
     def sample(
@@ -125,7 +148,7 @@ class NGramModel:
         """
         choices = self.counts.levels[0].keys if seen_only else np.arange(self.vocab_size)
         generator = np.random.default_rng(check_integer("seed", seed, 0))
-        tokens: list[int] = token_ids(prompt, self.vocab_size).tolist()
+        tokens: list[int] = check_ids(prompt, self.vocab_size).tolist()
         prompt_size = len(tokens)
         for _ in range(check_integer("count", count, 0)):
             cumulative = self.distribution(tokens[-self.order :])[choices].cumsum()

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minigpt_input import NGramModel
+from minigpt_input import NGramModel, memory
 from minigpt_input.errors import InputError
+from minigpt_input.models import ngram_counts
 from minigpt_input.models.counts.ngrams import SMOOTHINGS
 from minigpt_input.models.ngram_counts import NGramCounts, ngrams
 
@@ -157,15 +158,40 @@ def test_samples_follow_the_model_and_the_seed(smoothing):
         (lambda: NGramModel(5, 0), "order must be"),
         (lambda: NGramModel(5, smoothing="laplace"), "one of kneser_ney"),
         (lambda: NGramModel(5, k=0), "k must be"),
+        (lambda: NGramModel(5, k="1"), "k must be"),
+        (lambda: NGramModel(5).fit(Counter([1, 2, 3])), "not Counter"),
+        (lambda: NGramModel(5).fit(b"\1\2\3"), "not bytes"),
+        (lambda: NGramModel(5).fit([True, False, 1]), "True or False"),
+        (lambda: NGramModel(5).fit([1, 2, 3]).sample(1, "a prompt"), "encode a text"),
         (lambda: NGramModel(5).loss([1]), "call fit"),
         (lambda: NGramModel(5).fit([1, 2]), "2 tokens hold no 3-gram"),
         (lambda: NGramModel(5).fit([1, 2, 5]), "ID 5 at position 2"),
         (lambda: NGramModel(5).fit([1, -1, 2]), "ID -1 at position 1"),
-        (lambda: NGramModel(5).fit("some text"), "tokenizer"),
-        (lambda: NGramModel(5).fit([1.0, 2.0, 3.0]), "float64"),
+        (lambda: NGramModel(5).fit("some text"), "encode a text"),
+        (lambda: NGramModel(5).fit([1.0, 2.0, 3.0]), "float"),
         (lambda: NGramModel(5).fit([1, 2, 3]).loss([]), "no tokens"),
     ],
 )
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("smoothing", SMOOTHINGS)
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint64, np.int16])
+def test_block_size_and_id_type_change_nothing(smoothing, dtype, monkeypatch):
+    train, test = np.random.default_rng(0).geometric(0.3, (2, 600))
+    expected = NGramModel(50_000, 4, smoothing=smoothing).fit(train)
+    probabilities, bits = expected.probabilities(test), expected.bits_per_byte(test, 9)
+    monkeypatch.setattr(ngram_counts, "BLOCK_SIZE", 2)
+    model = NGramModel(50_000, 4, smoothing=smoothing).fit(train.astype(dtype))
+    np.testing.assert_allclose(model.probabilities(test.astype(dtype)), probabilities)
+    assert model.bits_per_byte(iter(test), 9) == pytest.approx(bits)
+
+
+def test_an_order_that_will_not_fit_is_refused_after_the_first_levels(monkeypatch):
+    monkeypatch.setattr(memory, "free_memory", lambda: 70_000_000)
+    tokens = np.random.default_rng(0).integers(1000, size=100_000)
+    NGramModel(1000, 3).fit(tokens)
+    with pytest.raises(memory.NotEnoughMemoryError, match="a lower order"):
+        NGramModel(1000, 32).fit(tokens)
