@@ -12,6 +12,8 @@ class Option(NamedTuple):
     value: object = None
 
     def spelled(self, flags: Mapping[str, str]) -> str:
+        if self.value is False and (negated := flags.get(f"no_{self.name}")):
+            return negated
         if (flag := flags.get(self.name)) is None:
             return self.name if self.value is None else f"{self.name}={self.value!r}"
         return flag if self.value is None or self.value is True else f"{flag} {self.value}"

@@ -1,8 +1,11 @@
-"""A property that is worked out on first use, without a lock."""
+"""Values that are worked out on first use, without a lock."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
+Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
 
@@ -35,3 +38,17 @@ class lazy_property(Generic[Value]):
         # Python looks in the instance's dict first, so this is not called again.
         value: Value = vars(instance).setdefault(self.name, self.compute(instance))
         return value
+
+
+def once_for_each(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+    """`compute`, with each result kept as long as its argument lives. It must not refer to that."""
+    results: WeakKeyDictionary[Owner, Value] = WeakKeyDictionary()
+
+    @wraps(compute, updated=())
+    def look_up(owner: Owner) -> Value:
+        try:
+            return results[owner]
+        except KeyError:
+            return results.setdefault(owner, compute(owner))
+
+    return look_up

@@ -6,31 +6,31 @@ import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, with_room
 
-ABSENT = 0  # the number of every key that is not in the table
+ABSENT = 0  # the index of every key that is not in the table
 
-SPARSENESS = 6  # slots for each key, at the least, when the table has just grown
+# The table grows when it has fewer slots for each key than the first, to at least the second.
+_FEWEST_SLOTS_PER_KEY, _SLOTS_PER_KEY = 4, 6
+_FEWEST_SLOT_BITS = 10
 # Odd, and close to 2**64 divided by the golden ratio, which scatters similar keys well.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _hashed(keys: Array, bits: int) -> tuple[Indices, Array]:
-    """The top `bits` of each key's hash, and the rest moved up into their place.
-
-    Multiplying by an odd number loses nothing, so the two together stand for the whole key.
-    """
-    rests = keys * _MULTIPLIER
-    slots: Indices = (rests >> 64 - bits).view(np.intp)
-    rests <<= bits
-    return slots, rests
+def hash_slots(keys: Array, slot_bits: int) -> Indices:
+    """A slot below `2**slot_bits` for each uint64 key: the top bits of its hash."""
+    slots: Indices = (keys * _MULTIPLIER >> 64 - slot_bits).view(np.intp)
+    return slots
 
 
 class KeyTable:
-    """Numbers uint64 keys from 1 upwards, in the order in which they are added.
+    """Gives uint64 keys an index, from 1 upwards, in the order in which they are added.
 
-    A slot is one word: the rest of its key's hash, a flag and the key's number. So one gather
-    both compares the whole key and fetches its number. There is no probing, which would take a
-    pass for each step. Instead the table is kept so empty that few keys find their slot taken.
-    Those go to a dict, and flag the slot. They are the later keys, and so in text the rarer.
+    A key's hash is the key times an odd number, which loses nothing. The top bits of the hash
+    choose a slot, and the other bits are the *check*. A slot holds one key, as one word:
+
+        | check | crowded (1 bit) | index |
+
+    So one gather both compares the whole key and fetches its index. A key that finds its slot
+    taken goes to a dict, and marks the slot as crowded. The table is so empty that few do.
 
     >>> table = KeyTable()
     >>> table.add(np.array([70, 30], np.uint64))
@@ -39,61 +39,90 @@ class KeyTable:
     """
 
     def __init__(self, expected: int = 0) -> None:
-        self.size = 1  # the next number
-        self.keys = np.zeros(1, np.uint64)  # by number
-        self._make_slots(expected)
-
-    def _make_slots(self, keys: int) -> None:
-        self.bits = max(10, (SPARSENESS * keys).bit_length())
-        self.slots = np.zeros(1 << self.bits, np.uint64)
-        self.crowded = 1 << self.bits - 1  # the flag; numbers stay below it
-        self.overflow: dict[int, int] = {}
+        self.size = 0
+        self.keys = np.zeros(0, np.uint64)  # in order, with room to grow
+        self._clear_slots(expected)
 
     def find(self, keys: Array) -> Indices:
-        """The number of each key."""
-        slots, found = _hashed(keys, self.bits)
-        found ^= self.slots.take(slots)  # for the key that owns the slot, the hash cancels out
-        owns_slot = found < 2 * self.crowded
-        found &= 2 * self.crowded - 1
-        others = ((found >= self.crowded) > owns_slot).nonzero()[0]
-        found &= self.crowded - 1
-        found *= owns_slot
-        numbers: Indices = found.view(np.intp)
-        if len(others):
-            in_dict = map(self.overflow.get, keys.take(others).tolist(), repeat(ABSENT))
-            numbers[others] = np.fromiter(in_dict, np.intp, len(others))
-        return numbers
+        """The index of each key, or ABSENT."""
+        slots, checks = self._slots_and_checks(keys)
+        words = self.slots.take(slots)
+        words ^= checks  # where the slot holds this very key, the check cancels out
+        holds_key = words < 1 << self.slot_bits
+        is_crowded = words & self.crowded_bit != 0
+        words &= self.crowded_bit - 1
+        indices: Indices = words.view(np.intp)
+        indices *= holds_key  # ABSENT where it does not
+
+        if len(in_doubt := (is_crowded & ~holds_key).nonzero()[0]):
+            in_dict = map(self.overflow.get, keys.take(in_doubt).tolist(), repeat(ABSENT))
+            indices[in_doubt] = np.fromiter(in_dict, np.intp, len(in_doubt))
+        return indices
+
+    def find_or_add(self, keys: Array) -> tuple[Indices, Indices]:
+        """The index of each key, and where in `keys` each new one first occurs.
+
+        >>> KeyTable().find_or_add(np.array([70, 70, 30, 70], np.uint64))
+        (array([1, 1, 2, 1]), array([0, 2]))
+        """
+        indices = self.find(keys)
+        absent: Indices = (indices == ABSENT).nonzero()[0]
+        if not len(absent):
+            return indices, absent
+        firsts = absent.take(first_occurrences(keys.take(absent)))
+        new = absent.compress(firsts == absent)
+        indices[new] = np.arange(self.size + 1, self.size + 1 + len(new))
+        indices[absent] = indices.take(firsts)
+        self.add(keys.take(new))
+        return indices, new
 
     def add(self, keys: Array) -> None:
         """Append keys that are new and distinct."""
-        first, self.size = self.size, self.size + len(keys)
+        old_size, self.size = self.size, self.size + len(keys)
         self.keys = with_room(self.keys, self.size)
-        self.keys[first : self.size] = keys
-        if 4 * self.size > len(self.slots):
-            self._make_slots(self.size)
-            first = 1
-        keys, numbers = self.keys[first : self.size], np.arange(first, self.size, dtype=np.uint64)
-        slots, entries = _hashed(keys, self.bits)
-        entries |= numbers
-        free = self.slots.take(slots) == 0 if first > 1 else slice(None)  # new slots need no look
-        # Backwards, so that the first key to want a slot writes last.
-        self.slots[slots[free][::-1]] = entries[free][::-1]
-        losers = (self.slots.take(slots) != entries).nonzero()[0]
-        self.slots[slots[losers]] |= self.crowded
-        self.overflow.update(zip(keys[losers].tolist(), numbers[losers].tolist(), strict=True))
+        self.keys[old_size : self.size] = keys
+        if len(self.slots) >= _FEWEST_SLOTS_PER_KEY * self.size:
+            self._place(keys, first_index=old_size + 1)
+        else:
+            self._clear_slots(self.size)
+            self._place(self.keys[: self.size], first_index=1)
+
+    def _clear_slots(self, expected: int) -> None:
+        self.slot_bits = max(_FEWEST_SLOT_BITS, (_SLOTS_PER_KEY * expected).bit_length())
+        self.slots = np.zeros(1 << self.slot_bits, np.uint64)
+        self.crowded_bit = 1 << self.slot_bits - 1
+        self.overflow: dict[int, int] = {}
+
+    def _slots_and_checks(self, keys: Array) -> tuple[Indices, Array]:
+        hashes = keys * _MULTIPLIER
+        slots: Indices = (hashes >> 64 - self.slot_bits).view(np.intp)
+        hashes <<= self.slot_bits
+        return slots, hashes
+
+    def _place(self, keys: Array, first_index: int) -> None:
+        indices = np.arange(first_index, first_index + len(keys), dtype=np.uint64)
+        slots, words = self._slots_and_checks(keys)
+        words |= indices
+        # Of keys that want the same free slot, any may get it. NumPy lets the last write win, so
+        # going backwards favours the earlier key, which in text is the commoner.
+        free = (self.slots.take(slots) == 0).nonzero()[0][::-1]
+        self.slots[slots.take(free)] = words.take(free)
+        left_out = (self.slots.take(slots) != words).nonzero()[0]
+        self.slots[slots[left_out]] |= self.crowded_bit
+        self.overflow.update(zip(keys[left_out].tolist(), indices[left_out].tolist(), strict=True))
 
 
 def first_occurrences(keys: Array) -> Indices:
-    """For each uint64 key, the index at which that key first occurs.
+    """For each uint64 key, the position at which that key first occurs.
 
     >>> first_occurrences(np.array([7, 3, 7, 7, 3], np.uint64))
     array([0, 1, 0, 0, 1])
     """
-    bits = (4 * len(keys) + 1).bit_length()
-    slots, _ = _hashed(keys, bits)
-    earliest = np.full(1 << bits, len(keys), np.int32)
-    np.minimum.at(earliest, slots, np.arange(len(keys), dtype=np.int32))
-    firsts = earliest.take(slots).astype(np.intp)
+    slot_bits = (_FEWEST_SLOTS_PER_KEY * len(keys) + 1).bit_length()
+    slots = hash_slots(keys, slot_bits)
+    earliest_in_slot = np.full(1 << slot_bits, len(keys), np.int32)
+    np.minimum.at(earliest_in_slot, slots, np.arange(len(keys), dtype=np.int32))
+    firsts = earliest_in_slot.take(slots).astype(np.intp)
     # Sorting is slower, so it is kept for the few keys that share a slot with an earlier one.
     others = (keys.take(firsts) != keys).nonzero()[0]
     if len(others):

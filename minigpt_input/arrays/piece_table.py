@@ -1,134 +1,138 @@
-"""Gives each distinct piece of text a number, for many pieces at once.
+"""Gives each distinct piece of text an index, for many pieces at once.
 
-A piece becomes a 64-bit key in one of three ways:
+A piece becomes a 64-bit key that no other piece has, and a `KeyTable` does the rest.
 
-- Up to 8 bytes: the bytes themselves, filled up with 0xFF.
-- Up to 32 bytes: a hash. The bytes are stored too and compared, so a collision is noticed.
-- Longer, or after a collision: a serial number from a dict.
+- Nine in ten English pieces have at most 8 bytes. Their key is those bytes, read as one integer.
+- A longer piece first gets a serial number, and its key is that number behind a tag.
 
-The first byte of a key tells the three apart, since UTF-8 uses no byte above 0xF4.
+Keys are filled up with the byte 0xFF, and tagged with 0xFE or 0xFD. UTF-8 holds none of these.
 """
 
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 
-from minigpt_input.arrays.key_table import ABSENT, KeyTable, first_occurrences
-from minigpt_input.arrays.ragged import Array, Indices, Ragged, with_room
+from minigpt_input.arrays.key_table import ABSENT, KeyTable
+from minigpt_input.arrays.ragged import Array, Indices, Mask, Ragged, with_room
 
-WORD, ROW = 8, 32  # bytes
-PADDING = b"\xff" * ROW  # must follow the data, so that a whole row can be read at any piece
-HIGHEST_BYTE = 0xF4
+HIGHEST_BYTE = 0xF4  # in UTF-8
+KEY_BYTES = 8
+ROW_BYTES = 32  # a piece up to this long is compared as a row of four integers
+PADDING = b"\xff" * ROW_BYTES  # must follow the data, so that a row can be read at any piece
 
-_HASHED, _SERIAL = np.uint64(0xFE), np.uint64(0xFD)
+_ROW_TAG, _DICT_TAG = 0xFE, 0xFD
 _HASH_FACTORS = np.array(
     [0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3, 0x589965CC75374CC3], np.uint64
 )
-# By length: (ROW + 1, 4) words that are 0xFF from the end of a piece onwards.
-_ROW_FILLERS = (0xFF * (np.arange(ROW) >= np.arange(ROW + 1)[:, None])).astype(np.uint8).view("<u8")
-# For a piece that is too long for a word, the filler spoils the key, so that it matches nothing.
-_WORD_FILLERS = np.append(_ROW_FILLERS[: WORD + 1, 0], np.uint64(0x00FFFFFFFFFFFFFF))
-_SLICE = 1 << 17  # pieces at a time: later slices find what earlier ones added
+# By a piece's length: (ROW_BYTES + 1, 4) integers whose bytes are 0xFF from its end onwards.
+_IS_PAST_END = np.arange(ROW_BYTES) >= np.arange(ROW_BYTES + 1)[:, None]
+_FILLERS = (0xFF * _IS_PAST_END).astype(np.uint8).view("<u8")
 
 
 def padded(values: Array) -> Array:
     return np.concatenate([values, np.frombuffer(PADDING, np.uint8)])
 
 
-def _at_every_byte(data: Array, dtype: str) -> Array:
-    """A view whose element i is the several bytes that start at `data[i]`."""
-    return np.ndarray(len(data) - ROW + 1, dtype, data, strides=(1,))
-
-
 class PieceTable:
-    """Numbers pieces from 1 upwards, in order of first occurrence.
+    """Pieces get indices from 1 upwards, in order of first occurrence.
+
+    Piece i is `data[starts[i] : starts[i] + lengths[i]]`, and `data` ends in PADDING.
 
     >>> data = padded(np.frombuffer(b"to be or to", np.uint8))
-    >>> numbers, new = PieceTable().add(data, np.array([0, 3, 6, 9]), np.array([2, 2, 2, 2]))
-    >>> numbers, new.tobytes()
+    >>> indices, new = PieceTable().add(data, np.array([0, 3, 6, 9]), np.array([2, 2, 2, 2]))
+    >>> indices, new.tobytes()
     (array([1, 2, 3, 1]), [b'to', b'be', b'or'])
     """
 
     def __init__(self, expected: int = 0) -> None:
         self.table = KeyTable(expected)
-        self.rows = np.zeros((1, ROW // WORD), np.uint64)  # by number: its first bytes
-        self.serials: dict[bytes, int] = {}
-        self._next_serial = count()
+        self.by_row = _SerialsByRow()
+        self.by_dict = _SerialsByDict()
 
     def __len__(self) -> int:
-        return self.table.size - 1
+        return self.table.size
 
     def find(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
-        """The number of each piece of the padded `data`, or ABSENT. `starts` must not fall."""
-        numbers = self._find_short(data, starts, lengths)
-        long = (lengths > WORD).nonzero()[0]
-        numbers[long], _ = self._look_up(data, starts.take(long), lengths.take(long), add=False)
-        return numbers
+        """The index of each piece, or ABSENT. It changes nothing, so threads may share it."""
+        return self.table.find(self._keys(data, starts, lengths, add=False))
 
     def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Ragged]:
         """Like `find`, but absent pieces are added, and returned too."""
-        numbers = np.empty(len(starts), np.intp)
-        firsts = [numbers[:0]]
-        for first in range(0, len(starts), _SLICE):
-            part = slice(first, first + _SLICE)
-            numbers[part] = self._find_short(data, starts[part], lengths[part])
-            rest = (numbers[part] == ABSENT).nonzero()[0] + first
-            numbers[rest], new = self._look_up(
-                data, starts.take(rest), lengths.take(rest), add=True
-            )
-            firsts.append(rest.take(new))
-        new = np.concatenate(firsts)
+        indices, new = self.table.find_or_add(self._keys(data, starts, lengths, add=True))
         starts = starts.take(new)
-        return numbers, Ragged.from_slices(data, starts, starts + lengths.take(new))
+        return indices, Ragged.from_slices(data, starts, starts + lengths.take(new))
 
-    def _find_short(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
-        """The quick pass, which settles nine in ten pieces of English."""
-        if not len(starts):
-            return starts
-        # `take` first copies all of a strided view, which still beats indexing it.
-        keys = _at_every_byte(data, "<u8")[starts[0] : starts[-1] + 1].take(starts - starts[0])
-        keys |= _WORD_FILLERS.take(lengths, mode="clip")
-        return self.table.find(keys)
+    def _keys(self, data: Array, starts: Indices, lengths: Indices, add: bool) -> Array:
+        keys = short_keys(data, starts, lengths)
+        if len(long := (lengths > KEY_BYTES).nonzero()[0]):
+            starts, lengths = starts.take(long), lengths.take(long)
+            serials, is_unsure = self.by_row.serials(data, starts, lengths, add)
+            keys[long] = serials << 8 | _ROW_TAG
+            if len(unsure := is_unsure.nonzero()[0]):
+                serials = self.by_dict.serials(data, starts[unsure], lengths[unsure], add)
+                keys[long[unsure]] = serials << 8 | _DICT_TAG
+        return keys
 
-    def _look_up(
-        self, data: Array, starts: Indices, lengths: Indices, *, add: bool
-    ) -> tuple[Indices, Indices]:
-        """The numbers of pieces of any length, and where each added piece first occurs."""
-        rows = _at_every_byte(data, f"V{ROW}")[starts].view("<u8").reshape(-1, ROW // WORD)
-        rows |= _ROW_FILLERS.take(lengths, axis=0, mode="clip")
-        hashes = (rows @ _HASH_FACTORS) & ~np.uint64(0xFF) | _HASHED
-        keys = np.where(lengths > WORD, hashes, rows[:, 0])
-        unhashable = (lengths > ROW).nonzero()[0]
-        while True:
-            if len(unhashable):
-                keys[unhashable] = self._serial_keys(data, starts[unhashable], lengths[unhashable])
-            numbers = self.table.find(keys)
-            new = self._number_absent(keys, numbers) if add else numbers[:0]
-            # The keys are not in the table yet, so after a collision this pass leaves no trace.
-            self.rows = with_room(self.rows, self.table.size + len(new))
-            self.rows[self.table.size : self.table.size + len(new)] = rows.take(new, axis=0)
-            # Four true bytes make one uint32, which is quicker to test than a row of four.
-            is_same = (self.rows.take(numbers, axis=0) == rows).view(np.uint32)[:, 0] == 0x01010101
-            if not len(unhashable := (~is_same & (numbers != ABSENT)).nonzero()[0]):
-                break
-        if len(new):
-            self.table.add(keys.take(new))
-        return numbers, new
 
-    def _serial_keys(self, data: Array, starts: Indices, lengths: Indices) -> Array:
-        text = data[starts[0] : starts[-1] + lengths.max()].tobytes()
-        starts = starts - starts[0]
-        pieces = map(text.__getitem__, map(slice, starts.tolist(), (starts + lengths).tolist()))
-        serials = map(self.serials.setdefault, pieces, self._next_serial)
-        return np.fromiter(serials, np.uint64, len(starts)) << 8 | _SERIAL
+def short_keys(data: Array, starts: Indices, lengths: Indices) -> Array:
+    """The first 8 bytes of each piece as a uint64, the first byte lowest, filled up with 0xFF.
 
-    def _number_absent(self, keys: Array, numbers: Indices) -> Indices:
-        """Fill in the numbers that absent keys will get, and return where each first occurs."""
-        absent: Indices = (numbers == ABSENT).nonzero()[0]
-        if not len(absent):
-            return absent
-        firsts = absent.take(first_occurrences(keys.take(absent)))
-        new: Indices = absent[firsts == absent]
-        numbers[new] = np.arange(self.table.size, self.table.size + len(new))
-        numbers[absent] = numbers.take(firsts)
-        return new
+    >>> data = padded(np.frombuffer(b"ABC", np.uint8))
+    >>> [hex(key) for key in short_keys(data, np.array([0, 2]), np.array([2, 1]))]
+    ['0xffffffffffff4241', '0xffffffffffffff43']
+    """
+    at_every_byte = _at_every_byte(data, "<u8")
+    # `take` first copies all of such a view. That pays only if the pieces lie close together.
+    is_dense = len(data) < 2 * KEY_BYTES * len(starts)
+    keys: Array = at_every_byte.take(starts) if is_dense else at_every_byte[starts]
+    keys |= _FILLERS[:, 0].take(lengths, mode="clip")
+    return keys
+
+
+def _at_every_byte(data: Array, dtype: str) -> Array:
+    """A view whose element i is the several bytes that start at `data[i]`."""
+    return np.ndarray(len(data) - ROW_BYTES + 1, dtype, data, strides=(1,))
+
+
+class _SerialsByRow:
+    """Serial numbers for pieces of up to ROW_BYTES: found by a hash, and then compared."""
+
+    def __init__(self) -> None:
+        self.hashes = KeyTable()
+        self.rows = np.zeros((1, 4), np.uint64)  # by serial number: the first piece with that hash
+
+    def serials(
+        self, data: Array, starts: Indices, lengths: Indices, add: bool
+    ) -> tuple[Indices, Mask]:
+        """The numbers, and which cannot be trusted: the piece is too long, or its hash is taken."""
+        rows = _at_every_byte(data, f"V{ROW_BYTES}")[starts].view("<u8").reshape(-1, 4)
+        rows |= _FILLERS.take(lengths, axis=0, mode="clip")
+        is_too_long = lengths > ROW_BYTES
+        hashes = rows @ _HASH_FACTORS
+        hashes *= ~is_too_long  # so that all of these take up one entry
+        if add:
+            serials, new = self.hashes.find_or_add(hashes)
+            self.rows = with_room(self.rows, self.hashes.size + 1)
+            self.rows[serials.take(new)] = rows.take(new, axis=0)
+        else:
+            serials = self.hashes.find(hashes)
+        # Four booleans make one uint32, which is quicker to test than `any` along a row.
+        differs = (self.rows.take(serials, axis=0) != rows).view(np.uint32)[:, 0] != 0
+        return serials, is_too_long | (differs & (serials != ABSENT))
+
+
+class _SerialsByDict:
+    """Serial numbers for any pieces, at the speed of Python."""
+
+    def __init__(self) -> None:
+        self.known: dict[bytes, int] = {}
+        self.unused = count(ABSENT + 1)
+
+    def serials(self, data: Array, starts: Indices, lengths: Indices, add: bool) -> Indices:
+        slices = map(slice, starts.tolist(), (starts + lengths).tolist())
+        pieces = map(bytes, map(data.data.__getitem__, slices))
+        if add:
+            serials = map(self.known.setdefault, pieces, self.unused)
+        else:
+            serials = map(self.known.get, pieces, repeat(ABSENT))
+        return np.fromiter(serials, np.intp, len(starts))

@@ -13,6 +13,8 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Item = TypeVar("Item")
 
+_LONG_ROW = 50  # values; longer rows are quicker to copy as slices than to gather one by one
+
 
 def offsets_of(lengths: Array) -> Indices:
     """Where each row starts, and where the last one ends.
@@ -36,13 +38,13 @@ def ranges(starts: Array, lengths: Array) -> Indices:
 
 
 def _ranges(starts: Array, ends: Array, offsets: Indices) -> Indices:
-    """A running sum of steps: 1 within a range, and a jump from each range to the next."""
-    if (is_empty := starts == ends).any():
-        starts, ends, offsets = (
-            starts[~is_empty],
-            ends[~is_empty],
-            offsets[np.append(~is_empty, True)],
-        )
+    """A running sum of steps: 1 within a range, and a jump from each range to the next.
+
+    For 10, 11, 50, 51, 52 the steps are 10, 1, 39, 1, 1.
+    """
+    if (starts == ends).any():  # an empty range has no place for its jump
+        kept = starts != ends
+        starts, ends, offsets = starts[kept], ends[kept], offsets[np.append(kept, True)]
     jumps = starts.astype(np.intp)
     jumps[1:] -= ends[:-1] - 1
     steps = np.ones(offsets[-1], np.intp)
@@ -100,20 +102,28 @@ class Ragged:
     def from_slices(cls, values: Array, starts: Indices, ends: Indices) -> Self:
         """Row i is a copy of `values[starts[i]:ends[i]]`."""
         offsets = offsets_of(ends - starts)
-        if offsets[-1] > 50 * len(starts):  # long rows are better copied than indexed
+        if offsets[-1] > _LONG_ROW * len(starts):
             slices = map(slice, starts.tolist(), ends.tolist())
             return cls(np.concatenate([*map(values.__getitem__, slices)]), offsets)
         return cls(values.take(_ranges(starts, ends, offsets)), offsets)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Ragged"]) -> Self:
-        """The rows of all `parts`, in order."""
-        values = np.concatenate([part.values for part in parts])
-        return cls.from_lengths(values, np.concatenate([part.lengths for part in parts]))
+    def concatenate(cls, groups: Sequence["Ragged"]) -> Self:
+        """The rows of all `groups`, in order."""
+        if len(groups) == 1:
+            return cls(groups[0].values, groups[0].offsets)
+        values = np.concatenate([group.values for group in groups])
+        return cls.from_lengths(values, np.concatenate([group.lengths for group in groups]))
 
     @property
     def lengths(self) -> Indices:
         return self.offsets[1:] - self.offsets[:-1]
+
+    def holds(self, is_marked: Mask) -> Mask:
+        """For each row, whether any of its values is marked. It is quick if few are."""
+        holds = np.zeros(len(self), np.bool_)
+        holds[self.offsets.searchsorted(is_marked.nonzero()[0], side="right") - 1] = True
+        return holds
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -135,6 +145,12 @@ class Ragged:
         taken = self.take(choices.values.astype(np.intp))
         return Ragged(taken.values, taken.offsets.take(choices.offsets))
 
+    def placed(self, rows: Indices) -> "Ragged":
+        """The inverse of `take`, where `rows` names each row once: row i moves to `rows[i]`."""
+        order = np.empty_like(rows)
+        order[rows] = np.arange(len(rows))
+        return self.take(order)
+
     def groups(self, size: int) -> Iterator["Ragged"]:
         """Consecutive rows with about `size` values, to keep the arrays made from them small."""
         bounds = self.offsets.searchsorted(np.arange(0, len(self.values), size)).tolist()
@@ -150,6 +166,25 @@ class Ragged:
         """The rows of a uint8 array, as byte strings."""
         flat = self.values.tobytes()
         return [flat[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+
+RowFunction = Callable[[Ragged], Ragged]  # gives one row for each row that it gets
+
+
+def either(rows: Ragged, chosen: Mask, for_chosen: RowFunction, for_others: RowFunction) -> Ragged:
+    """One function for the chosen rows and another for the rest, with the results in order.
+
+    >>> rows, chosen = Ragged.from_lists([[1], [2, 3], [4]], int), np.array([False, True, False])
+    >>> either(rows, chosen, lambda rows: Ragged(-rows.values, rows.offsets), lambda r: r).tolist()
+    [[1], [-2, -3], [4]]
+    """
+    firsts, others = chosen.nonzero()[0], (~chosen).nonzero()[0]
+    if not len(firsts):
+        return for_others(rows)
+    if not len(others):
+        return for_chosen(rows)
+    results = Ragged.concatenate([for_chosen(rows.take(firsts)), for_others(rows.take(others))])
+    return results.placed(np.concatenate([firsts, others]))
 
 
 def with_room(array: Array, rows: int) -> Array:

@@ -11,16 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Indices, Mask
-from minigpt_input.bpe.encode.merge_columns import as_single_bytes, in_similar_lengths, merge_matrix
 from minigpt_input.bpe.encode.merge_one import merge_tokens
-from minigpt_input.bpe.encode.tables import (
-    MAX_ROWS,
-    NEVER,
-    NO_TOKEN,
-    ROW_BITS,
-    MergeTable,
-    merge_table,
-)
+from minigpt_input.bpe.encode.merge_table import NEVER, MergeTable, merge_table
+from minigpt_input.bpe.encode.side_by_side import as_single_bytes, fits_a_column, merge_words
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError
@@ -30,27 +23,21 @@ def effective_merges(vocabulary: Vocabulary) -> NDArray[np.int32]:
     """(merges, 3) left, right and joined IDs of those that some text makes happen, in order."""
     table = merge_table(vocabulary)
     tokens = vocabulary.token_bytes
-    is_long = tokens.lengths > 1
-    is_unusual = tokens.lengths > MAX_ROWS
-    odd_bytes = (table.byte_ids.take(tokens.values) == NO_TOKEN).nonzero()[0]
-    is_unusual[tokens.offsets.searchsorted(odd_bytes, side="right") - 1] = True
-    rows = np.concatenate([
-        _last_merges(vocabulary, (is_long & ~is_unusual).nonzero()[0], table),
-        _last_merges_one_by_one(vocabulary, (is_long & is_unusual).nonzero()[0]),
-    ])  # fmt: skip
+    is_made, fits = tokens.lengths > 1, fits_a_column(tokens, table)
+    side_by_side = _last_merges(vocabulary, (is_made & fits).nonzero()[0], table)
+    one_by_one = _last_merges_one_by_one(vocabulary, (is_made & ~fits).nonzero()[0])
+    rows = np.concatenate([side_by_side, one_by_one])
     return rows[rows[:, 0].argsort(), 1:].astype(np.int32)
 
 
 def _last_merges(vocabulary: Vocabulary, ids: Indices, table: MergeTable) -> Array:
     """(merges, 4) priority, left, right and joined ID, for those of the tokens that can form."""
-    parts = in_similar_lengths(
-        vocabulary.token_bytes.take(ids),
-        lambda group: merge_matrix(as_single_bytes(group, table), table, fewest_tokens=2),
-    )
-    left, right = parts.values[parts.offsets[:-1]], parts.values[parts.offsets[1:] - 1]
+    words = as_single_bytes(vocabulary.token_bytes.take(ids), table)
+    halves = merge_words(words, table, fewest_tokens=2)
+    left, right = halves.values[halves.offsets[:-1]], halves.values[halves.offsets[1:] - 1]
     priorities = table.priority(left, right)
-    can_form = (parts.lengths == 2) & (priorities < NEVER)
-    return np.column_stack([priorities >> ROW_BITS, left, right, ids]).compress(can_form, axis=0)
+    can_form = (halves.lengths == 2) & (priorities < NEVER)
+    return np.column_stack([priorities, left, right, ids]).compress(can_form, axis=0)
 
 
 def _last_merges_one_by_one(vocabulary: Vocabulary, ids: Indices) -> Array:
@@ -60,9 +47,9 @@ def _last_merges_one_by_one(vocabulary: Vocabulary, ids: Indices) -> Array:
 
     rows = []
     for token_id in ids.tolist():
-        parts = merge_tokens(token := vocabulary.tokens[token_id], all_but_the_last)
-        if len(parts) == 2 and (priority := vocabulary.priority(*parts)) is not None:
-            rows.append([priority, *map(vocabulary.id_of, parts), token_id])
+        halves = merge_tokens(token := vocabulary.tokens[token_id], all_but_the_last)
+        if len(halves) == 2 and (priority := vocabulary.priority(*halves)) is not None:
+            rows.append([priority, *map(vocabulary.id_of, halves), token_id])
     return np.array(rows, np.intp).reshape(-1, 4)
 
 

@@ -106,7 +106,8 @@ class TokenPolicy:
             token = match[0]
             raise SpecialTokenError(
                 f"the text holds the disallowed special token {token!r}, after "
-                f"{text[max(0, match.start() - 30) : match.start()]!r}. To encode it as one "
-                f'token, pass allowed_special={{{token!r}}} or "all". To encode it as ordinary '
-                "text, pass disallowed_special=() or call encode_ordinary"
+                f"{text[max(0, match.start() - 30) : match.start()]!r}",
+                f'. To encode it as one token, pass allowed_special={{{token!r}}} or "all". '
+                "To encode it as ordinary text, "
+                "pass disallowed_special=() or call encode_ordinary",
             )

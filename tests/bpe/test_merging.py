@@ -11,15 +11,18 @@ from minigpt_input import BPETokenizer
 from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.bpe import textbook
 from minigpt_input.bpe.conversion import check_same_ids, merges_of, reachable
-from minigpt_input.bpe.encode import merge_one, merger
+from minigpt_input.bpe.encode import side_by_side
 from minigpt_input.bpe.encode.merge_one import merge_piece
-from minigpt_input.bpe.encode.merger import Merger
-from minigpt_input.bpe.encode.tables import TokenIndex
+from minigpt_input.bpe.encode.merge_table import merge_table
+from minigpt_input.bpe.encode.shortcuts import few_pieces, long_pieces, merge_with_shortcuts
+from minigpt_input.bpe.encode.shortcuts.characters_first import first_words
+from minigpt_input.bpe.encode.shortcuts.inner_cuts import neighbour_table
 from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
 from minigpt_input.errors import InputError
 from minigpt_input.testing import merge_tables
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.pretokenizer import training_rules
+from tests.bpe.routes import by_every_route
 
 words = st.text("abc ", min_size=1, max_size=14).map(str.encode)
 long_words = st.lists(st.builds(bytes.__mul__, words, st.integers(1, 70)), min_size=1, max_size=5)
@@ -27,9 +30,18 @@ long_words = long_words.map(b"".join)
 
 
 def merge_with_arrays(pieces, vocabulary):
+    """The core's result, which the shortcuts must give too, however few the pieces are."""
+    rows = Ragged.from_bytes(pieces)
+    by_core = side_by_side.merge_pieces(rows, vocabulary).tolist()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(merger, "_BYTES_PER_ROUND", 0)
-        return Merger(vocabulary, TokenIndex(vocabulary)).merge(Ragged.from_bytes(pieces)).tolist()
+        patch.setattr(few_pieces, "BYTES_PER_ROUND", 0)
+        assert merge_with_shortcuts(rows, vocabulary).tolist() == by_core
+    return by_core
+
+
+def with_characters_first(pieces, vocabulary):
+    words = first_words(Ragged.from_bytes(pieces), vocabulary)
+    return side_by_side.merge_words(words, merge_table(vocabulary)).tolist()
 
 
 @given(merge_tables(), st.lists(words, max_size=12))
@@ -42,9 +54,11 @@ def test_matrix_and_heap_equal_the_textbook(vocabulary, pieces):
 
 @settings(max_examples=300)
 @given(merge_tables(alphabet="aéа中乂", max_merges=60), st.lists(st.text("aéа中乂😀", min_size=1)))
-def test_merging_characters_first_changes_nothing(vocabulary, texts):
-    pieces = [text.encode() for text in [*texts, "aéа中乂a中а乂éa乂中中aаé"]]
-    assert merge_with_arrays(pieces, vocabulary) == [merge_piece(p, vocabulary) for p in pieces]
+def test_shortcuts_for_other_scripts_change_nothing(vocabulary, texts):
+    pieces = [text[:60].encode() for text in [*texts, "aéа中乂a中а乂éa乂中中aаé"]]
+    expected = [merge_piece(piece, vocabulary) for piece in pieces]
+    assert with_characters_first(pieces, vocabulary) == expected
+    assert merge_with_arrays(pieces, vocabulary) == expected
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -58,17 +72,40 @@ def test_characters_under_shuffled_priorities(seed):
     )
     vocabulary = replace(trained, merges=trained.merges[order])
     pieces = [text.encode() for text in texts]
-    assert merge_with_arrays(pieces, vocabulary) == [merge_piece(p, vocabulary) for p in pieces]
+    expected = [merge_piece(piece, vocabulary) for piece in pieces]
+    assert with_characters_first(pieces, vocabulary) == expected
+    assert merge_with_arrays(pieces, vocabulary) == expected
 
 
 @given(merge_tables(alphabet="ab"), st.lists(long_words | words, max_size=3))
-def test_spliced_windows_equal_one_pass(vocabulary, pieces):
+def test_mended_windows_equal_one_pass(vocabulary, pieces):
     pieces = [piece.replace(b"c", b"a").replace(b" ", b"b")[:2000] for piece in pieces]
     expected = [merge_piece(piece, vocabulary) for piece in pieces]
     assert merge_with_arrays(pieces, vocabulary) == expected
+
+
+@pytest.mark.parametrize("budget", [0, 4, 1000])
+@given(
+    merge_tables(alphabet="ab中"), st.lists(st.text("ab中", min_size=1, max_size=90), min_size=1)
+)
+def test_windows_of_any_size_mend_to_one_pass(budget, vocabulary, texts):
+    pieces = [text.encode() for text in texts]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(merge_one, "_WINDOW", 8)
-        assert [merge_piece(piece, vocabulary) for piece in pieces] == expected
+        patch.setattr(long_pieces, "WINDOW_BYTES", 1 + len(texts[0]) % 7)
+        patch.setattr(long_pieces, "MOST_MENDING", budget)
+        merged = long_pieces.merge_long_pieces(
+            Ragged.from_bytes(pieces),
+            vocabulary,
+            lambda windows: side_by_side.merge_pieces(windows, vocabulary),
+        )
+    assert merged.tolist() == [merge_piece(piece, vocabulary) for piece in pieces]
+
+
+def test_the_shortcuts_for_other_scripts_do_shorten_the_work():
+    tokenizer = BPETokenizer.train(["文件", "显示"] * 2, 270, special_tokens=[])
+    pieces = Ragged.from_bytes(["显示文件".encode()])
+    assert neighbour_table(tokenizer.vocabulary).cuts(pieces).tolist() == [0, 6, 12]
+    assert len(first_words(pieces, tokenizer.vocabulary).values) < 12
 
 
 @given(merge_tables(), st.text("abc ", max_size=60))
@@ -78,8 +115,7 @@ def test_a_tokenizer_equals_the_textbook(vocabulary, text):
     expected = [
         i for piece in tokenizer.pieces(text) for i in textbook.encode_piece(piece, vocabulary)
     ]
-    assert tokenizer.encode(text) == expected
-    assert tokenizer.encode_batch(iter([text, text])) == [expected, expected]
+    assert by_every_route(tokenizer, text) == expected
 
 
 def test_tokens_longer_than_any_window():

@@ -1,8 +1,14 @@
-"""Text to IDs: split, look the pieces up, merge the new ones, expand."""
+"""Text to IDs in four stages, each done for a whole block of text at once.
 
-import os
-import threading
-from collections.abc import Iterable, Iterator
+1. Split the text into pieces.
+2. Look each piece up in the cache, which gives it an index.
+3. Merge the pieces that are new to the cache.
+4. Expand each index to the IDs of its piece.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from operator import length_hint
 from typing import NamedTuple
@@ -10,21 +16,21 @@ from typing import NamedTuple
 import numpy as np
 
 from minigpt_input.arrays.piece_table import padded
-from minigpt_input.arrays.ragged import Array, Indices, Ragged, grouped, with_room
-from minigpt_input.bpe.encode.piece_cache import EDGE_ID, ArrayCache
+from minigpt_input.arrays.ragged import Array, Indices, Ragged, either, with_room
+from minigpt_input.bpe.encode.merge_table import NO_TOKEN, merge_table
+from minigpt_input.bpe.encode.piece_cache import BOUNDARY_ID, PieceCache
+from minigpt_input.bpe.encode.shortcuts import build_shortcut_tables, merge_with_shortcuts
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.added_tokens import TokenPolicy
-from minigpt_input.text.pretokenizer import BLOCK_SIZE, END_OF_DOCUMENT, Block, Pretokenizer
+from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Block, Pretokenizer
 
-# New pieces are pooled over this many blocks before they are merged.
-POOLED_BLOCKS = 64
+# Either `side_by_side.merge_pieces`, or `merge_with_shortcuts`, which gives the same sooner.
+Merge = Callable[[Ragged, Vocabulary], Ragged]
 
-# Guards every array cache. A fork waits for it, or the child would inherit it held for ever.
-_LOCK = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
-    )
+# Blocks wait to be expanded until their new pieces have this many bytes, or there are this many.
+POOLED_BYTES = 1 << 19
+POOLED_BLOCKS = 32
+_MOST_IDLE_CACHES = 8
 
 
 class EncodedBlock(NamedTuple):
@@ -33,24 +39,22 @@ class EncodedBlock(NamedTuple):
 
 
 class Encoder:
-    """For long texts and for batches. Threads may share one."""
+    """For long texts and for batches. Threads may share one, and never wait for each other."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, merge: Merge = merge_with_shortcuts) -> None:
         self.vocabulary = vocabulary
+        self.merge = merge
         self.pretokenizer = Pretokenizer(vocabulary.rules)
-        self._array_cache: ArrayCache | None = None
-
-    def array_cache(self) -> ArrayCache:
-        """The cache, built on first use."""
-        with _LOCK:
-            if self._array_cache is None:
-                self._array_cache = ArrayCache(self.vocabulary)
-            return self._array_cache
+        self._idle_caches: deque[PieceCache] = deque(maxlen=_MOST_IDLE_CACHES)
 
     def build_tables(self) -> None:
-        self.array_cache()
+        """Turn the vocabulary into arrays now, and not when a text first needs them."""
+        merge_table(self.vocabulary)
+        build_shortcut_tables(self.vocabulary)
 
     def encode_ragged(self, texts: Iterable[str], policy: TokenPolicy) -> Ragged:
+        """The IDs of all texts in one array."""
+        # Joining the blocks at the end would double the memory. Pages that stay unused cost none.
         characters = sum(map(length_hint, texts)) if isinstance(texts, list | tuple) else 0
         ids = np.empty(characters, np.uint32)
         size, offsets = 0, [np.zeros(1, np.intp)]
@@ -63,46 +67,73 @@ class Encoder:
         return Ragged(ids, np.concatenate(offsets))
 
     def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:
-        """The caller's iterator is read ahead, because it may wait for a thread that encodes."""
-        for batch in [texts] if isinstance(texts, list | tuple) else _read_ahead(texts):
-            yield from self._encode(self.pretokenizer.blocks(batch, policy))
-
-    def _encode(self, blocks: Iterator[Block]) -> Iterator[EncodedBlock]:
+        blocks = self.pretokenizer.blocks(texts, policy)  # 1. split
         for first in blocks:
-            with _LOCK:
-                # The cache is put back only if it is sound: not after an error or Ctrl-C.
-                cache, self._array_cache = self.array_cache(), None
-                numbered = [
-                    (cache.number(block.data, block.offsets).astype(np.int32), block.boundaries)
-                    for block in chain([first], islice(blocks, POOLED_BLOCKS - 1))
-                ]
-                rows = cache.rows()
-                self._array_cache = None if cache.is_full else cache
-            for numbers, edges in numbered:
-                yield _resolve_edges(rows.take(numbers.astype(np.intp)).values, edges)
+            with self._borrowed_cache() as cache:
+                pool = _look_up_some(chain([first], blocks), cache)  # 2. look up
+                ids_by_index = cache.ids_by_index(self._encode_new)  # 3. merge
+            for indices, boundaries in pool:
+                ids = ids_by_index.take(indices.astype(np.intp)).values  # 4. expand
+                yield _resolve_boundaries(ids, boundaries)
+
+    def _encode_new(self, pieces: Ragged) -> Ragged:
+        return encode_pieces(pieces, self.vocabulary, self.merge)
+
+    @contextmanager
+    def _borrowed_cache(self) -> Iterator[PieceCache]:
+        """A cache for this thread alone. If all are in use it gets a new one, so no lock is needed.
+
+        After an error or Ctrl-C the cache may be half updated, and is not given back.
+        """
+        try:
+            cache = self._idle_caches.pop()
+        except IndexError:
+            cache = PieceCache()
+        yield cache
+        if not cache.is_full:
+            self._idle_caches.append(cache)
 
 
-def encode_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
-    """The IDs of each piece."""
-    cache = ArrayCache(vocabulary)
-    numbers = cache.number(padded(pieces.values), pieces.offsets)
-    return cache.rows().take(numbers)
+def _look_up_some(blocks: Iterator[Block], cache: PieceCache) -> list[tuple[Array, Indices]]:
+    """The indices and boundaries of the next blocks, until enough new pieces wait in the cache."""
+    pool = []
+    for block in islice(blocks, POOLED_BLOCKS):
+        pool.append((cache.look_up(block.data, block.offsets).astype(np.int32), block.boundaries))
+        if cache.bytes_waiting >= POOLED_BYTES:
+            break
+    return pool
 
 
-def _read_ahead(texts: Iterable[str]) -> Iterator[list[str]]:
-    # A short text takes more memory than its characters.
-    return grouped(texts, lambda text: length_hint(text) + 16, POOLED_BLOCKS * BLOCK_SIZE)
+def encode_pieces(
+    pieces: Ragged, vocabulary: Vocabulary, merge: Merge = merge_with_shortcuts
+) -> Ragged:
+    """The IDs of each piece. Under the whole-piece rule, a piece that is a token is not merged."""
+    if not vocabulary.whole_pieces:
+        return merge(pieces, vocabulary)
+    tokens = merge_table(vocabulary).tokens
+    whole_ids = tokens.find(padded(pieces.values), pieces.offsets[:-1], pieces.lengths)
+    is_token = whole_ids != NO_TOKEN
+    return either(
+        pieces,
+        is_token,
+        lambda whole: Ragged(whole_ids[is_token], np.arange(len(whole) + 1)),
+        lambda others: merge(others, vocabulary),
+    )
 
 
-def _resolve_edges(ids: Array, meanings: Indices) -> EncodedBlock:
-    """Put added tokens in place of their edges, and drop the other edges."""
+def _resolve_boundaries(ids: Array, meanings: Indices) -> EncodedBlock:
+    """Put added tokens in place of their boundaries, and drop the other boundaries.
+
+    >>> ids = np.array([7, BOUNDARY_ID, 8, BOUNDARY_ID], np.int32)
+    >>> _resolve_boundaries(ids, np.array([50256, END_OF_DOCUMENT]))
+    EncodedBlock(ids=array([    7, 50256,     8], dtype=uint32), document_ends=array([3]))
+    """
+    is_dropped = meanings < 0
     if len(meanings) == 1:  # the usual case for a long text, and one that needs no search
         places, kept = np.array([len(ids) - 1]), ids[:-1]
     else:
-        places = (ids == EDGE_ID).nonzero()[0]
+        places = (ids == BOUNDARY_ID).nonzero()[0]
         ids[places] = meanings
         kept = ids[ids >= 0]
-    dropped_before = np.cumsum(meanings < 0) - 1
-    return EncodedBlock(
-        kept.view(np.uint32), (places - dropped_before)[meanings == END_OF_DOCUMENT]
-    )
+    places_in_kept = places - (np.cumsum(is_dropped) - is_dropped)
+    return EncodedBlock(kept.view(np.uint32), places_in_kept[meanings == END_OF_DOCUMENT])

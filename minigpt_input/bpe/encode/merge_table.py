@@ -1,0 +1,93 @@
+"""A vocabulary as arrays, to ask about many pieces or many pairs of tokens at once."""
+
+import numpy as np
+
+from minigpt_input.arrays.key_table import ABSENT, KeyTable
+from minigpt_input.arrays.piece_table import HIGHEST_BYTE, PieceTable, padded
+from minigpt_input.arrays.ragged import Array, Indices, Ragged, ranges
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.lazy import once_for_each
+
+NO_TOKEN = -1
+NEVER = (1 << 23) - 1  # the priority of a pair that does not merge; it loses to every other
+# Pieces up to this long are merged with these tables, so no longer token has to be in them.
+MAX_PIECE_BYTES = 256
+
+_GROUP_BYTES = 1 << 16  # of tokens at a time, so that the arrays stay in the processor's cache
+
+
+class TokenTable:
+    """Finds the ID of whole pieces."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        tokens = vocabulary.token_bytes
+        can_occur = (tokens.lengths > 0) & ~tokens.holds(tokens.values > HIGHEST_BYTE)
+        ids = can_occur.nonzero()[0]
+        self.pieces = PieceTable(expected=len(ids))
+        self.pieces.add(padded(tokens.values), tokens.offsets.take(ids), tokens.lengths.take(ids))
+        self.ids = np.insert(ids.astype(np.int32), ABSENT, NO_TOKEN)  # by index in `pieces`
+
+    def find(self, data: Array, starts: Indices, lengths: Indices) -> Array:
+        """The token that each slice of the padded `data` spells, or NO_TOKEN."""
+        return self.ids.take(self.pieces.find(data, starts, lengths))
+
+
+class MergeTable:
+    """Says when two tokens merge, and into what: (left ID, right ID) -> priority -> joined ID.
+
+    A list of merges is such a table already, and a merge's priority is its place in the list.
+    Under tiktoken's rule any two tokens merge that join into a token. So every way to cut a token
+    in two is listed, with that token's ID as the priority.
+    """
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.tokens = TokenTable(vocabulary)
+        if vocabulary.merges is None:
+            self.left, self.right, priorities = _ways_to_cut(vocabulary.token_bytes, self.tokens)
+            self.joined_ids = np.arange(len(vocabulary.tokens), dtype=np.int32)  # by priority
+        else:
+            self.left, self.right, self.joined_ids = vocabulary.merges.T.astype(np.int32, order="C")
+            priorities = np.arange(len(vocabulary.merges), dtype=np.int32)
+        self.pairs = KeyTable()
+        self.pairs.add(_pair_keys(self.left, self.right))
+        self.priorities = np.insert(priorities, ABSENT, NEVER)  # by index in `pairs`
+
+        every_byte = np.arange(HIGHEST_BYTE + 1)
+        self.byte_ids = np.full(256, NO_TOKEN, np.int32)
+        self.byte_ids[every_byte] = self.tokens.find(
+            padded(every_byte.astype(np.uint8)), every_byte, np.ones_like(every_byte)
+        )
+
+    def priority(self, left: Array, right: Array) -> Array:
+        """The priority of each pair of IDs, or NEVER. Either ID may be NO_TOKEN."""
+        return self.priorities.take(self.pairs.find(_pair_keys(left, right)))
+
+
+merge_table = once_for_each(MergeTable)
+
+
+def _pair_keys(left: Array, right: Array) -> Array:
+    keys: Array = left.astype(np.int64)
+    keys <<= 32
+    keys += right
+    return keys.view(np.uint64)
+
+
+def _ways_to_cut(tokens: Ragged, table: TokenTable) -> Array:
+    """(3, ways): the left, right and whole ID, for every way to cut a token into two tokens."""
+    ids = table.ids[ABSENT + 1 :]
+    ids = ids[tokens.lengths.take(ids) <= MAX_PIECE_BYTES]
+    ways, done = [np.zeros((3, 0), np.int32)], 0
+    for group in tokens.take(ids).groups(_GROUP_BYTES):
+        data, cut_counts = padded(group.values), group.lengths - 1
+        token = np.arange(len(group)).repeat(cut_counts)  # by cut
+        cuts = ranges(group.offsets[:-1] + 1, cut_counts)
+        starts = group.offsets.take(token)
+        left = table.find(data, starts, cuts - starts)
+        hits = (left != NO_TOKEN).nonzero()[0]  # only these need their right half looked up
+        token, cuts = token.take(hits), cuts.take(hits)
+        right = table.find(data, cuts, group.offsets.take(token + 1) - cuts)
+        found = np.stack([left.take(hits), right, ids.take(done + token)])
+        ways.append(found.compress(right != NO_TOKEN, axis=1))
+        done += len(group)
+    return np.concatenate(ways, axis=1)

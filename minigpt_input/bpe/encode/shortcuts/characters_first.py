@@ -1,0 +1,134 @@
+"""Shortcut: the merges inside a character are done first, at a stroke, from a table.
+
+In Russian or Hindi most merges only put the two or three bytes of a letter together.
+
+Why it is exact: say that a character's own merges have priorities up to p. Until they are done one
+of them is waiting, so nothing above p happens anywhere in the piece. If every merge that could take
+a part of the character, or the whole of it, is above p, it makes no difference to do them first.
+
+For example, let 中 = E4 B8 AD form by E4 + B8 (priority 10) and then + AD (priority 30).
+
+- If AD + E6 merges at 20, it can take the last byte away, so 中 stays as bytes before an E6.
+- If 中 + 文 merges at 25, it would come too early in a word that starts out with 中 whole. Then
+  中 always stays as bytes. (Training never gives such an order, but a vocabulary may have it.)
+
+Gain: GAIN_CHARACTERS
+"""
+
+import numpy as np
+
+from minigpt_input.arrays.ragged import Array, Indices, Ragged, offsets_of
+from minigpt_input.bpe.encode.merge_table import NEVER, NO_TOKEN, MergeTable, merge_table
+from minigpt_input.bpe.encode.shortcuts.utf8 import (
+    CHARACTER_LENGTHS,
+    byte_pairs,
+    continues_character,
+    is_mostly_ascii,
+)
+from minigpt_input.bpe.encode.side_by_side import as_single_bytes
+from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.lazy import once_for_each
+from minigpt_input.text.unicode import within
+
+_CODE_POINTS = 1 << 16  # those of up to three bytes; the others are rare
+_FIRST_OF_THREE_BYTES = 0x800
+
+
+def first_words(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
+    """The IDs that merging starts from: single bytes, but for the characters that are safe."""
+    words = as_single_bytes(pieces, merge_table(vocabulary))
+    if is_mostly_ascii(pieces.values):
+        return words
+    table = character_table(vocabulary)
+    firsts, lasts, codes = _wide_characters(pieces)
+    meetings = byte_pairs(np.pad(pieces.values, 1))  # meetings[i]: byte i with the one before it
+    first_theft = np.minimum(
+        table.first_theft.take(meetings.take(firsts)), table.first_theft.take(meetings[lasts + 1])
+    )
+    safe = (table.finished_at.take(codes) < first_theft).nonzero()[0]
+    firsts, lasts, codes = firsts.take(safe), lasts.take(safe), codes.take(safe)
+
+    ids = words.values
+    ids[firsts + 1] = NO_TOKEN
+    ids[firsts], ids[lasts] = table.ids.take(codes, axis=1)
+    is_token = ids != NO_TOKEN
+    return Ragged(ids.compress(is_token), offsets_of(is_token).take(pieces.offsets))
+
+
+def _wide_characters(pieces: Ragged) -> tuple[Indices, Indices, Indices]:
+    """The first byte, last byte and code point of each character of two or three bytes.
+
+    >>> _wide_characters(Ragged.from_bytes(["aé".encode(), "中".encode(), b"\\xe4\\xb8"]))
+    (array([1, 3]), array([2, 5]), array([  233, 20013]))
+    """
+    firsts = within(pieces.values, 0xC2, 0xEF).nonzero()[0]
+    values = np.pad(pieces.values, (0, 2))
+    one, two, three = (values[place:].take(firsts).astype(np.intp) for place in range(3))
+    has_three = one >= 0xE0
+    codes = (one & 0x1F) << 6 | two & 0x3F
+    codes = np.where(has_three, codes << 6 | three & 0x3F, codes)
+    lasts = firsts + 1 + has_three
+
+    starts_piece = np.zeros(len(values), np.bool_)
+    starts_piece[pieces.offsets] = True  # the window of a long piece may end within a character
+    is_whole = ~(starts_piece.take(firsts + 1) | starts_piece.take(lasts))
+    return firsts[is_whole], lasts[is_whole], codes[is_whole]
+
+
+class CharacterTable:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        table, tokens = merge_table(vocabulary), vocabulary.token_bytes
+        # By code point: (2, code points) the one or two tokens that its own merges give, and p.
+        self.ids, self.finished_at = _own_merges(table)
+        is_one_token = self.ids[1] == NO_TOKEN
+        is_used_early = _first_uses(table, len(tokens)).take(self.ids[0]) <= self.finished_at
+        self.finished_at[is_one_token & is_used_early] = NEVER
+        # By the two bytes where characters meet: the first merge that takes a part of either.
+        self.first_theft = _first_thefts(table, tokens)
+
+
+character_table = once_for_each(CharacterTable)
+
+
+def _own_merges(table: MergeTable) -> tuple[Array, Array]:
+    """Merge the bytes of every character alone. Gives the tokens, and the highest priority used."""
+    codes = np.arange(_CODE_POINTS)
+    has_three = codes >= _FIRST_OF_THREE_BYTES
+    one = table.byte_ids.take(np.where(has_three, 0xE0 | codes >> 12, 0xC0 | codes >> 6 & 0x1F))
+    two = table.byte_ids.take(0x80 | np.where(has_three, codes >> 6, codes) & 0x3F)
+    three = np.where(has_three, table.byte_ids.take(0x80 | codes & 0x3F), NO_TOKEN)
+
+    # The first merge joins either the front or the back two bytes.
+    front, back = table.priority(one, two), table.priority(two, three)
+    first = np.minimum(front, back)
+    joined = np.append(table.joined_ids, np.int32(NO_TOKEN))  # by priority; clipped, NEVER too
+    left = np.where(front <= back, joined.take(first, mode="clip"), one)
+    right = np.where(front <= back, three, joined.take(first, mode="clip"))
+    # A second one may join what is left.
+    second = table.priority(left, right)
+    has_second = second < NEVER
+    left = np.where(has_second, joined.take(second, mode="clip"), left)
+    right = np.where(has_second, NO_TOKEN, right)
+    return np.stack([left, right]), np.where(has_second, np.maximum(first, second), first)
+
+
+def _first_uses(table: MergeTable, token_count: int) -> Array:
+    """By ID: the first merge that takes the token. A last entry stands for NO_TOKEN."""
+    first_use = np.full(token_count + 1, NEVER, np.int32)
+    for side in (table.left, table.right):
+        np.minimum.at(first_use, side, table.priorities[1:])
+    return first_use
+
+
+def _first_thefts(table: MergeTable, tokens: Ragged) -> Array:
+    """Merges whose left token is only the end of a character, or whose right is only the start."""
+    values = np.pad(tokens.values, (0, 1))
+    first_bytes, last_bytes = values.take(tokens.offsets[:-1]), values.take(tokens.offsets[1:] - 1)
+    is_only_start = tokens.lengths < CHARACTER_LENGTHS.take(first_bytes)  # by ID
+    is_only_end = continues_character(first_bytes) & continues_character(last_bytes)
+    is_only_end &= tokens.lengths <= 3
+    thefts = (is_only_end.take(table.left) | is_only_start.take(table.right)).nonzero()[0]
+    meetings = last_bytes[table.left[thefts]] + 256 * first_bytes[table.right[thefts]].astype(int)
+    first_theft = np.full(1 << 16, NEVER, np.int32)
+    np.minimum.at(first_theft, meetings, table.priorities[1:][thefts])
+    return first_theft

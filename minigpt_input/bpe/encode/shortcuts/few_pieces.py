@@ -1,0 +1,18 @@
+"""Shortcut: a few new pieces are merged one by one.
+
+A round of the matrix takes about 25 microseconds however few columns it has, and the longest piece
+decides the number of rounds. The loop in `merge_one` is exact too, and has no such fixed cost.
+
+Gain: GAIN_FEW
+"""
+
+from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.bpe.encode.merge_table import MAX_PIECE_BYTES
+
+BYTES_PER_ROUND = 40  # what `merge_one` gets done in the time of one round
+_ROUNDS_TO_SET_UP = 4
+
+
+def are_few(pieces: Ragged) -> bool:
+    rounds = min(pieces.lengths.max(initial=0), MAX_PIECE_BYTES) + _ROUNDS_TO_SET_UP
+    return bool(len(pieces.values) <= BYTES_PER_ROUND * rounds)

@@ -1,0 +1,98 @@
+"""Shortcut: a long piece is merged as windows that fit the matrix, and the seams are mended.
+
+Why it is exact: a row of tokens is the encoding of its bytes if, and only if, every two neighbours
+in it are the encoding of theirs. (If merging the whole ever crossed between two neighbours, the
+merges before that would run in the same order on those two alone, and cross there too.) So only
+the neighbours at a seam are in doubt. Merge a few tokens on both sides of it again, and say that
+the outermost two come back unchanged:
+
+    ... un  believ | ably  so ...        the windows, with | as the seam
+        un  believably     so            merged again: `un` and `so` are still there
+
+Then any two neighbours of the mended row are neighbours in one of three encodings.
+
+Gain: GAIN_LONG
+"""
+
+from array import array
+
+import numpy as np
+
+from minigpt_input.arrays.piece_table import PieceTable, padded
+from minigpt_input.arrays.ragged import Ragged, RowFunction, offsets_of, ranges
+from minigpt_input.bpe.encode.merge_one import merge_piece
+from minigpt_input.bpe.encode.merge_table import MAX_PIECE_BYTES
+from minigpt_input.bpe.vocabulary import Vocabulary
+
+WINDOW_BYTES = MAX_PIECE_BYTES
+_GROUP_BYTES = 1 << 19  # of windows that are merged together
+_FIRST_REACH = 2  # tokens on each side of a seam; with one, the first try would mostly fail
+_MOST_REMEMBERED = 4096  # seams
+# A vocabulary can be built so that every seam changes all tokens before it. Once mending has
+# merged this many bytes for each byte of a piece, the piece is merged in one go.
+MOST_MENDING = 4
+
+
+def merge_long_pieces(pieces: Ragged, vocabulary: Vocabulary, merge_windows: RowFunction) -> Ragged:
+    window_counts = -(-pieces.lengths // WINDOW_BYTES)
+    place_in_piece = ranges(np.zeros_like(window_counts), window_counts)
+    starts = pieces.offsets[:-1].repeat(window_counts) + WINDOW_BYTES * place_in_piece
+    windows = Ragged(pieces.values, np.append(starts, len(pieces.values)))
+    merged = (
+        array("i", ids)
+        for group in windows.groups(_GROUP_BYTES)
+        for ids in _merge_distinct(group, merge_windows)
+    )
+
+    mender = _Mender(vocabulary)
+    rows = []
+    for index, window_count in enumerate(window_counts.tolist()):
+        ids, mender.bytes_left = array("i"), MOST_MENDING * len(pieces[index])
+        for _ in range(window_count):
+            mender.append(ids, next(merged))
+        if mender.bytes_left < 0:
+            ids = array("i", merge_piece(pieces[index].tobytes(), vocabulary))
+        rows.append(np.frombuffer(ids, np.int32))
+    values = rows[0] if len(rows) == 1 else np.concatenate(rows)
+    return Ragged(values, offsets_of(np.array([len(row) for row in rows])))
+
+
+def _merge_distinct(windows: Ragged, merge_windows: RowFunction) -> list[bytes]:
+    """The int32 IDs of each window. In a run such as `-----`, all windows are the same."""
+    indices, distinct = PieceTable().add(
+        padded(windows.values), windows.offsets[:-1], windows.lengths
+    )
+    merged = merge_windows(distinct)
+    rows = Ragged(merged.values.view(np.uint8), merged.offsets * merged.values.itemsize).tobytes()
+    return [rows[index - 1] for index in indices.tolist()]
+
+
+class _Mender:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.remembered: dict[bytes, array[int]] = {}  # the seams of a run repeat too
+        self.bytes_left = 0
+
+    def append(self, left: "array[int]", right: "array[int]") -> None:
+        """Make `left` the encoding of the bytes of both, unless the budget runs out."""
+        if not left:
+            left += right
+            return
+        reach = _FIRST_REACH
+        while self.bytes_left >= 0:
+            again = self._merge_again(left[-reach:] + right[:reach])
+            fits_left = reach >= len(left) or again[0] == left[-reach]
+            fits_right = reach >= len(right) or again[-1] == right[reach - 1]
+            if fits_left and fits_right:
+                left[-reach:] = again + right[reach:]
+                return
+            reach *= 2
+
+    def _merge_again(self, ids: "array[int]") -> "array[int]":
+        if (again := self.remembered.get(key := ids.tobytes())) is None:
+            if len(self.remembered) >= _MOST_REMEMBERED:
+                self.remembered.clear()
+            data = b"".join(map(self.vocabulary.tokens.__getitem__, ids))
+            self.bytes_left -= len(data)
+            again = self.remembered[key] = array("i", merge_piece(data, self.vocabulary))
+        return again

@@ -1,0 +1,141 @@
+"""The merge loop for many pieces at once.
+
+Each piece is a column of a matrix, with one cell for each byte. A round finds the best pair of
+every column with one `min`, and merges it. A column so goes through the same merges, in the same
+order, as in the textbook, for any merge table. As there, a *word* is a piece as its tokens so far.
+
+    the     low          the     low          the     low
+     t       l            t       lo           the     low
+     h       o     ->     he      .      ->    .       .
+     e       w            .       w            .       .
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from minigpt_input.arrays.ragged import Array, Indices, Mask, Ragged, either
+from minigpt_input.bpe.encode.merge_one import merge_one_by_one
+from minigpt_input.bpe.encode.merge_table import (
+    MAX_PIECE_BYTES,
+    NEVER,
+    NO_TOKEN,
+    MergeTable,
+    merge_table,
+)
+from minigpt_input.bpe.vocabulary import Vocabulary
+
+# A cell's score is its pair's priority, and in the lowest bits its row. So the lowest score of a
+# column is the best pair, the leftmost of equals, and also tells where that pair is.
+ROW_BITS = (MAX_PIECE_BYTES - 1).bit_length()
+ROW_MASK = (1 << ROW_BITS) - 1
+NO_PAIR = NEVER << ROW_BITS
+
+_MOST_CELLS = 1 << 17  # in a matrix, so that it stays in the processor's cache
+_FEWEST_CELLS = 1 << 15  # below this, the fixed cost of a round outweighs that of empty cells
+_SIMILAR_LENGTH = 0.7  # of the longest word in a matrix
+
+
+def merge_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
+    """From rows of bytes to rows of IDs. The whole-piece rule is left to the caller."""
+    table = merge_table(vocabulary)
+    return either(
+        pieces,
+        fits_a_column(pieces, table),
+        lambda fitting: merge_words(as_single_bytes(fitting, table), table),
+        lambda others: merge_one_by_one(others, vocabulary),
+    )
+
+
+def fits_a_column(pieces: Ragged, table: MergeTable) -> Mask:
+    """A piece must not be too long, and each of its bytes must have an ID."""
+    lacks_a_byte = pieces.holds((table.byte_ids == NO_TOKEN)[pieces.values])
+    return (pieces.lengths <= MAX_PIECE_BYTES) & ~lacks_a_byte
+
+
+def as_single_bytes(pieces: Ragged, table: MergeTable) -> Ragged:
+    return Ragged(table.byte_ids.take(pieces.values), pieces.offsets)
+
+
+def merge_words(words: Ragged, table: MergeTable, fewest_tokens: int = 1) -> Ragged:
+    """Merge each row of IDs until no pair is left, or only `fewest_tokens`."""
+    if not len(words):
+        return words
+    by_length = words.lengths.astype(np.uint16).argsort(kind="stable")
+    merged = []
+    for group in _similar_lengths(words.lengths.take(by_length)):
+        matrix = Matrix(words.take(by_length[group]), table)
+        while matrix.merge_best_pairs(fewest_tokens):
+            pass
+        merged.append(matrix.words())
+    return Ragged.concatenate(merged[::-1]).placed(by_length)
+
+
+def _similar_lengths(sorted_lengths: Indices) -> Iterator[slice]:
+    """Groups of words that each make a matrix with few empty cells, the longest words first."""
+    end = len(sorted_lengths)
+    while end:
+        height = int(sorted_lengths[end - 1]) + 1
+        similar = end - int(sorted_lengths.searchsorted(_SIMILAR_LENGTH * height))
+        width = min(max(similar, _FEWEST_CELLS // height), _MOST_CELLS // height, end)
+        yield slice(end - width, end)
+        end -= width
+
+
+class Matrix:
+    """Words as columns. A merge empties a cell, and links skip such cells, so nothing has to move.
+
+    Cells are numbered row by row, so the cell below cell c is c + width.
+    """
+
+    def __init__(self, words: Ragged, table: MergeTable) -> None:
+        self.table = table
+        self.lengths = words.lengths  # (width,) before any merge
+        self.rounds = 0
+        # An empty last row ends every column. As row -1, it also stands before the first row.
+        self.height, self.width = int(self.lengths.max()) + 1, len(words)
+        rows = np.arange(self.height, dtype=np.int32)[:, None]
+
+        # Lay the words out with an empty cell after each, and fill short columns up with that.
+        gaps = words.offsets[1:] + np.arange(self.width)
+        ids = np.insert(words.values, words.offsets[1:], NO_TOKEN)
+        priorities = table.priority(ids, np.roll(ids, -1))
+        places = np.minimum(gaps - self.lengths + rows, gaps)  # (height, width)
+        self.ids = ids.take(places).ravel()
+        self.scores = (priorities.take(places) << ROW_BITS | rows).ravel()
+        self.following = np.arange(self.width, self.width + len(self.ids))
+        self.preceding = self.following - 2 * self.width
+
+    def merge_best_pairs(self, fewest_tokens: int = 1) -> bool:
+        """One round. Returns whether any column had a pair to merge."""
+        best = self.scores.reshape(self.height, self.width).min(axis=0)  # (width,)
+        can_merge = (best < NO_PAIR) & (self.lengths > fewest_tokens + self.rounds)
+        if not len(columns := can_merge.nonzero()[0]):
+            return False
+        self.rounds += 1
+        best = best.take(columns)
+
+        # Four cells in a row: before, left, right, after. The left one gets the joined token.
+        left = (best & ROW_MASK) * self.width + columns
+        right = self.following.take(left)
+        before, after = self.preceding.take(left), self.following.take(right)
+        self.ids[left] = joined = self.table.joined_ids.take(best >> ROW_BITS)
+        self.ids[right], self.scores[right] = NO_TOKEN, NO_PAIR
+        self.following[left], self.preceding[after] = after, left
+
+        # Two pairs are new: the one that ends in the joined token, and the one that starts with it.
+        self._score_pairs(
+            np.concatenate([before, left]), np.concatenate([joined, self.ids.take(after)])
+        )
+        return True
+
+    def _score_pairs(self, cells: Indices, next_ids: Array) -> None:
+        priorities = self.table.priority(self.ids.take(cells), next_ids)
+        self.scores[cells] = priorities << ROW_BITS | self.scores.take(cells) & ROW_MASK
+
+    def words(self) -> Ragged:
+        """The tokens of each column, without the empty cells."""
+        ids = self.ids.reshape(self.height, self.width)
+        by_column = ids.T.ravel()
+        lengths = (ids != NO_TOKEN).sum(axis=0, dtype=np.uint16)
+        return Ragged.from_lengths(by_column.compress(by_column != NO_TOKEN), lengths)
