@@ -4,7 +4,7 @@ import array
 import math
 import operator
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
@@ -91,7 +91,7 @@ def check_ids(ids: Any, n_vocab: int | None = None) -> Array:
     >>> check_ids([97, 98], n_vocab=256).tolist()
     [97, 98]
     """
-    if isinstance(ids, str | bytes | os.PathLike | Mapping | Set):
+    if isinstance(ids, str | bytes | os.PathLike | Mapping | set | frozenset):
         raise WrongTypeError(
             f"token IDs must be a sequence of integers, not {type(ids).__name__}; "
             "encode a text first, or open a file with open_tokens"

@@ -20,10 +20,11 @@ from minigpt_input.cli.corpus_options import add_encoding_option
 from minigpt_input.cli.figure_output import save_figure
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.tokenizer_options import SOURCES
-from minigpt_input.cli.vector_options import add_output_options, check_output, output_format
+from minigpt_input.cli.vector_options import add_output_options
+from minigpt_input.corpus.sources import Source
 from minigpt_input.display import isolated, printable
 from minigpt_input.errors import InputError
-from minigpt_input.models.vectors.vector_files import FORMATS
+from minigpt_input.models.vectors.vector_files import FORMATS, vector_writer
 from minigpt_input.models.vectors.word_vectors import WordVectors
 
 Question = Callable[[argparse.Namespace], None]
@@ -115,6 +116,8 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     """scores on files of rated word pairs and of analogies"""
     if not (arguments.pairs or arguments.analogies):
         raise InputError("name a file to evaluate on, with --pairs or --analogies")
+    for name in filter(None, [arguments.pairs, arguments.analogies]):
+        Source.at(name)  # a missing file shows now, not after gigabytes of vectors are read
     vectors = _load(arguments)
     results, rows = {}, []
     if arguments.pairs:
@@ -125,9 +128,9 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     if arguments.analogies:
         total = vectors.evaluate_analogies(arguments.analogies, encoding=arguments.encoding)
         results["analogies"] = {"accuracy": total.accuracy, **asdict(total)}
-        parts = [(f"  {printable(name)}", part) for name, part in total.sections.items() if name]
-        for name, part in [("analogies, accuracy", total), *parts]:
-            rows.append((name, part.accuracy, part.scored, part.skipped))
+        named = [(f"  {printable(name)}", each) for name, each in total.sections.items() if name]
+        for name, section in [("analogies, accuracy", total), *named]:
+            rows.append((name, section.accuracy, section.scored, section.skipped))
     if arguments.json:
         print_json(results)
     else:
@@ -145,5 +148,6 @@ def _plot(arguments: argparse.Namespace) -> None:
 
 def _convert(arguments: argparse.Namespace) -> None:
     """the same vectors in another file format"""
-    check_output(arguments, [arguments.source])
-    _load(arguments).save(arguments.output, format=output_format(arguments))
+    with vector_writer(arguments.output, arguments.format) as write:
+        vectors = _load(arguments)
+        write(vectors.words, vectors.vectors)

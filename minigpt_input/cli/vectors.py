@@ -14,12 +14,14 @@ from itertools import chain
 
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json
+from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.cli.tokenizer_options import SOURCES
-from minigpt_input.cli.vector_options import add_output_options, check_output, output_format
+from minigpt_input.cli.vector_options import add_output_options
+from minigpt_input.corpus import Documents
 from minigpt_input.display import printable
-from minigpt_input.errors import InputError
+from minigpt_input.errors import InputError, Option
 from minigpt_input.models.vectors.glove import GloVe
-from minigpt_input.models.vectors.vector_files import vector_writer
+from minigpt_input.models.vectors.vector_files import format_for, vector_writer
 from minigpt_input.models.vectors.word2vec import MODES, Word2Vec
 from minigpt_input.tokenizers.loading import load_tokenizer
 from minigpt_input.tokenizers.words import split_words
@@ -38,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-t", "--tokenizer", help=f"{SOURCES} (default: split at whitespace and punctuation)"
     )
+    add_special_option(parser)
     parser.add_argument("--lowercase", action="store_true", help="lower-case the text first")
     parser.add_argument("--dim", type=int, help="numbers in a vector (default: 100)")
     parser.add_argument("--window", type=int, help="context on each side (default: 5; GloVe: 10)")
@@ -63,14 +66,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, format, corpus = _model(arguments), output_format(arguments), corpus_from(arguments)
-    check_output(arguments, [source.name for source in corpus.sources])
+    model, format = _model(arguments), format_for(arguments.output, arguments.format)
+    tokenizer = None if arguments.tokenizer is None else load_tokenizer(arguments.tokenizer)
+    corpus = corpus_from(arguments)
     texts = map(str.lower, corpus) if arguments.lowercase else corpus
+    sentences = map(_words, texts) if tokenizer is None else Documents(texts)
     with vector_writer(arguments.output, format) as write:
-        if arguments.tokenizer is None:
-            vectors = model.fit(map(_words, texts))
-        else:
-            vectors = model.fit(texts, tokenizer=load_tokenizer(arguments.tokenizer))
+        vectors = model.fit(sentences, tokenizer=tokenizer, special=arguments.special)
         write(vectors.words, vectors.vectors)
     if arguments.json:
         sizes = {"words": len(vectors), "dim": vectors.dim}
@@ -88,7 +90,7 @@ def _model(arguments: argparse.Namespace) -> Word2Vec | GloVe:
     own, foreign = (GLOVE_ONLY, WORD2VEC_ONLY) if is_glove else (WORD2VEC_ONLY, GLOVE_ONLY)
     for name in foreign:
         if name in given:
-            raise InputError(f"--{name.replace('_', '-')} is no option of {arguments.method}")
+            raise InputError(Option(name), f" is no option of {arguments.method}")
     options = {name: given[name] for name in (*SHARED, *own) if name in given}
     return GloVe(**options) if is_glove else Word2Vec(mode=arguments.method, **options)
 

@@ -7,7 +7,7 @@ import os
 from typing import TYPE_CHECKING
 
 from minigpt_input.errors import FormatError, InputError
-from minigpt_input.files import StrPath, write_atomically
+from minigpt_input.files import StrPath, plan_output, write_atomically
 from minigpt_input.formats.downloads import check_hash, download, fetch, require_hash
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ def dump_tiktoken_bpe(bpe_ranks: dict[bytes, int], tiktoken_bpe_file: StrPath) -
 
     if _is_address(tiktoken_bpe_file):
         raise InputError(f"cannot write to {tiktoken_bpe_file}; write a local file and upload it")
+    plan_output(tiktoken_bpe_file)
     write_atomically(tiktoken_bpe_file, format_ranks(bpe_ranks.items()))
 
 

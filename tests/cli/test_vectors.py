@@ -101,7 +101,7 @@ def test_a_models_token_table(command):
         "query convert run/model.safetensors -o run/tokenizer.json",
         "vectors corpus.jsonl -t run -o run/tokenizer.json",
     ):
-        assert "is an input too" in command(line, status=1)
+        assert "would be lost" in command(line, status=1)
     for _ in range(2):
         command("query convert run -o run/vectors.txt")
 
@@ -110,11 +110,17 @@ def test_a_models_token_table(command):
     ("line", "message"),
     [
         ("vectors corpus.jsonl -o corpus.jsonl", "is an input too"),
-        ("vectors corpus.jsonl -o . --min-frequency 999", "Is a directory"),  # before training
+        ("vectors corpus.jsonl -o . --min-frequency 999", "is a folder"),  # before training
         ("vectors corpus.jsonl -o -", "standard output"),
         ("vectors corpus.jsonl -o o.gz", "uncompressed"),
-        ("vectors corpus.jsonl -o o --method glove --negative 3", "no option of glove"),
-        ("vectors corpus.jsonl -o o --min-frequency 999", "lower the minimum count"),
+        ("vectors corpus.jsonl -o o --method glove --negative 3", "--negative is no option of"),
+        ("vectors corpus.jsonl -o o --method glove --max-count 0", "--max-count must be above 0"),
+        (
+            "vectors corpus.jsonl -o o --special token",
+            "--special has a meaning only with --tokenizer",
+        ),
+        ("query evaluate corpus.jsonl --pairs absent.tsv", "absent.tsv: No such file"),
+        ("vectors corpus.jsonl -o o --min-frequency 999", "lower --min-frequency"),
         ("query similar v.txt kings", "closest spellings: 'king'"),
         ("query similar absent.txt king", "absent.txt: No such file"),
         ("query similar corpus.jsonl king", "corpus.jsonl: line 1"),
@@ -125,3 +131,11 @@ def test_a_models_token_table(command):
 )
 def test_bad_input_is_named(line, message, command):
     assert message in command(line, status=1)
+
+
+@pytest.mark.parametrize("options", ["", "-t bytes.json"])
+def test_a_lone_surrogate_in_a_record_is_trained_and_written(options, command, tmp_path):
+    BPETokenizer.train(["x"], vocab_size=257).save("bytes.json")
+    (tmp_path / "cut.jsonl").write_text('{"text": "a \\ud83d b \\udc00"}\n' * 5)
+    command(f"vectors cut.jsonl --dim 2 --epochs 1 {options} -o o.txt")
+    assert WordVectors.load("o.txt").words[0] == ("␣" if options else "\ufffd")

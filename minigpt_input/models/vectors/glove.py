@@ -1,32 +1,27 @@
 """GloVe: vectors whose dot products fit the logarithms of co-occurrence counts."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import run_starts
-from minigpt_input.checks import check_integer, check_number
-from minigpt_input.errors import InputError
+from minigpt_input.arrays.ragged import Array, run_starts
+from minigpt_input.checks import check_number
+from minigpt_input.errors import InputError, Option
 from minigpt_input.models.vectors.cooccurrence import Cooccurrences, count_cooccurrences
-from minigpt_input.models.vectors.sentences import MAX_WINDOW, read_sentences
-from minigpt_input.models.vectors.vector_files import MAX_DIM
-from minigpt_input.models.vectors.word_vectors import WordVectors
+from minigpt_input.models.vectors.sentences import Sentences
+from minigpt_input.models.vectors.vector_model import VectorModel
 from minigpt_input.nn import AdaGrad, Embedding, RowSparse
 from minigpt_input.nn.arrays import random_weights
 from minigpt_input.progress import progress_bar
-
-if TYPE_CHECKING:
-    from minigpt_input.tokenizers.base import Tokenizer
 
 WEIGHT_POWER = 0.75
 TILE_PAIRS = 8192  # about how many pairs make one step
 MIN_GROUPS = 4  # so that even a tiny matrix takes several steps an epoch
 
 
-class GloVe:
+class GloVe(VectorModel):
     """Weighted least squares on the pairs of words that occur within `window` of each other.
 
     A pair's weight grows with its count until that reaches `max_count`. `learning_rate` is
@@ -49,27 +44,14 @@ class GloVe:
         max_count: float = 10.0,
         learning_rate: float = 0.1,
     ) -> None:
-        self.dim = check_integer("dim", dim, 1, MAX_DIM)
-        self.window = check_integer("window", window, 1, MAX_WINDOW)
-        self.min_count = check_integer("min_count", min_count, 1)
-        self.epochs = check_integer("epochs", epochs, 1)
-        self.seed = check_integer("seed", seed, 0)
+        super().__init__(dim, window, min_count, epochs, seed, learning_rate)
         self.max_count = check_number("max_count", max_count)
         if not self.max_count:
-            raise InputError("max_count must be above 0")
-        self.learning_rate = check_number("learning_rate", learning_rate, below=10)
-        self.losses: list[float] = []  # per pair, for each epoch of the last fit
+            raise InputError(Option("max_count"), " must be above 0")
 
-    def fit(
-        self,
-        sentences: Iterable[Iterable[str]],
-        *,
-        tokenizer: "Tokenizer | None" = None,
-        progress: bool | None = None,
-    ) -> WordVectors:
-        """Train on lists of words or, with a `tokenizer`, on the tokens of texts."""
-        text = read_sentences(sentences, self.min_count, tokenizer)
-        generator = np.random.default_rng(self.seed)
+    def _train(
+        self, text: Sentences, generator: np.random.Generator, progress: bool | None
+    ) -> Array:
         tiles = cut_into_tiles(count_cooccurrences(text, self.window, progress))
         n_pairs = sum(map(len, tiles))
         tables = {}
@@ -80,7 +62,6 @@ class GloVe:
         parameters = {name: table.weight for name, table in tables.items()}
         optimizer = AdaGrad(parameters, self.learning_rate, initial_accumulator=1.0)
 
-        self.losses = []
         with progress_bar("glove", self.epochs * n_pairs, "pair", progress) as advance:
             for _ in range(self.epochs):
                 total_loss, done = 0.0, 0
@@ -89,8 +70,8 @@ class GloVe:
                     optimizer.step(gradients)
                     total_loss, done = total_loss + loss, done + len(tile)
                     advance(len(tile), f"loss {total_loss / done:.4f}")
-                self.losses.append(total_loss / n_pairs)
-        return WordVectors(text.words, parameters["word"] + parameters["context"])
+                self._end_epoch(total_loss / n_pairs)
+        return parameters["word"] + parameters["context"]
 
 
 def weighted_squares(

@@ -2,23 +2,22 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, Ragged
-from minigpt_input.data.token_files import check_is_tokenizer
+from minigpt_input.arrays.ragged import Array, Indices, Ragged, grouped
+from minigpt_input.corpus import Texts, open_texts
+from minigpt_input.data.special_spellings import SpecialSpellings
 from minigpt_input.display import visible
-from minigpt_input.errors import InputError
-
-if TYPE_CHECKING:
-    from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.errors import InputError, Option, WrongTypeError
+from minigpt_input.text.unicode import well_formed
+from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
 
 BATCH_CHARACTERS = 1 << 20  # of text, for one call to a tokenizer
-MAX_WINDOW = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,72 +36,83 @@ class Sentences:
 
 
 def read_sentences(
-    sentences: Iterable[Iterable[str]], min_count: int, tokenizer: "Tokenizer | None" = None
+    sentences: Any, min_count: int, tokenizer: Tokenizer | None = None, special: str | None = None
 ) -> Sentences:
     """Read lists of words, or texts if there is a tokenizer, in one pass."""
-    if tokenizer is None:
-        words, rows = _number_words(sentences)
+    if tokenizer is not None:
+        names, rows = _read_tokens(sentences, tokenizer, special)
+    elif special is None:
+        names, rows = _read_words(sentences)
     else:
-        check_is_tokenizer(tokenizer)
-        batches = _text_batches(sentences)
-        rows = Ragged.concatenate(
-            [tokenizer.encode_ragged(texts, disallowed_special=()) for texts in batches]
-        )
-    counts = np.bincount(rows.values)
+        raise InputError(Option("special"), " has a meaning only with ", Option("tokenizer"))
+
+    # Two IDs may have one name, as an added token and an ordinary one can. They are one word.
+    word_ids: dict[str, int] = {}
+    word_of = np.zeros(max(names, default=0) + 1, np.int32)
+    word_of[list(names)] = [word_ids.setdefault(name, len(word_ids)) for name in names.values()]
+    words, occurrences = list(word_ids), word_of[rows.values]
+
+    counts = np.bincount(occurrences)
     frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
     if len(frequent) < 2:
         raise InputError(
-            f"fewer than two of the text's {len(rows.values):,} words occur at least {min_count} "
-            "times; give more text, or lower the minimum count"
+            f"fewer than two of the text's {len(occurrences):,} words occur at least {min_count} "
+            "times; give more text, or lower ",
+            Option("min_count"),
         )
-    if tokenizer is None:
-        kept_words = [words[old_id] for old_id in frequent.tolist()]
-    else:
-        kept_words = [visible(tokenizer.decode_single_token_bytes(i)) for i in frequent.tolist()]
-
     new_ids = np.full(len(counts), -1, np.int32)
     new_ids[frequent] = np.arange(len(frequent))
-    ids = new_ids[rows.values]
+    ids = new_ids[occurrences]
     is_kept = ids >= 0
-    numbers = np.arange(len(rows), dtype=np.int32).repeat(rows.lengths)[is_kept]
-    if not (numbers[1:] == numbers[:-1]).any():
+    sentence_numbers = np.arange(len(rows), dtype=np.int32).repeat(rows.lengths)[is_kept]
+    if not (sentence_numbers[1:] == sentence_numbers[:-1]).any():
         raise InputError(
-            "no sentence holds two words that reach the minimum count, so no word has a context; "
-            "give longer sentences"
+            "no sentence holds two words that reach ",
+            Option("min_count"),
+            ", so no word has a context; give longer sentences",
         )
-    return Sentences(kept_words, counts[frequent], ids[is_kept], numbers)
+    kept_words = [words[word_id] for word_id in frequent.tolist()]
+    return Sentences(kept_words, counts[frequent], ids[is_kept], sentence_numbers)
 
 
-def _number_words(sentences: Iterable[Iterable[str]]) -> tuple[list[str], Ragged]:
-    """The distinct words as first seen, and each sentence as indices into them."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
+def _read_words(sentences: Iterable[Iterable[str]]) -> tuple[dict[int, str], Ragged]:
+    """The word of each ID, and each sentence as IDs. Words get their IDs as they are first seen."""
+    advice = "split each text into words, or pass the texts with ", Option("tokenizer")
+    if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
+        raise WrongTypeError(f"expected lists of words, not {type(sentences).__name__}; ", *advice)
+    word_ids: dict[str, int] = defaultdict(count().__next__)
     ids, offsets = array("i"), array("q", [0])
     for sentence in sentences:
-        if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
-            raise InputError(
+        if isinstance(sentence, str | bytes | Mapping | set) or not isinstance(sentence, Iterable):
+            raise WrongTypeError(
                 f"sentence {len(offsets) - 1:,} is of type {type(sentence).__name__}, not a list "
-                "of words; split each text into words, or pass a tokenizer with the texts"
+                "of words; ",
+                *advice,
             )
-        ids.extend(map(numbers.__getitem__, sentence))
+        ids.extend(map(word_ids.__getitem__, sentence))
         offsets.append(len(ids))
-    for word in numbers:
+    for word in word_ids:
         if not isinstance(word, str):
-            raise InputError(
-                f"words must be strings, not {word!r}; to train on tokens, pass the texts and "
-                "their tokenizer"
-            )
-    return list(numbers), Ragged(np.asarray(ids), np.asarray(offsets))
+            raise WrongTypeError(f"words must be strings, not {word!r:.60}; ", *advice)
+    # No file can hold a lone surrogate, so it becomes U+FFFD, as it does in every tokenizer.
+    names = dict(enumerate(map(well_formed, word_ids)))
+    return names, Ragged(np.asarray(ids), np.asarray(offsets))
 
 
-def _text_batches(texts: Iterable[Iterable[str]]) -> Iterator[Sequence[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in [texts] if isinstance(texts, str) else texts:
-        if not isinstance(text, str):
-            raise InputError(f"with a tokenizer, pass strings, not a {type(text).__name__}")
-        if size >= BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-        batch.append(text)
-        size += len(text)
-    yield batch
+def _read_tokens(
+    texts: Texts, tokenizer: Tokenizer, special: str | None
+) -> tuple[dict[int, str], Ragged]:
+    """The name of each token that occurs, and each text as IDs."""
+    check_is_tokenizer(tokenizer)
+    spellings = SpecialSpellings(tokenizer, special)
+    batches, spelled = [spellings.encode([])], 0
+    for index, batch in enumerate(grouped(open_texts(texts), len, BATCH_CHARACTERS)):
+        if index == 0:
+            spellings.check(batch)
+        spelled += spellings.count(batch)
+        batches.append(spellings.encode(batch))
+    spellings.note(spelled)
+    rows = Ragged.concatenate(batches)
+    ids = np.bincount(rows.values).nonzero()[0].tolist()
+    names = map(visible, map(tokenizer.decode_single_token_bytes, ids))
+    return dict(zip(ids, names, strict=True)), rows

@@ -8,40 +8,63 @@ glove       none            a line, as in word2vec
 
 import codecs
 import io
-import math
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, count, islice
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
-from minigpt_input.checks import check_integer
+from minigpt_input.checks import check_choice, check_integer
 from minigpt_input.corpus.sources import Source
-from minigpt_input.errors import FormatError, InputError
-from minigpt_input.files import StrPath, atomic_writer
+from minigpt_input.corpus.unpacking import BY_SUFFIX
+from minigpt_input.errors import FormatError, InputError, MiniGPTWarning
+from minigpt_input.files import StrPath, atomic_writer, plan_output
 
 FORMATS = ("word2vec", "binary", "glove")
 MAX_DIM = 1 << 16
 MAX_RECORD_BYTES = 1 << 22
 RECORDS_AT_ONCE = 1024
 
+_OTHER_FORMATS = (".safetensors", ".npy", ".npz", ".pt", ".parquet", ".json", ".csv")
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))  # in UTF-8, all of a character but its first
 _HEADER = re.compile(rb"(\d{1,18})\s+(\d{1,18})\s*")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _WRITABLE_WORD = re.compile(r"[^\s\ud800-\udfff]+", re.ASCII)
 
 
+def format_for(path: StrPath, format: str | None = None) -> str:
+    """The format to write: the one that is given, or else the one that the name suggests.
+
+    >>> format_for("v.BIN"), format_for("v.txt"), format_for("v.bin", "glove")
+    ('binary', 'word2vec', 'glove')
+    """
+    if format is not None:
+        return check_choice("format", format, FORMATS)
+    return "binary" if Path(path).suffix.lower() == ".bin" else "word2vec"
+
+
 @contextmanager
-def vector_writer(path: StrPath, format: str) -> Iterator[Callable[[Sequence[str], Array], None]]:
+def vector_writer(
+    path: StrPath, format: str | None = None
+) -> Iterator[Callable[[Sequence[str], Array], None]]:
     """A function that writes words and vectors. A bad path fails before they have to exist."""
-    _check_format(format)
-    if os.fspath(path).lower().endswith((".gz", ".xz", ".bz2")):  # readers would try to unpack it
+    format, suffix = format_for(path, format), Path(path).suffix.lower()
+    if os.fspath(path) == "-":
+        raise InputError("vectors are not written to standard output; give a file's name")
+    # Readers would go by such a name, and fail.
+    if suffix in BY_SUFFIX:
         raise InputError(f"{path}: vectors are written uncompressed; drop the last extension")
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"{path}: vectors are not written as {suffix}; name the file .txt or .bin")
+    plan_output(path)
     with atomic_writer(path) as file:
         yield partial(_write, file, format)
 
@@ -54,15 +77,10 @@ def _write(file: IO[bytes], format: str, words: Sequence[str], vectors: Array) -
         if not _WRITABLE_WORD.fullmatch(word):
             raise InputError(
                 f"a vector file cannot hold the word {word!r}: each must be valid text without "
-                "whitespace; join the parts of a phrase with _"
+                "whitespace; join the words of a phrase with _"
             )
         values = vector.tobytes() if format == "binary" else numbers % tuple(vector.tolist())
         file.write(b"%b %b\n" % (word.encode(), values))
-
-
-def _check_format(format: str) -> None:
-    if format not in FORMATS:
-        raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
 
 
 def read_vectors(
@@ -70,15 +88,18 @@ def read_vectors(
 ) -> tuple[list[str], Array]:
     """The first `limit` words of a file, and their vectors. The content tells the format."""
     if format is not None:
-        _check_format(format)
+        check_choice("format", format, FORMATS)
     if limit is not None:
         check_integer("limit", limit, 1)
     source = Source.at(os.fspath(path))
     with source.open() as file:
         try:
-            return _read(file, format, limit)
+            table = _read(file, format, limit)
         except _Damage as damage:
             raise FormatError(f"{source}: {damage}") from None
+    for note in table.notes():
+        warnings.warn(MiniGPTWarning(f"{source}: {note}"), stacklevel=3)
+    return list(table.words), table.vectors()
 
 
 class _Damage(Exception):
@@ -91,7 +112,7 @@ class _Record(NamedTuple):
     numbers: bytes
 
 
-def _read(file: IO[bytes], format: str | None, limit: int | None) -> tuple[list[str], Array]:
+def _read(file: IO[bytes], format: str | None, limit: int | None) -> "_Table":
     start = file.read(MAX_RECORD_BYTES).removeprefix(codecs.BOM_UTF8)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise _Damage("this is UTF-16 text; save it as UTF-8")
@@ -106,16 +127,21 @@ def _read(file: IO[bytes], format: str | None, limit: int | None) -> tuple[list[
         raise _Damage(f"line 1: expected vectors of 1 to {MAX_DIM:,} numbers, with spaces between")
 
     if header and (format == "binary" or (format is None and _is_binary(body, dim))):
-        words, vectors = _collect(islice(_binary_records(body, file, dim), limit), _unpack)
+        records, to_vectors = _binary_records(body, file, dim), _unpack
     else:
         lines = islice(_lines(start, file), 1 if header else 0, None)
-        words, vectors = _collect(islice((_split(*line, dim) for line in lines), limit), _parse)
-    if header and len(words) not in (int(header[1]), limit):
+        records, to_vectors = (_split(*line, dim) for line in lines), _parse
+    table, records = _Table(), islice(records, limit)
+    while group := list(islice(records, RECORDS_AT_ONCE)):
+        table.add(group, to_vectors(group))
+    if not table.words:
+        raise _Damage("the file holds no vectors")
+    if header and table.n_records not in (int(header[1]), limit):
         raise _Damage(
-            f"the first line promises {int(header[1]):,} words, but {len(words):,} follow; "
+            f"the first line promises {int(header[1]):,} words, but {table.n_records:,} follow; "
             "the file is cut short, or that line needs correcting"
         )
-    return words, vectors
+    return table
 
 
 def _is_binary(body: bytes, dim: int) -> bool:
@@ -181,24 +207,58 @@ def _parse(records: Sequence[_Record]) -> Array:
         raise _Damage(f"{place}: expected a number such as -0.25, not {field!r}") from None
 
 
-def _collect(
-    records: Iterator[_Record], to_vectors: Callable[[Sequence[_Record]], Array]
-) -> tuple[list[str], Array]:
-    words: dict[str, None] = {}
-    values = bytearray()  # it grows in place, so the vectors are never in memory twice
-    while group := list(islice(records, RECORDS_AT_ONCE)):
-        vectors = to_vectors(group)
-        for record, largest in zip(group, abs(vectors).max(axis=1), strict=True):
-            try:
-                word = record.word.decode()
-            except UnicodeError:
-                raise _Damage(f"{record.place}: the word is not UTF-8 text") from None
-            if word in words:
-                raise _Damage(f"{record.place}: {word[:40]!r} has a vector already; remove one")
-            if not math.isfinite(largest):
-                raise _Damage(f"{record.place}: the vector holds NaN or an infinity")
-            words[word] = None
-        values += vectors.tobytes()
-    if not words:
-        raise _Damage("the file holds no vectors")
-    return list(words), np.frombuffer(values, vectors.dtype).reshape(len(words), -1)
+class _Table:
+    """The words read so far, and their vectors. Published files have faults that we get past."""
+
+    def __init__(self) -> None:
+        self.words: dict[str, None] = {}  # a set that keeps its order
+        self.values = bytearray()  # it grows in place, so the vectors are never in memory twice
+        self.repeated: list[str] = []  # where each was found
+        self.cut: list[str] = []
+
+    @property
+    def n_records(self) -> int:
+        return len(self.words) + len(self.repeated)
+
+    def add(self, records: Sequence[_Record], vectors: Array) -> None:
+        is_finite = np.isfinite(vectors).all(axis=1)
+        if not is_finite.all():
+            raise _Damage(
+                f"{records[is_finite.argmin()].place}: the vector holds NaN or an infinity"
+            )
+        is_new = []
+        for record in records:
+            word = self._word(record)
+            is_new.append(word not in self.words)
+            if not is_new[-1]:
+                self.repeated.append(f"{word[:40]!r} at {record.place}")
+            self.words[word] = None
+        self.values += vectors[is_new].astype(np.float32, copy=False).tobytes()
+
+    def _word(self, record: _Record) -> str:
+        with suppress(UnicodeError):
+            return record.word.decode()
+        # The original word2vec cuts a long word at a count of bytes, perhaps inside a character.
+        # A wrong byte anywhere but at an end means that the file has another encoding.
+        try:
+            codecs.utf_8_decode(record.word.lstrip(_CONTINUATION_BYTES), "strict", False)
+        except UnicodeError:
+            raise _Damage(f"{record.place}: the word is not UTF-8; save the file as that") from None
+        word = record.word.decode(errors="replace")
+        self.cut.append(f"{word[:40]!r} at {record.place}")
+        return word
+
+    def vectors(self) -> Array:
+        return np.frombuffer(self.values, np.float32).reshape(len(self.words), -1)
+
+    def notes(self) -> Iterator[str]:
+        if self.cut:
+            yield (
+                f"{len(self.cut):,} word(s) are cut inside a character, which is read as U+FFFD; "
+                f"the first is {self.cut[0]}. If the file has another encoding, save it as UTF-8"
+            )
+        if self.repeated:
+            yield (
+                f"{len(self.repeated):,} word(s) occur again and keep their first vector; "
+                f"the first repeat is {self.repeated[0]}"
+            )

@@ -1,23 +1,19 @@
 """Word2Vec: vectors learned by predicting words from their neighbours."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from minigpt_input.checks import check_integer, check_number
-from minigpt_input.errors import InputError
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.checks import check_choice, check_integer, check_number
 from minigpt_input.models.vectors import word2vec_losses
-from minigpt_input.models.vectors.sentences import MAX_WINDOW, Sentences, read_sentences
-from minigpt_input.models.vectors.vector_files import MAX_DIM
+from minigpt_input.models.vectors.sentences import Sentences
+from minigpt_input.models.vectors.vector_model import VectorModel
 from minigpt_input.models.vectors.word2vec_batches import Batch, epoch_batches, keep_probabilities
-from minigpt_input.models.vectors.word_vectors import WordVectors
 from minigpt_input.nn import SGD, Embedding, RowSparse
 from minigpt_input.nn.arrays import random_weights
 from minigpt_input.progress import progress_bar
-
-if TYPE_CHECKING:
-    from minigpt_input.tokenizers.base import Tokenizer
 
 MAX_NEGATIVE = 100
 MIN_STEPS = 1000  # a small text gets smaller batches, so that it still takes this many steps
@@ -36,7 +32,7 @@ _TUNINGS = {"skipgram": _Tuning(0.035, 16, 128), "cbow": _Tuning(0.05, 32, 160)}
 MODES = tuple(_TUNINGS)
 
 
-class Word2Vec:
+class Word2Vec(VectorModel):
     """Skip-gram or CBOW with negative sampling.
 
     A word's context reaches up to `window` words each way. Each real pair is set against
@@ -64,37 +60,22 @@ class Word2Vec:
         sample: float = 1e-3,
         learning_rate: float | None = None,
     ) -> None:
-        if mode not in MODES:
-            raise InputError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
-        self.mode = mode
-        self.dim = check_integer("dim", dim, 1, MAX_DIM)
-        self.window = check_integer("window", window, 1, MAX_WINDOW)
+        self.mode = check_choice("mode", mode, MODES)
+        if learning_rate is None:
+            learning_rate = _TUNINGS[mode].learning_rate
+        super().__init__(dim, window, min_count, epochs, seed, learning_rate)
         self.negative = check_integer("negative", negative, 1, MAX_NEGATIVE)
-        self.min_count = check_integer("min_count", min_count, 1)
-        self.epochs = check_integer("epochs", epochs, 1)
-        self.seed = check_integer("seed", seed, 0)
         self.sample = check_number("sample", sample, below=1)
-        rate = _TUNINGS[mode].learning_rate if learning_rate is None else learning_rate
-        self.learning_rate = check_number("learning_rate", rate, below=10)
-        self.losses: list[float] = []  # per real pair, for each epoch of the last fit
 
-    def fit(
-        self,
-        sentences: Iterable[Iterable[str]],
-        *,
-        tokenizer: "Tokenizer | None" = None,
-        progress: bool | None = None,
-    ) -> WordVectors:
-        """Train on lists of words or, with a `tokenizer`, on the tokens of texts."""
-        text = read_sentences(sentences, self.min_count, tokenizer)
-        generator = np.random.default_rng(self.seed)
+    def _train(
+        self, text: Sentences, generator: np.random.Generator, progress: bool | None
+    ) -> Array:
         shape = len(text.words), self.dim
         inputs = Embedding(random_weights(generator, shape, np.float32, 0.5 / self.dim**0.5))
         outputs = Embedding(np.zeros(shape, np.float32))
         optimizer = SGD({"input": inputs.weight, "output": outputs.weight})
         objective = word2vec_losses.cbow if self.mode == "cbow" else word2vec_losses.skipgram
 
-        self.losses = []
         total, done = self.epochs * len(text.ids), 0.0
         with progress_bar(self.mode, total, "word", progress) as advance:
             for _ in range(self.epochs):
@@ -103,13 +84,14 @@ class Word2Vec:
                     scores, gradients = objective(inputs, outputs, batch, self.negative)
                     self._step(optimizer, gradients, remaining=1 - done / total)
                     # The loss costs more than its gradient: sample it, at one block per step.
-                    if step % len(batch.spans) == 0:
+                    if step % len(batch.frames) == 0:
                         loss, pairs = loss + scores.loss(), pairs + scores.real_pairs()
                     before, done = done, done + share * len(text.ids)
                     advance(round(done) - round(before), f"loss {loss / max(pairs, 1):.3f}")
-                self.losses.append(loss / max(pairs, 1))
+                self._end_epoch(loss / max(pairs, 1))
         # Most pairs are noise, so all vectors drift the same way. That says nothing about a word.
-        return WordVectors(text.words, inputs.weight - inputs.weight.mean(axis=0))
+        centred: Array = inputs.weight - inputs.weight.mean(axis=0)
+        return centred
 
     def _batches(
         self, text: Sentences, generator: np.random.Generator

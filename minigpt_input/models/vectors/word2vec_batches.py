@@ -1,9 +1,9 @@
 """Word2Vec's training examples, arranged so that scoring them is a matrix product.
 
 The text is cut into blocks of neighbouring words, the centres. All contexts of a block lie in its
-span: the block and a margin of `window` words on each side. A 0/1 matrix says which pairs count:
+frame: the block and a margin of `window` words on each side. A 0/1 matrix says which pairs count:
 
-                  the  cat  sat  on  the  mat      span
+                  the  cat  sat  on  the  mat      frame
         cat        1    .    1   .    .    .
         sat        1    1    .   1    1    .       a row for each centre
         ...
@@ -27,16 +27,16 @@ NO_SENTENCE = -1  # the sentence number of the padding around the text
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    spans: Array  # (blocks, span) word IDs
-    is_context: Mask  # (blocks, centres, span)
+    frames: Array  # (blocks, frame) word IDs
+    is_context: Mask  # (blocks, centres, frame)
     noise: Array  # (blocks, noise words) word IDs
 
     @property
     def centres(self) -> Array:
-        """(blocks, centres) word IDs: the spans without their margins."""
-        _, n_centres, span = self.is_context.shape
-        margin = (span - n_centres) // 2
-        return self.spans[:, margin:-margin]
+        """(blocks, centres) word IDs: the frames without their margins."""
+        _, n_centres, frame = self.is_context.shape
+        margin = (frame - n_centres) // 2
+        return self.frames[:, margin:-margin]
 
 
 def keep_probabilities(counts: Indices, sample: float) -> Array:
@@ -68,17 +68,19 @@ def draw_noise(counts: Indices, size: int, generator: np.random.Generator) -> Ar
 
 
 def context_mask(sentence_numbers: Array, reaches: Array) -> Mask:
-    """Which words of a span are in the same sentence as each centre, and within its reach.
+    """Which words of a frame are in the same sentence as each centre, and within its reach.
 
-    (blocks, span) sentence numbers and (blocks, centres) reaches -> (blocks, centres, span).
+    (blocks, frame) sentence numbers and (blocks, centres) reaches -> (blocks, centres, frame).
 
     >>> context_mask(np.array([[0, 0, 0, 0, 0, 1]]), np.array([[1, 2]])).astype(int)
     array([[[0, 1, 0, 1, 0, 0],
             [0, 1, 1, 0, 1, 0]]])
     """
-    span, n_centres = sentence_numbers.shape[1], reaches.shape[1]
-    margin = (span - n_centres) // 2
-    distances = abs(np.arange(span) - np.arange(margin, span - margin)[:, None])  # (centres, span)
+    frame, n_centres = sentence_numbers.shape[1], reaches.shape[1]
+    margin = (frame - n_centres) // 2
+    distances = abs(
+        np.arange(frame) - np.arange(margin, frame - margin)[:, None]
+    )  # (centres, frame)
     own = sentence_numbers[:, margin:-margin]
     mask: Mask = sentence_numbers[:, None, :] == own[:, :, None]
     reaches = np.where(own == NO_SENTENCE, 0, reaches)
@@ -100,20 +102,20 @@ def epoch_batches(
     """One pass over the blocks in random order. Each batch comes with its share of the pass."""
     keep = keep_probabilities(text.counts, sample).astype(np.float32)
     is_kept = generator.random(len(text.ids), np.float32) < keep[text.ids]
-    spans = _spans(text.ids[is_kept], n_centres, window, padding=0)
-    sentence_numbers = _spans(text.sentence_numbers[is_kept], n_centres, window, NO_SENTENCE)
-    noise = draw_noise(text.counts, len(spans) * n_noise, generator).reshape(-1, n_noise)
-    order = generator.permutation(len(spans))
+    frames = _frames(text.ids[is_kept], n_centres, window, padding=0)
+    sentence_numbers = _frames(text.sentence_numbers[is_kept], n_centres, window, NO_SENTENCE)
+    noise = draw_noise(text.counts, len(frames) * n_noise, generator).reshape(-1, n_noise)
+    order = generator.permutation(len(frames))
     for start in range(0, len(order), n_blocks):
         blocks = order[start : start + n_blocks]
         # The dynamic window: a random reach makes near words count more often than far ones.
         reaches = generator.integers(1, window + 1, (len(blocks), n_centres), np.uint8)
         is_context = context_mask(sentence_numbers[blocks], reaches)
-        yield len(blocks) / len(order), Batch(spans[blocks], is_context, noise[blocks])
+        yield len(blocks) / len(order), Batch(frames[blocks], is_context, noise[blocks])
 
 
-def _spans(values: Array, n_centres: int, window: int, padding: int) -> Array:
-    """(blocks, span): overlapping views of `values`. The last block is filled up with padding."""
+def _frames(values: Array, n_centres: int, window: int, padding: int) -> Array:
+    """(blocks, frame): overlapping views of `values`. The last block is filled up with padding."""
     filler = n_centres - len(values) % n_centres
     padded = np.pad(values, (window, filler + window), constant_values=padding)
     return sliding_window_view(padded, n_centres + 2 * window)[::n_centres]

@@ -49,9 +49,9 @@ def skipgram(
     inputs: Embedding, outputs: Embedding, batch: Batch, negative: int
 ) -> tuple[Scores, dict[str, RowSparse]]:
     """Each centre predicts each word of its context."""
-    target_ids = np.concatenate([batch.spans, batch.noise], axis=1)
+    target_ids = np.concatenate([batch.frames, batch.noise], axis=1)
     centres = inputs(batch.centres)  # (blocks, centres, dim)
-    targets = outputs(target_ids)  # (blocks, span + noise, dim)
+    targets = outputs(target_ids)  # (blocks, frame + noise, dim)
     scores = _weigh(centres @ targets.mT, batch.is_context, negative)
 
     d_scores = scores.gradient()
@@ -65,10 +65,10 @@ def cbow(
     inputs: Embedding, outputs: Embedding, batch: Batch, negative: int
 ) -> tuple[Scores, dict[str, RowSparse]]:
     """The mean of each context, a continuous bag of words, predicts its centre."""
-    shares = batch.is_context.astype(inputs.weight.dtype)  # (blocks, centres, span)
+    shares = batch.is_context.astype(inputs.weight.dtype)  # (blocks, centres, frame)
     sizes = _row_sums(shares)
     shares /= np.maximum(sizes, 1)
-    means = shares @ inputs(batch.spans)  # (blocks, centres, dim)
+    means = shares @ inputs(batch.frames)  # (blocks, centres, dim)
     target_ids = np.concatenate([batch.centres, batch.noise], axis=1)
     targets = outputs(target_ids)  # (blocks, centres + noise, dim)
     centres, noise = np.split(targets, [means.shape[1]], axis=1)
@@ -83,7 +83,7 @@ def cbow(
     np.einsum("bc,bcd->bcd", d_real, means, out=centres)
     np.matmul(d_noise.mT, means, out=noise)
     return scores, {
-        "input": inputs.backward(batch.spans, shares.mT @ d_means),
+        "input": inputs.backward(batch.frames, shares.mT @ d_means),
         "output": outputs.backward(target_ids, targets),
     }
 

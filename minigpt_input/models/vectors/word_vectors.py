@@ -3,7 +3,6 @@
 import difflib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -13,8 +12,9 @@ from minigpt_input.arrays.ragged import Array, Indices
 from minigpt_input.checks import check_integer
 from minigpt_input.corpus import DEFAULT_ENCODING
 from minigpt_input.display import printable, visible
-from minigpt_input.errors import InputError, UnknownTokenError, needs_extra
+from minigpt_input.errors import InputError, UnknownTokenError, WrongTypeError, needs_extra
 from minigpt_input.files import StrPath
+from minigpt_input.lazy import lazy_property
 from minigpt_input.models.token_ids import tokens_by_id
 from minigpt_input.models.vectors.evaluation import (
     AnalogyScore,
@@ -24,11 +24,11 @@ from minigpt_input.models.vectors.evaluation import (
     read_pairs,
 )
 from minigpt_input.models.vectors.vector_files import read_vectors, vector_writer
+from minigpt_input.text.unicode import well_formed
+from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from minigpt_input.tokenizers.base import Tokenizer
 
 SPACE = visible(" ")  # how the name of a token shows its leading space
 SIMILARITIES_AT_ONCE = 1 << 23
@@ -48,6 +48,8 @@ class WordVectors:
     """
 
     def __init__(self, words: Iterable[str], vectors: ArrayLike) -> None:
+        if isinstance(words, str | set | frozenset):  # its letters, or no order
+            raise WrongTypeError(f"expected a list of words, not a {type(words).__name__}")
         self.words = list(words)
         # Read-only, since the lengths of the rows are worked out once.
         self.vectors: Array = np.asarray(vectors, np.float32).view()  # (words, dim)
@@ -72,8 +74,9 @@ class WordVectors:
         return cls(*read_vectors(path, format, limit))
 
     @classmethod
-    def from_table(cls, table: ArrayLike, tokenizer: "Tokenizer") -> Self:
+    def from_table(cls, table: ArrayLike, tokenizer: Tokenizer) -> Self:
         """A copy of a model's token table. Tokens are named as `visible` spells them: `␣king`."""
+        check_is_tokenizer(tokenizer)
         rows = np.asarray(table)
         if rows.ndim != 2:
             raise InputError("expected a 2-D array, such as embedding.token.weight")
@@ -87,12 +90,14 @@ class WordVectors:
             ids.setdefault(visible(token), token_id)
         return cls(ids, rows[list(ids.values())])
 
-    def save(self, path: StrPath, *, format: str = "word2vec") -> None:
+    def save(self, path: StrPath, *, format: str | None = None) -> None:
+        """Write "word2vec", "binary" or "glove". By default .bin is binary, all else word2vec."""
         with vector_writer(path, format) as write:
             write(self.words, self.vectors)
 
-    def save_word2vec(self, path: StrPath, *, binary: bool = False) -> None:
-        self.save(path, format="binary" if binary else "word2vec")
+    def save_word2vec(self, path: StrPath, *, binary: bool | None = None) -> None:
+        """Write word2vec's text or binary format. By default, a .bin file is binary."""
+        self.save(path, format=None if binary is None else "binary" if binary else "word2vec")
 
     def save_glove(self, path: StrPath) -> None:
         self.save(path, format="glove")
@@ -108,7 +113,7 @@ class WordVectors:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and (word in self._rows or visible(word) in self._rows)
+        return self._find(word) is not None
 
     def __getitem__(self, word: str) -> Array:
         vector: Array = self.vectors[self.row(word)]
@@ -119,8 +124,8 @@ class WordVectors:
 
     def row(self, word: str) -> int:
         """A word's index. A token may be given as its text, `" king"`, or its name, `"␣king"`."""
-        if word in self:
-            return self._rows[word if word in self._rows else visible(word)]
+        if (row := self._find(word)) is not None:
+            return row
         close = difflib.get_close_matches(_plain(str(word)[:100]), self._plain_rows, cutoff=0.75)
         known = ", ".join(repr(self.words[self._plain_rows[match]]) for match in close)
         hint = f"the closest spellings: {known}" if close else "training leaves out rare words"
@@ -175,8 +180,8 @@ class WordVectors:
             rows = self._find_plain(questions, width=4)
             rows = rows[(rows >= 0).all(axis=1)]
             step = max(SIMILARITIES_AT_ONCE // len(self), 1)
-            parts = (rows[start : start + step] for start in range(0, len(rows), step))
-            correct = sum(int((self._answers(part) == part[:, 3]).sum()) for part in parts)
+            batches = (rows[start : start + step] for start in range(0, len(rows), step))
+            correct = sum(int((self._answers(batch) == batch[:, 3]).sum()) for batch in batches)
             sections[name] = AnalogyScore(correct, len(rows), len(questions) - len(rows))
         scored = sum(section.scored for section in sections.values())
         skipped = sum(section.skipped for section in sections.values())
@@ -214,6 +219,13 @@ class WordVectors:
             )
         return figure
 
+    def _find(self, word: object) -> int | None:
+        if not isinstance(word, str):
+            return None
+        if word in self._rows:
+            return self._rows[word]
+        return self._rows.get(visible(word), self._rows.get(well_formed(word)))
+
     def _rows_of(self, words: Words) -> list[int]:
         return [self.row(word) for word in ([words] if isinstance(words, str) else words)]
 
@@ -230,13 +242,13 @@ class WordVectors:
         best = close[np.argsort(-cosines[close], kind="stable")[:count]]
         return [(self.words[row], float(cosines[row])) for row in best]
 
-    @cached_property
+    @lazy_property
     def _plain_rows(self) -> dict[str, int]:
         """The row for each plain spelling: the first, but `␣king` before the word ending `king`."""
         rows = sorted(range(len(self)), key=lambda row: not self.words[row].startswith(SPACE))
         return {_plain(self.words[row]): row for row in reversed(rows)}
 
-    @cached_property
+    @lazy_property
     def _plain_row_of(self) -> Indices:
         """(words,) the row that stands for each word's plain spelling."""
         return np.array([self._plain_rows[_plain(word)] for word in self.words])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from minigpt_input import WordVectors
-from minigpt_input.errors import FormatError, InputError
+from minigpt_input.errors import FormatError, InputError, MiniGPTWarning
 from minigpt_input.models.vectors import vector_files
 from minigpt_input.models.vectors.vector_files import FORMATS
 
@@ -123,8 +123,7 @@ def test_words_with_spaces_and_a_first_line_that_looks_like_a_header(tmp_path):
         (b"a 1 2\n\nb 1 2 3\n", "line 3: expected a word and 2 numbers"),
         (b"a 0,5 1\n", "line 1: expected a number such as -0.25, not '0,5'"),
         (b"a 1 2\nb nan 1\n", "line 2: the vector holds NaN"),
-        (b"a 1 2\na 3 4\n", "line 2: 'a' has a vector already"),
-        (b"a 1 2\ncaf\xe9 3 4\n", "line 2: the word is not UTF-8"),
+        (b"a 1 2\nna\xefve 3 4\n", "line 2: the word is not UTF-8"),
         (TEXT.decode().encode("utf-16"), "UTF-16"),
         (TEXT.replace(b"\n", b"\r"), "CR alone"),
         (BINARY[:-4], "binary vector 2 is cut short"),
@@ -146,3 +145,51 @@ def test_a_word_that_no_file_can_hold_leaves_the_old_file(word, tmp_path):
 def test_a_name_that_promises_compression_is_refused(vectors, tmp_path):
     with pytest.raises(InputError, match="uncompressed"):
         vectors.save_glove(tmp_path / "vectors.txt.gz")
+
+
+def laid_out(format, rows):
+    """A file of these words and vectors, written without our writer's checks."""
+    header = b"" if format == "glove" else b"%d 2\n" % len(rows)
+    if format == "binary":
+        return header + b"".join(b"%b %b\n" % (word, struct.pack("<2f", *xy)) for word, *xy in rows)
+    return header + b"".join(b"%b %d %d\n" % row for row in rows)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("at_once", [1, 1024])
+def test_a_repeated_word_keeps_its_first_vector(format, at_once, tmp_path, monkeypatch):
+    monkeypatch.setattr(vector_files, "RECORDS_AT_ONCE", at_once)
+    data = laid_out(format, [(b"oak", 1, 0), (b"elm", 0, 1), (b"oak", 2, 2), (b"ash", 3, 3)])
+    with pytest.warns(MiniGPTWarning, match=r"1 word\(s\) occur again.*'oak' at .* [34]$"):
+        loaded = load(tmp_path, data)
+    assert loaded.words == ["oak", "elm", "ash"]
+    assert loaded.vectors.tolist() == [[1, 0], [0, 1], [3, 3]]
+    with pytest.warns(MiniGPTWarning):
+        assert load(tmp_path, data, limit=3).words == ["oak", "elm"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(
+    ("data", "word"),
+    [(b"caf\xc3", "caf\ufffd"), ("首都".encode()[:-1], "首\ufffd"), (b"\xa9e", "\ufffde")],
+)
+def test_a_word_cut_inside_a_character_loads_with_the_rest(format, data, word, tmp_path):
+    with pytest.warns(MiniGPTWarning, match="cut inside a character"):
+        loaded = load(tmp_path, laid_out(format, [(data, 1, 0), (b"elm", 0, 1)]))
+    assert (loaded.words, loaded.vectors.tolist()) == ([word, "elm"], [[1, 0], [0, 1]])
+
+
+def test_a_bin_file_is_binary_unless_told_otherwise(tmp_path):
+    vectors, path = WordVectors(["cat", "café"], [[0.5, -1], [2, 0.25]]), tmp_path / "v.BIN"
+    for save in (vectors.save, vectors.save_word2vec):
+        save(path)
+        assert path.read_bytes() == BINARY
+    vectors.save_word2vec(path, binary=False)
+    assert path.read_bytes() == TEXT
+
+
+@pytest.mark.parametrize("name", ["v.zst", "v.safetensors", "v.npy"])
+def test_a_name_that_promises_another_format_is_refused(name, vectors, tmp_path):
+    with pytest.raises(InputError, match="vectors are"):
+        vectors.save(tmp_path / name)
+    assert not [*tmp_path.iterdir()]

@@ -33,12 +33,12 @@ def batches_of(text, window, sample=0, seed=0):
 
 def contexts_in(batch):
     """Each centre with its context and its noise words."""
-    for span, centres, masks, noise in zip(
-        batch.spans, batch.centres, batch.is_context, batch.noise, strict=True
+    for frame, centres, masks, noise in zip(
+        batch.frames, batch.centres, batch.is_context, batch.noise, strict=True
     ):
         for centre, mask in zip(centres, masks, strict=True):
             if mask.any():
-                yield centre, span[mask].tolist(), noise
+                yield centre, frame[mask].tolist(), noise
 
 
 @pytest.fixture
@@ -188,12 +188,15 @@ def test_the_progress_bar_goes_to_standard_error(capsys):
         (lambda: Word2Vec(sample=-1), "sample must be"),
         (lambda: Word2Vec(learning_rate=math.nan), "learning_rate must be"),
         (lambda: Word2Vec().fit([]), "0 words"),
-        (lambda: Word2Vec().fit([["a", "b"]]), "lower the minimum count"),
+        (lambda: Word2Vec().fit([["a", "b"]]), "lower min_count"),
         (lambda: Word2Vec().fit([["a"], ["b"]] * 5), "no word has a context"),
         (lambda: Word2Vec().fit(["the cat sat"]), "sentence 0 is of type str"),
-        (lambda: Word2Vec().fit("the cat sat"), "not a list of words"),
+        (lambda: Word2Vec().fit("the cat sat"), "expected lists of words"),
         (lambda: Word2Vec().fit([[1, 2]]), "must be strings"),
-        (lambda: Word2Vec().fit([["a"]], tokenizer=WordTokenizer.train("a")), "pass strings"),
+        (
+            lambda: Word2Vec().fit([["a"]], tokenizer=WordTokenizer.train("a")),
+            "must be (a str|strings)",
+        ),
     ],
 )
 def test_bad_input_is_named(call, message):
