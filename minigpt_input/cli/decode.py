@@ -18,7 +18,7 @@ from itertools import chain
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
-from minigpt_input.cli.corpus_options import add_encoding_option
+from minigpt_input.cli.corpus_options import add_text_options
 from minigpt_input.cli.output import add_json_option, binary_output, write_between
 from minigpt_input.cli.streamed_files import named_chunks
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
     parser.add_argument("--ids", nargs="+", metavar="ID", help="decode these instead of files")
     add_tokenizer_option(parser)
-    add_encoding_option(parser)
+    add_text_options(parser)
     parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
     add_json_option(parser)
 

@@ -15,7 +15,7 @@ from functools import cache
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
-from minigpt_input.cli.corpus_options import add_encoding_option
+from minigpt_input.cli.corpus_options import add_text_options
 from minigpt_input.cli.output import add_json_option, binary_output, write_between
 from minigpt_input.cli.streamed_files import named_chunks
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="refuse",
         help="what to make of text such as <|endoftext|> (default: %(default)s)",
     )
-    add_encoding_option(parser)
+    add_text_options(parser)
     parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
     add_json_option(parser)
 

@@ -28,5 +28,5 @@ def named_chunks(arguments: argparse.Namespace, if_missing: str) -> list[tuple[s
             raise InputError(f"{path}: no such file; {if_missing}")
         if file is not None and file == printed_to:  # it would grow until the disk is full
             raise InputError(f"{name} is where the output goes too; send that to another file")
-        sources.append((name, text_chunks(path, arguments.encoding)))
+        sources.append((name, text_chunks(path, arguments.encoding, arguments.input_format)))
     return sources

@@ -22,7 +22,7 @@ from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.display import one_line
 from minigpt_input.errors import InputError
-from minigpt_input.files import note_input, plan_output
+from minigpt_input.files import plan_output
 from minigpt_input.formats.folders import check_folder
 from minigpt_input.formats.writing import destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
@@ -77,8 +77,6 @@ def run(arguments: argparse.Namespace) -> None:
         )
     plan_output(path)
     check_folder(path, None)
-    for source in corpus.sources:
-        note_input(source.path)
     base = None if arguments.base is None else load_bpe_tokenizer(arguments.base)
 
     started = time.perf_counter()

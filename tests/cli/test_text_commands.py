@@ -5,11 +5,12 @@ import os
 import pty
 import subprocess
 import sys
+import tracemalloc
 from pydoc_data.topics import topics
 
 import pytest
 
-from minigpt_input import BPETokenizer, load_tokenizer
+from minigpt_input import BPETokenizer, WordTokenizer, load_tokenizer
 from minigpt_input.cli import COMMANDS, main
 from tests.support import run_command
 
@@ -122,6 +123,45 @@ def test_count():
     assert (report["tokens"], report["characters"]) == (tokens, len(TEXT))
     table = run_command("count", "-t", "t.json", "text.txt", "-", stdin=b"\1").stdout.decode()
     assert table.splitlines()[-1].split()[::3] == ["total", f"{tokens + 1:,}"]
+
+
+@pytest.mark.parametrize("pipe", [[], ["/dev/stdin"]])
+def test_count_has_a_row_for_each_tokenizer_even_from_a_pipe(pipe):
+    WordTokenizer.train(TEXT).save("w.json")
+    words = ["count", "-t", "t.json", "-t", "w.json", *pipe]
+    expected = [[name, len(load_tokenizer(name).encode(TEXT))] for name in ("t.json", "w.json")]
+    reports = json.loads(run_command(*words, "--json", stdin=TEXT.encode()).stdout)
+    assert [[report["tokenizer"], report["tokens"]] for report in reports] == expected
+    assert [reports[1]["files"][0]["name"]] == (pipe or ["-"])
+    rows = run_command(*words, stdin=TEXT.encode()).stdout.decode().splitlines()[1:]
+    assert [row.split()[::4] for row in rows] == [[name, f"{n:,}"] for name, n in expected]
+
+
+@pytest.mark.parametrize("words", [False, True])
+def test_decode_is_the_same_wherever_its_input_is_cut(folder, capsysbinary, words):
+    text = 'é "a", b -- 😀!\n\\'
+    tokenizer = WordTokenizer.train(text) if words else load_tokenizer("t.json")
+    tokenizer.save("each.json")
+    ids = tokenizer.encode(text) + ([] if words else tokenizer.encode("😀")[:2])
+    for index, token_id in enumerate(ids):
+        (folder / f"{index}.ids").write_text(str(token_id))
+    files = [f"{index}.ids" for index in range(len(ids))]
+    assert main(["decode", "-t", "each.json", "--json", *files]) == 0
+    assert json.loads(capsysbinary.readouterr().out) == tokenizer.decode(ids)
+
+
+@pytest.mark.parametrize("words", [False, True])
+def test_decode_to_json_takes_no_more_memory_for_more_input(folder, words):
+    if words:
+        WordTokenizer.train(TEXT).save("t.json")
+    (folder / "ids").write_text("100 101 102 " * 10_000)
+    peaks = []
+    for copies in (1, 5, 20):
+        tracemalloc.start()
+        assert main(["decode", "-t", "t.json", "--json", "-o", "out", *["ids"] * copies]) == 0
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]
 
 
 def test_a_closed_pipe_is_quiet(folder):

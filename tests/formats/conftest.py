@@ -28,6 +28,7 @@ def server(monkeypatch, tmp_path):
             pass
 
     monkeypatch.delenv("TIKTOKEN_CACHE_DIR", raising=False)
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
     monkeypatch.delenv("DATA_GYM_CACHE_DIR", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -37,5 +38,5 @@ def server(monkeypatch, tmp_path):
         monkeypatch.setattr("minigpt_input.formats.encodings.OPENAI_HOST", url)
         monkeypatch.setenv("HF_ENDPOINT", url)
         cache = tmp_path / "cache" / "minigpt_input"
-        yield SimpleNamespace(url=url, files=files, requests=requests, cache=cache)
+        yield SimpleNamespace(url=url, files=files, requests=requests, cache=cache, httpd=httpd)
         httpd.shutdown()

@@ -1,3 +1,4 @@
+import ssl
 import threading
 from hashlib import sha1, sha256
 
@@ -125,3 +126,31 @@ def test_gpt2_comes_from_the_hub_and_then_works_offline(server):
     assert first is not second
     assert second.encode("Akwirw ier") == [33901, 86, 343, 86, 220, 959]
     assert len(server.requests) == 2
+
+
+def test_hf_hub_offline_keeps_gpt2_off_the_network(server, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "yes")
+    with pytest.raises(DownloadError, match=r"HF_HUB_OFFLINE is set.*save it as"):
+        mi.load_tokenizer("gpt2")
+    assert not server.requests
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", None])
+def test_whose_certificates_are_trusted(server, monkeypatch, tmp_path, variable):
+    trustme = pytest.importorskip("trustme")
+    authority, bundle = trustme.CA(), str(tmp_path / "bundle.pem")
+    authority.cert_pem.write_to_path(bundle)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    server.httpd.socket = context.wrap_socket(server.httpd.socket, server_side=True)
+    server.files["/ranks"] = BODY
+    url = f"{server.url}/ranks".replace("http:", "https:")
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(DownloadError, match=r"certificate.*REQUESTS_CA_BUNDLE"):
+        fetch(url)
+    if variable:
+        monkeypatch.setenv(variable, bundle)
+    else:  # certifi's bundle, as requests has it
+        monkeypatch.setattr("requests.adapters.DEFAULT_CA_BUNDLE_PATH", bundle)
+    assert fetch(url) == BODY
