@@ -8,6 +8,7 @@ from minigpt_input.errors import DownloadError, InputError, needs_extra
 from minigpt_input.files import StrPath, note_input
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_NOT_FOUND = 404
 _FILE_SUFFIXES = (".json", ".txt", ".bpe", ".tiktoken", ".model", ".safetensors")
 
 
@@ -56,6 +57,8 @@ def find_model_file(source: StrPath, filename: str) -> Path | None:
     except Exception as error:  # the client lets its HTTP library's own errors through
         if not isinstance(try_to_load_from_cache(os.fspath(source), filename), str | None):
             return None  # the cache remembers that the repository has no such file
+        if getattr(getattr(error.__cause__, "response", None), "status_code", None) == _NOT_FOUND:
+            return None  # a mirror's answer, without the header that the client looks for
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise DownloadError(
             f"{source} is no folder here, and its {filename} cannot be had from the hub: {reason}. "

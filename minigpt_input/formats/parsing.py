@@ -73,7 +73,8 @@ class TextFile:
             return Node(json.loads(self.text), self)
         except json.JSONDecodeError as error:
             problem = f"not valid JSON ({error.msg}: column {error.colno})"
-            if "\n" not in self.text[error.pos :].rstrip():
+            rest = self.text[error.pos :].strip()
+            if "\n" not in rest and rest != "}":
                 problem += "; is the file cut short?"
             raise self.error(error.lineno, problem) from None
         except (RecursionError, ValueError):

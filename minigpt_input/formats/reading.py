@@ -61,10 +61,11 @@ def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
     if not is_hub_id(source):
         raise InputError(f"{source}: no such file or folder. {choices}")
     try:
-        return _read_file(_main_file(source), os.fspath(source), given)
-    except (DownloadError, MissingExtraError) as error:
+        path = _main_file(source)
+    except (DownloadError, MissingExtraError, InputError) as error:
         problem = f"{source} is no file, folder or encoding, so it was taken for a hub id: {error}"
         raise type(error)(f"{problem}. {choices}") from error
+    return _read_file(path, os.fspath(source), given)
 
 
 def _main_file(source: StrPath) -> Path:

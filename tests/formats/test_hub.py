@@ -1,6 +1,7 @@
 import functools
 import shutil
 import sys
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -124,3 +125,16 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
         mi.load_tokenizer(PYTHIA)
     with pytest.raises(MissingExtraError, match="cl100k_base"):
         mi.load_tokenizer("cl100k")
+
+
+def test_a_pair_loads_from_a_mirror_that_answers_a_bare_404(monkeypatch, tmp_path):
+    def download(_repository, filename):
+        if not (tmp_path / filename).exists():
+            answer = OSError("404")
+            answer.response = SimpleNamespace(status_code=404)
+            raise huggingface_hub.errors.LocalEntryNotFoundError("not cached") from answer
+        return tmp_path / filename
+
+    write_pair(tmp_path)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    assert len(mi.load_tokenizer("someone/mirrored").merges) == 10
