@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import GPT2LMHeadModel
 
-from benchmarks.corpora import DATA
+from benchmarks.corpora import data_path
 from minigpt_input import MiniGPT, load_tokenizer
 
 MODELS = ("distilbert/distilgpt2", "openai-community/gpt2")
@@ -26,7 +26,7 @@ def timed(function, *arguments, **keywords):
 @torch.no_grad()
 def compare(name: str) -> None:
     model, peer = MiniGPT.from_pretrained(name), GPT2LMHeadModel.from_pretrained(name)
-    text = (DATA / "the-verdict.txt").read_text(encoding="utf-8")
+    text = data_path("the-verdict.txt").read_text(encoding="utf-8")
     ids = load_tokenizer(name).encode(text)[: model.context_size]
 
     logits, ours = timed(model, ids)

@@ -12,9 +12,10 @@ from time import perf_counter
 
 import numpy as np
 
-from benchmarks.corpora import DATA
+from benchmarks.corpora import data_path
 from minigpt_input import DataLoader, MiniGPT, NGramModel
-from minigpt_input.models.gpt.fitting import Recipe, Training
+from minigpt_input.nn.hyperparameters import Hyperparameters
+from minigpt_input.nn.training_run import TrainingRun
 
 TURN = 50  # steps
 
@@ -28,20 +29,20 @@ def main() -> None:
     steps, seed = arguments.steps, arguments.seed
 
     # With no merges, a byte is its own ID. The text is ASCII, so bytes are characters.
-    ids = np.fromfile(DATA / "tinyshakespeare.txt", np.uint8)
+    ids = np.fromfile(data_path("tinyshakespeare.txt"), np.uint8)
     train, held_out = np.split(ids, [int(0.9 * len(ids))])
 
     def batches() -> DataLoader:  # like nanoGPT's, a window may start anywhere
         return DataLoader(train, context_size=64, stride=1, batch_size=12, seed=seed)
 
     model = MiniGPT(256, dim=128, context_size=64, n_layers=4, n_heads=4, seed=seed)
-    training = Training(model, batches(), Recipe())
-    sides = {"NumPy": (model, (training.step(steps) for _ in range(steps)))}
+    run = TrainingRun(model, batches(), Hyperparameters())
+    sides = {"NumPy": (model, (run.step(steps) for _ in range(steps)))}
     if not arguments.no_torch:
         from benchmarks.torch_gpt import TorchGPT
 
         peer = TorchGPT(model)
-        sides["torch"] = peer, peer.train(batches(), Recipe(), steps)
+        sides["torch"] = peer, peer.train(batches(), Hyperparameters(), steps)
 
     # The first step also sets things up, so it only shows that both sides do the same work.
     first = [next(losses) for _, losses in sides.values()]

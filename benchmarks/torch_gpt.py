@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from minigpt_input import DataLoader, MiniGPT
-from minigpt_input.models.gpt.fitting import Recipe
+from minigpt_input.nn.hyperparameters import Hyperparameters
 
 
 class TorchGPT:
@@ -53,21 +53,21 @@ class TorchGPT:
             sums = [(self.loss(x, y).item() * y.size, y.size) for x, y in loader]
         return sum(total for total, _ in sums) / sum(count for _, count in sums)
 
-    def train(self, loader: DataLoader, recipe: Recipe, steps: int):
+    def train(self, loader: DataLoader, options: Hyperparameters, steps: int):
         """Take one step at each `next`, and yield its loss."""
         weights = list(self.weights.values())
         groups = [
-            {"params": [w for w in weights if w.ndim == 2], "weight_decay": recipe.weight_decay},
+            {"params": [w for w in weights if w.ndim == 2], "weight_decay": options.weight_decay},
             {"params": [w for w in weights if w.ndim == 1], "weight_decay": 0.0},
         ]
-        optimizer = torch.optim.AdamW(groups, betas=recipe.betas)
+        optimizer = torch.optim.AdamW(groups, betas=options.betas)
         batches = itertools.chain.from_iterable(itertools.repeat(loader))
         for step in range(steps):
             for group in optimizer.param_groups:
-                group["lr"] = recipe.rate(step, steps)
+                group["lr"] = options.rate(step, steps)
             optimizer.zero_grad()
             loss = self.loss(*next(batches))
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(weights, recipe.max_norm)
+            torch.nn.utils.clip_grad_norm_(weights, options.max_norm)
             optimizer.step()
             yield loss.item()

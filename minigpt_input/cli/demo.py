@@ -21,14 +21,15 @@ from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_integer
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json
-from minigpt_input.corpus.segments import texts_of
+from minigpt_input.corpus import Documents
 from minigpt_input.data import DataLoader
 from minigpt_input.display import isolated, visible
 from minigpt_input.errors import InputError, StoppedEarlyWarning
-from minigpt_input.models.gpt.model import MiniGPT
+from minigpt_input.models.gpt import MiniGPT
 from minigpt_input.nn import InputEmbedding
 from minigpt_input.testing.gradients import check_gradients
-from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
+from minigpt_input.text.cuts import Cutter
+from minigpt_input.text.pretokenizer import training_rules
 from minigpt_input.tokenizers.bpe import BPETokenizer
 
 MAX_CHARACTERS = 4_000_000  # the rest of a larger input is left out, to stay within seconds
@@ -47,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_integer("--steps", arguments.steps, 1)
-    check_integer("--seed", arguments.seed, 0)
+    check_integer("steps", arguments.steps, 1)
+    check_integer("seed", arguments.seed, 0)
     report: dict[str, Any] = {}
     for number, (title, facts, lines) in enumerate(_stages(arguments), 1):
         report |= facts
@@ -62,7 +63,7 @@ def _stages(arguments: argparse.Namespace) -> Iterator[Stage]:
     documents = _read(arguments)
     started = time.perf_counter()
     with warnings.catch_warnings(action="ignore", category=StoppedEarlyWarning):
-        tokenizer = BPETokenizer.train(documents, arguments.vocab_size)
+        tokenizer = BPETokenizer.train(Documents(documents), arguments.vocab_size)
     seconds = time.perf_counter() - started
     ids = tokenizer.encode_ragged(documents, allowed_special="all").values
     if len(ids) <= CONTEXT_SIZE:
@@ -84,9 +85,10 @@ def _stages(arguments: argparse.Namespace) -> Iterator[Stage]:
 def _read(arguments: argparse.Namespace) -> list[str]:
     if not arguments.files:
         return list(topics.values())
-    safe_cut = Pretokenizer(training_rules("gpt2", [])).safe_cut
+    safe_cut = Cutter(training_rules("gpt2", [])).safe_cut
     documents, room = [], MAX_CHARACTERS
-    for text in chain.from_iterable(map(texts_of, corpus_from(arguments).portions(room, safe_cut))):
+    tasks = corpus_from(arguments).tasks(room, safe_cut)
+    for text in chain.from_iterable(task.texts() for task in tasks):
         documents.append(text[:room])
         if (room := room - len(text)) <= 0:
             break
@@ -101,10 +103,11 @@ def _training(tokenizer: BPETokenizer, characters: int, seconds: float) -> Stage
     record = tokenizer.vocabulary.training
     assert record
     merges = [[_shown(left), _shown(right)] for left, right in tokenizer.merges[:5]]
-    part = "the first " * (characters == MAX_CHARACTERS)
+    the_first = "the first " if characters == MAX_CHARACTERS else ""
+    why_fewer = "" if record.stop_reason == "vocab_size" else " No further pair occurs twice."
     lines = [
-        f"{tokenizer.n_vocab:,} tokens from {part}{characters:,} characters, in {seconds:.2f} s."
-        + " No further pair occurs twice." * (record.stop_reason != "vocab_size"),
+        f"{tokenizer.n_vocab:,} tokens from {the_first}{characters:,} characters, "
+        f"in {seconds:.2f} s.{why_fewer}",
         "The first merges (␣ is a space):",
     ]
     for index, (left, right) in enumerate(merges):

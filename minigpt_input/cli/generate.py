@@ -14,12 +14,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from minigpt_input.cli.model_options import DEFAULT, model_tokenizer
+from minigpt_input.cli.model_options import DEFAULT
 from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.display import printable
 from minigpt_input.errors import InputError
-from minigpt_input.models.gpt.model import MiniGPT
+from minigpt_input.models.gpt import MiniGPT
+from minigpt_input.models.model_tokenizers import model_tokenizer
 from minigpt_input.models.token_ids import tokens_by_id
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from minigpt_input.arrays.ragged import Indices
-from minigpt_input.errors import InputError
+from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
 
 Floats = NDArray[np.floating[Any]]
 
@@ -25,14 +25,14 @@ def row_blocks(array: Floats) -> list[slice]:
 def check_indices(name: str, values: ArrayLike, limit: int) -> Indices:
     """`values` as an array of integers in range(limit). NumPy would read -1 as the last row.
 
-    >>> check_indices("token ID", [[3, -1]], 10)
+    >>> check_indices("token ID", [3, -1], 10)
     Traceback (most recent call last):
-    minigpt_input.errors.InputError: token ID -1 at index (0, 1) is outside the range 0 to 9
+    minigpt_input.errors.UnknownTokenError: token ID -1 at index (1,) is outside the range 0 to 9
     """
     indices = check_integers(name, values)
     if indices.size and (indices.min() < 0 or indices.max() >= limit):
         place = tuple(np.argwhere((indices < 0) | (indices >= limit))[0].tolist())
-        raise InputError(
+        raise UnknownTokenError(
             f"{name} {indices[place]} at index {place} is outside the range 0 to {limit - 1}"
         )
     return indices.astype(np.intp, copy=False)
@@ -46,7 +46,7 @@ def check_integers(name: str, values: ArrayLike) -> NDArray[np.integer[Any]]:
     if array.size == 0:
         return array.astype(np.intp)  # NumPy takes an empty list for floats
     if array.dtype.kind not in "iu":
-        raise InputError(f"{name}s must be integers, not {array.dtype}")
+        raise WrongTypeError(f"{name}s must be integers, not {array.dtype}")
     return array
 
 
@@ -63,7 +63,7 @@ def check_upstream(upstream: ArrayLike, shape: tuple[int, ...]) -> Floats:
 
 def check_float_type(dtype: DTypeLike) -> np.dtype[Any]:
     if dtype not in (np.float32, np.float64, "float32", "float64", float):
-        raise InputError(f"dtype must be float32 or float64, not {dtype!r}")
+        raise InputError(Option("dtype"), f" must be float32 or float64, not {dtype!r}")
     return np.dtype(dtype)
 
 

@@ -1,7 +1,9 @@
 """A GPT's first layer: token IDs in, vectors out, and gradients back into the tables."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -9,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from minigpt_input.arrays.ragged import Indices
 from minigpt_input.checks import check_integer, check_number
 from minigpt_input.errors import InputError
-from minigpt_input.files import StrPath
+from minigpt_input.files import StrPath, file_in
 from minigpt_input.nn.arrays import (
     Floats,
     check_float_type,
@@ -21,13 +23,18 @@ from minigpt_input.nn.embedding_table import Embedding
 from minigpt_input.nn.positions import check_positions, check_scheme, sinusoidal_table
 from minigpt_input.nn.sparse import RowSparse
 from minigpt_input.nn.weight_files import (
+    MODEL_FILE,
     Settings,
     WeightFile,
+    fingerprint_of,
+    gpt2_token_table,
     model_path,
-    model_target,
     open_weights,
     save_weights,
 )
+
+if TYPE_CHECKING:
+    from minigpt_input.tokenizers.base import Tokenizer
 
 
 class InputEmbedding:
@@ -105,6 +112,7 @@ class InputEmbedding:
         self.dropout = check_number("dropout", dropout, below=1)
         self.sinusoid_scale = check_number("sinusoid_scale", sinusoid_scale)
         self.token = Embedding(tables["token.weight"], padding_idx)
+        self.tokenizer_fingerprint: str | None = None  # of the tokenizer whose IDs the rows are
         self.position: Embedding | None = None
         if positions == "learned":
             self.position = Embedding(tables["position.weight"])
@@ -115,26 +123,34 @@ class InputEmbedding:
             self.position = Embedding(table * self.sinusoid_scale)
 
     @classmethod
-    def from_pretrained(cls, source: StrPath) -> Self:
-        """Read only the tables of a saved embedding, MiniGPT or GPT-2: file, folder or hub id."""
-        with open_weights(model_path(source)) as file:
+    def from_pretrained(cls, source: StrPath, tokenizer: Tokenizer | None = None) -> Self:
+        """Read only the tables of a saved embedding, MiniGPT or GPT-2: file, folder or hub id.
+
+        A `tokenizer` other than the one that the file records is an error.
+        """
+        with open_weights(model_path(source), tokenizer) as file:
             return cls.from_file(file)
 
     @classmethod
     def from_file(cls, file: WeightFile) -> Self:
         """Like `from_pretrained`, for a file that is open."""
-        if file.settings:
-            settings = file.section("embedding")
-            names = _table_names(settings["positions"])
-            return cls.from_tables({name: file.read(name) for name in names}, **settings)
-        if "wte.weight" not in file.names:
-            raise InputError("it holds neither GPT-2's weights nor ones saved by minigpt_input")
-        token, position = file.read("wte.weight"), file.read("wpe.weight")
-        return cls.from_tables({"token.weight": token, "position.weight": position}, len(position))
+        if not file.settings:
+            token, position = file.read(gpt2_token_table(file)), file.read("wpe.weight")
+            tables = {"token.weight": token, "position.weight": position}
+            return cls.from_tables(tables, context_size=len(position))
+        settings = file.section("embedding")
+        names = _table_names(settings["positions"])
+        embedding = cls.from_tables({name: file.read(name) for name in names}, **settings)
+        embedding.tokenizer_fingerprint = file.fingerprint
+        return embedding
 
     def save(self, path: StrPath) -> None:
         """Write the tables and the settings as safetensors, for `from_pretrained`."""
-        save_weights(model_target(path), self.parameters(), {"embedding": self.settings()})
+        save_weights(file_in(path, MODEL_FILE), self.parameters(), self.sections())
+
+    def sections(self) -> Settings:
+        """What a file says of the embedding, whether alone or within a model."""
+        return {"embedding": self.settings(), "tokenizer_fingerprint": self.tokenizer_fingerprint}
 
     def settings(self) -> Settings:
         """The arguments of `from_tables`, but for the tables."""
@@ -148,7 +164,14 @@ class InputEmbedding:
 
     def grow(self, vocab_size: int) -> None:
         """Add rows for new tokens. An optimiser follows with `optimizer.grow(parameters())`."""
+        old_size = self.vocab_size
         self.token.grow(vocab_size)
+        if self.vocab_size > old_size:
+            self.tokenizer_fingerprint = None  # new tokens are another tokenizer's
+
+    def record_tokenizer(self, tokenizer: Tokenizer) -> None:
+        """Say whose IDs the rows stand for. Files keep this, so that a swap is noticed."""
+        self.tokenizer_fingerprint = fingerprint_of(tokenizer)
 
     @property
     def vocab_size(self) -> int:
@@ -179,7 +202,7 @@ class InputEmbedding:
         ID. Dropout applies only with a `dropout_seed`: pass a new one at each training step.
         """
         indices = check_indices("token ID", ids, self.vocab_size)
-        position_rows = self._position_rows(indices.shape, offset, position_ids)
+        position_rows = self.position_rows(indices.shape, offset, position_ids)
         vectors = self.token(indices)
         if self.position:
             vectors += self.position(position_rows)
@@ -198,7 +221,7 @@ class InputEmbedding:
     ) -> dict[str, RowSparse]:
         """The gradient of each parameter. Nothing is remembered: repeat the forward keywords."""
         indices = check_indices("token ID", ids, self.vocab_size)
-        position_rows = self._position_rows(indices.shape, offset, position_ids)
+        position_rows = self.position_rows(indices.shape, offset, position_ids)
         d_vectors = check_upstream(upstream, (*indices.shape, self.dim))
         if self.dropout and dropout_seed is not None:
             d_vectors = d_vectors * self.dropout_mask(d_vectors.shape, dropout_seed)
@@ -216,7 +239,7 @@ class InputEmbedding:
         kept = generator.random(shape, dtype=np.float32) >= self.dropout
         return np.multiply(kept, 1 / (1 - self.dropout), dtype=self.token.weight.dtype)
 
-    def _position_rows(
+    def position_rows(
         self, shape: tuple[int, ...], offset: int, position_ids: ArrayLike | None
     ) -> Indices:
         """The position of each ID: (time,) if all sequences agree, else in the IDs' shape."""

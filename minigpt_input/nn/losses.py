@@ -9,6 +9,11 @@ from minigpt_input.nn.arrays import Floats, check_indices, check_integers, row_b
 IGNORE_INDEX = -100  # as in torch
 
 
+def count_targets(targets: ArrayLike) -> int:
+    """How many targets `cross_entropy` takes the mean over."""
+    return int(np.count_nonzero(np.not_equal(targets, IGNORE_INDEX)))
+
+
 def cross_entropy(
     logits: ArrayLike, targets: ArrayLike, ignore_index: int = IGNORE_INDEX
 ) -> tuple[float, Floats]:

@@ -53,6 +53,7 @@ class RowSparse:
 
 
 Gradient = Floats | RowSparse
+Gradients = dict[str, Gradient]  # by the name of the parameter
 
 
 def sum_by_row(rows: Indices, values: Floats, n_rows: int) -> RowSparse:

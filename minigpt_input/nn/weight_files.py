@@ -3,43 +3,64 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from minigpt_input.errors import FormatError, InputError
-from minigpt_input.files import StrPath, write_atomically
+from minigpt_input.files import StrPath, note_input, write_atomically
 from minigpt_input.formats.hub import is_hub_id, model_file
 from minigpt_input.nn.arrays import Floats
+
+if TYPE_CHECKING:
+    from minigpt_input.tokenizers.base import Tokenizer
 
 VERSION = 1
 METADATA_KEY = "minigpt"
 MODEL_FILE = "model.safetensors"
+# What a file is, by the first of these sections that it has.
+_KINDS = {"model": "a model", "embedding": "an embedding", "optimizer": "an optimiser's state"}
 
 Settings = dict[str, Any]
 
 
 def save_weights(path: StrPath, arrays: Mapping[str, Floats], settings: Settings) -> None:
     """Write named arrays, and `settings` as JSON in the file's metadata."""
+    _check_same_kind(path, settings)
     text = json.dumps({"version": VERSION, **settings}, default=np.generic.item)
     # safetensors copies an array's memory as it lies, whatever its strides.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     write_atomically(path, save(contiguous, {METADATA_KEY: text}))
 
 
+def _check_same_kind(path: StrPath, settings: Settings) -> None:
+    """An embedding saved into a run's folder, say, would replace the whole model."""
+    old_kind = new_kind = _kind(settings)
+    if os.path.isfile(path):
+        with suppress(FormatError, OSError), open_weights(path) as file:
+            old_kind = _kind(file.settings)
+    if old_kind != new_kind:
+        raise InputError(
+            f"{path} holds {old_kind}, and saving {new_kind} there would lose it; choose another "
+            "path, or delete the file first"
+        )
+
+
+def _kind(settings: Settings) -> str:
+    kinds = (kind for section, kind in _KINDS.items() if section in settings)
+    return next(kinds, "another program's data")
+
+
 def model_path(source: StrPath) -> Path:
     """The weights of a model that is given as a file, a folder or a hub id."""
-    return model_file(source, MODEL_FILE) if _holds_files(source) else Path(source)
-
-
-def model_target(path: StrPath) -> Path:
-    """Where a model is written: at `path`, or in it if it is a folder or ends like one."""
-    is_folder = os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep))
-    return Path(path, MODEL_FILE) if is_folder else Path(path)
+    if _holds_files(source):
+        return model_file(source, MODEL_FILE)
+    note_input(source)
+    return Path(source)
 
 
 def config_path(source: StrPath) -> Path:
@@ -66,6 +87,10 @@ class WeightFile:
                     f"its format is version {self.settings['version']}, and this release reads "
                     f"up to {VERSION}; upgrade minigpt_input"
                 )
+        # Of the tokenizer whose IDs the model reads. A file need not record one.
+        self.fingerprint: str | None = self.settings.get("tokenizer_fingerprint")
+        if not isinstance(self.fingerprint, str | None):
+            raise InputError("its tokenizer's fingerprint is damaged")
 
     def section(self, name: str) -> Settings:
         """The settings of one thing that we saved: an embedding, a model, an optimizer."""
@@ -86,14 +111,41 @@ class WeightFile:
         return array.astype(np.result_type(array, np.float32), copy=False)
 
 
+def gpt2_token_table(file: WeightFile) -> str:
+    """Its name. The head is the same array, and some programs keep only that name of the two."""
+    if "wte.weight" in file.names:
+        return "wte.weight"
+    if {"lm_head.weight", "wpe.weight"} <= file.names.keys():
+        return "lm_head.weight"
+    raise InputError("it holds neither GPT-2's weights nor ones saved by minigpt_input")
+
+
+def fingerprint_of(tokenizer: "Tokenizer") -> str:
+    # Import here, so that programs which use only the layers start faster.
+    from minigpt_input.tokenizers.base import check_is_tokenizer
+
+    check_is_tokenizer(tokenizer)
+    return tokenizer.fingerprint
+
+
 @contextmanager
-def open_weights(path: StrPath) -> Iterator[WeightFile]:
-    """Open a file. Whatever the block finds wrong with it becomes an error that names it."""
+def open_weights(path: StrPath, tokenizer: "Tokenizer | None" = None) -> Iterator[WeightFile]:
+    """Open a file. Whatever the block finds wrong with it becomes an error that names it.
+
+    A `tokenizer` other than the one that the file records is an error.
+    """
+    expected = None if tokenizer is None else fingerprint_of(tokenizer)
     with open(path, "rb"):  # for Python's error if it is missing, which safetensors' is not
         pass
     try:
         with safe_open(path, "numpy") as tensors:
-            yield WeightFile(tensors)
+            file = WeightFile(tensors)
+            if expected and file.fingerprint not in (None, expected):
+                raise InputError(
+                    f"it was trained with another tokenizer (fingerprint {file.fingerprint:.12}, "
+                    f"not {expected:.12}); use the one that was saved with it"
+                )
+            yield file
     except FormatError:
         raise
     except InputError as error:

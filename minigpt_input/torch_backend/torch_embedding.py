@@ -3,7 +3,7 @@
 import torch
 from numpy.typing import ArrayLike
 
-from minigpt_input.errors import InputError
+from minigpt_input.errors import InputError, WrongTypeError
 from minigpt_input.nn import InputEmbedding
 from minigpt_input.nn.arrays import check_indices
 from minigpt_input.nn.positions import check_positions
@@ -17,6 +17,7 @@ class TorchInputEmbedding(torch.nn.Module):
         super().__init__()
         self.context_size, self.positions = embedding.context_size, embedding.positions
         self.sinusoid_scale = embedding.sinusoid_scale
+        self.tokenizer_fingerprint = embedding.tokenizer_fingerprint
         table = torch.nn.Embedding.from_pretrained
         self.token = table(  # type: ignore[no-untyped-call]
             torch.tensor(embedding.token.weight),
@@ -59,7 +60,7 @@ class TorchInputEmbedding(torch.nn.Module):
         if not isinstance(values, torch.Tensor):
             return torch.tensor(check_indices(name, values, limit), device=self.token.weight.device)
         if values.is_floating_point() or values.is_complex() or values.dtype == torch.bool:
-            raise InputError(f"{name}s must be integers, not {values.dtype}")
+            raise WrongTypeError(f"{name}s must be integers, not {values.dtype}")
         indices = values.long()
         # A branch on the values would cut a compiled graph in two.
         if not torch.compiler.is_compiling() and ((indices < 0) | (indices >= limit)).any():
@@ -88,7 +89,7 @@ def from_torch(module: TorchInputEmbedding) -> InputEmbedding:
         for name, weight in module.named_parameters()
         if name == "token.weight" or module.positions == "learned"
     }
-    return InputEmbedding.from_tables(
+    embedding = InputEmbedding.from_tables(
         tables,
         module.context_size,
         module.positions,
@@ -96,3 +97,5 @@ def from_torch(module: TorchInputEmbedding) -> InputEmbedding:
         dropout=module.dropout.p,
         sinusoid_scale=module.sinusoid_scale,
     )
+    embedding.tokenizer_fingerprint = module.tokenizer_fingerprint
+    return embedding

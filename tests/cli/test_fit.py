@@ -1,6 +1,7 @@
 """The commands `fit` and `generate`."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 import minigpt_input as mi
 from minigpt_input.cli import main
+from minigpt_input.files import locked
 from tests.support import run_command
 
 TEXT = "the cat sat on the mat. the dog ate my hat. " * 40
@@ -57,7 +59,7 @@ def test_the_same_command_resumes(result_of):
     line = f"fit story.txt -o run {TINY} {QUICK}"
     first = result_of(line)
     assert result_of(line) == first
-    longer = result_of(f"{line} --steps 6")
+    longer = result_of(line.replace("--steps 4", "--steps 6"))
     assert (longer["losses"][:4], list(longer["validation"])) == (first["losses"], ["4", "6"])
 
 
@@ -85,7 +87,9 @@ def test_a_word_tokenizer_works_too(result_of):
 
 
 def test_init_goes_on_from_another_model(result_of):
-    first = result_of(f"fit story.txt -o run {TINY} {QUICK} --steps 40 --learning-rate 0.01")
+    first = result_of(
+        f"fit story.txt -o run {TINY} --context-size 8 --steps 40 --learning-rate 0.01"
+    )
     second = result_of(f"fit story.txt -o tuned {QUICK} --init run")
     assert second["losses"][0] < first["losses"][0] - 1
 
@@ -144,7 +148,7 @@ def test_generate_draws_no_id_that_has_no_token(result_of, capsys):
     assert len(new_ids) == 50
     assert set(new_ids) <= {*range(256), 999}
     assert main(["generate", "padded.safetensors"]) == 1  # the one beside it may be anyone's
-    assert "name one with -t" in capsys.readouterr().err
+    assert "name one with --tokenizer" in capsys.readouterr().err
 
 
 def test_control_codes_do_not_reach_a_terminal(result_of, capsys, monkeypatch):
@@ -158,10 +162,10 @@ def test_control_codes_do_not_reach_a_terminal(result_of, capsys, monkeypatch):
     ("line", "message"),
     [
         (f"fit story.txt -o run {QUICK} {TINY} --vocab-size 260", "another run's tokenizer"),
-        (f"fit story.txt -o run {QUICK} {TINY} --dim 32", "its dim is 16, not 32"),
+        (f"fit story.txt -o run {QUICK} --dim 32 --layers 1 --heads 2", "its --dim is 16, not 32"),
         (f"fit story.txt -o new {QUICK} --init run --dim 32", "--init fixes --dim"),
         ("fit story.txt -o new --init run --context-size 9", "context of 8"),
-        ("fit story.txt -o story.txt", "names a folder"),
+        ("fit story.txt -o story.txt", "is a file"),
         (f"fit story.txt -o new --dim {10**20}", "too large"),
         ("fit story.txt -o new --steps 0", "steps must be"),
         ("fit story.txt -o new -t run --vocab-size 300", "--vocab-size is for a new tokenizer"),
@@ -170,7 +174,13 @@ def test_control_codes_do_not_reach_a_terminal(result_of, capsys, monkeypatch):
         ("fit empty.txt -o new", "no text"),
         ("fit train.bin -o new", "give --tokenizer"),
         ("generate story.txt", "not safetensors"),
-        ("generate run --top-k 0", "top_k"),
+        ("generate run --top-k 0", "--top-k"),
+        (f"fit story.txt -o run {QUICK} --init run", "is an input too"),
+        ("fit story.txt -o new --accumulation 1000000000", "--accumulation must be"),
+        ("fit story.txt -o new --steps 5 --warmup-steps 6", "--warmup-steps must be"),
+        ("fit story.txt -o new --dtype uint32", "--dtype is for"),
+        ("fit train.bin -o new -t run --special token", "are for text"),
+        ("fit train.bin story.txt -o new -t run", "name it alone"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(result_of, capsys, line, message):
@@ -179,5 +189,103 @@ def test_a_mistake_is_named_and_changes_nothing(result_of, capsys, line, message
     np.arange(99, dtype=np.uint16).tofile("train.bin")
     before = {path: path.read_bytes() for path in Path().rglob("*.*")}
     assert main(line.split()) == 1
+    assert not Path("new").exists()
     assert message in capsys.readouterr().err
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+
+
+def test_a_swapped_tokenizer_is_noticed(result_of, capsys):
+    result_of(f"fit story.txt -o run {TINY} {QUICK} --vocab-size 260")
+    shutil.move("run/tokenizer.json", "right.json")
+    mi.BPETokenizer.train("xyzzy " * 9, 260).save("other.json")
+    shutil.copy("other.json", "run/tokenizer.json")
+    mi.MiniGPT.from_pretrained("run").save("alone.safetensors")
+    for line in (
+        "generate run",
+        "generate run -t other.json",
+        "generate alone.safetensors -t other.json",
+        "query similar run a",
+        "fit story.txt -o new --init run",
+    ):
+        assert main(line.split()) == 1
+        assert "trained with another tokenizer" in capsys.readouterr().err
+    for model in ("run", "alone.safetensors"):
+        assert result_of(f"generate {model} the -t right.json")["text"].startswith("the")
+
+
+def test_a_second_run_on_one_folder_is_refused(capsys):
+    with locked("run"):
+        assert main(f"fit story.txt -o run {TINY} {QUICK}".split()) == 1
+        assert "another run is writing here" in capsys.readouterr().err
+    assert not Path("run").exists()
+
+
+def test_a_run_holds_its_folder_while_it_trains(result_of, monkeypatch):
+    evaluate, statuses = mi.MiniGPT.__call__, []
+
+    def interrupted(model, ids):
+        if not statuses:
+            statuses.append(run_command("fit", "story.txt", "-o", "run", "--steps", 1).returncode)
+        return evaluate(model, ids)
+
+    monkeypatch.setattr(mi.MiniGPT, "__call__", interrupted)
+    result_of(f"fit story.txt -o run {TINY} {QUICK}")
+    assert statuses == [1]
+    assert {path.name for path in Path("run").iterdir()} == {"model.safetensors", "tokenizer.json"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("validation", [0, 0.1])
+@pytest.mark.parametrize(
+    "option",
+    ["--learning-rate 1e20", "--learning-rate 1e5", "--learning-rate 1e300", "--weight-decay 1e40"],
+)
+def test_a_last_step_that_diverges_saves_nothing(capsys, option, validation):
+    line = f"fit story.txt -o run {TINY} {option} --steps 1 --warmup-steps 0 --json"
+    assert main([*line.split(), "--validation", str(validation)]) == 1
+    output = capsys.readouterr()
+    assert "diverged at step 1" in output.err
+    assert "--learning-rate" in output.err
+    assert (output.out, Path("run").exists()) == ("", False)
+
+
+def test_chat_records_must_say_what_their_special_tokens_are(result_of, capsys):
+    mi.BPETokenizer.train("", 257, special_tokens=["<|im_start|>"]).save("chat.json")
+    Path("chat.jsonl").write_text('{"text": "<|im_start|>hello"}\n' * 20)
+    line = f"fit chat.jsonl -t chat.json {TINY} {QUICK} --validation 0"
+    assert main(f"{line} -o run".split()) == 1
+    assert "--special token" in capsys.readouterr().err
+    assert result_of(f"{line} -o run --special token")["tokens"] == 20 * 6
+    assert result_of(f"{line} -o spelled --special text")["tokens"] == 20 * 17
+
+
+def test_wide_ids_need_their_dtype(result_of, capsys):
+    tokenizer = mi.BPETokenizer.train(TEXT, 260)
+    tokenizer.save("t.json")
+    ids = tokenizer.encode_to_numpy(TEXT)
+    Path("tokens").mkdir()
+    for split in ("train", "val"):
+        ids.tofile(f"tokens/{split}.bin")
+    line = f"fit tokens -o run -t t.json {TINY} {QUICK}"
+    assert main(line.split()) == 1
+    assert "--dtype" in capsys.readouterr().err
+    assert result_of(f"{line} --dtype uint32")["tokens"] == len(ids)
+
+
+def test_more_shards_than_may_be_open_at_once():
+    resource = pytest.importorskip("resource")
+    mi.BPETokenizer.train("", 257).save("t.json")
+    Path("tokens").mkdir()
+    for shard in range(1100):
+        np.arange(1, 21, dtype=np.uint16).tofile(f"tokens/web_train_{shard:06}.bin")
+    result = run_command(
+        *f"fit tokens -o run -t t.json {TINY} {QUICK} --json".split(),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)),
+    )
+    assert json.loads(result.stdout)["tokens"] == 1100 * 18
+
+
+def test_source_code_with_a_manifest_is_text(result_of):
+    Path("manifest.json").write_text('{"name": "an app"}')
+    Path("app.js").write_text("alert(1);")
+    assert result_of(f"fit . -o run {TINY} {QUICK}")["steps"] == 4

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from minigpt_input.nn.arrays import Floats
 from minigpt_input.nn.layers import Backward, gelu, layer_norm, linear
-from minigpt_input.nn.sparse import Gradient
+from minigpt_input.nn.sparse import Gradients
 
 Layer = Callable[..., tuple[Floats, Backward]]
 # A layer, and the name under which its weight and bias are kept if it has them.
 Step = tuple[Layer, str | None]
 # Takes the output's gradient, records those of the weights by name, and returns the input's.
-ChainBackward = Callable[[Floats, dict[str, Gradient]], Floats]
+ChainBackward = Callable[[Floats, Gradients], Floats]
 
 
 def branches(block: int, attention: Layer) -> list[list[Step]]:
@@ -54,7 +54,7 @@ def chain(
         x, layer_backward = layer(x, *(weights[key] for key in keys))
         trail.append((keys, layer_backward))
 
-    def backward(upstream: Floats, gradients: dict[str, Gradient]) -> Floats:
+    def backward(upstream: Floats, gradients: Gradients) -> Floats:
         for keys, layer_backward in reversed(trail):
             upstream, *d_weights = layer_backward(upstream)
             gradients.update(zip(keys, d_weights, strict=True))

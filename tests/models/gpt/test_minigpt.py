@@ -127,7 +127,7 @@ def test_a_grown_vocabulary_keeps_the_old_logits():
         (lambda model: model([0] * 9), "context of 8"),
         (lambda model: model.evaluate([]), "no targets"),
         (lambda model: model.generate([], 1), "at least one ID"),
-        (lambda model: model.generate(IDS, 1), "one list"),
+        (lambda model: model.generate(IDS, 1), "one flat"),
         (lambda model: model.generate("text", 1), "integers"),
         (lambda model: model.generate([1], -1), "max_new_tokens"),
         (lambda model: model.generate([1], 1, top_k=0), "top_k"),

@@ -1,3 +1,5 @@
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 
 from minigpt_input import DataLoader, MiniGPT
 from minigpt_input.errors import FormatError, InputError
-from minigpt_input.models.gpt.fitting import Recipe
+from minigpt_input.nn.hyperparameters import Hyperparameters
 
 TOKENS = np.random.default_rng(0).integers(10, size=97)  # 24 windows of 4
 
@@ -41,10 +43,10 @@ def test_training_matches_torch_step_for_step():
     pytest.importorskip("torch")
     from benchmarks.torch_gpt import TorchGPT
 
-    model, recipe = small_model(dtype=float), {"learning_rate": 0.02, "max_norm": 0.5}
+    model, options = small_model(dtype=float), {"learning_rate": 0.02, "max_norm": 0.5}
     reference = TorchGPT(model)
-    expected = list(reference.train(loader_of(), Recipe(**recipe), 20))
-    assert model.fit(loader_of(), 20, **recipe).losses == pytest.approx(expected, rel=1e-9)
+    expected = list(reference.train(loader_of(), Hyperparameters(**options), 20))
+    assert model.fit(loader_of(), 20, **options).losses == pytest.approx(expected, rel=1e-9)
     assert_same_weights(model, {k: v.detach() for k, v in reference.weights.items()}, 1e-8)
 
 
@@ -130,7 +132,7 @@ def test_a_plain_model_file_is_not_overwritten(tmp_path):
 
 
 def test_divergence_stops_the_run_with_the_remedy():
-    with pytest.raises(InputError, match=r"diverged at step .* lower learning rate"):
+    with pytest.raises(InputError, match=r"diverged at step .* lower learning_rate"):
         small_model().fit(loader_of(), 9, learning_rate=1e30)
 
 
@@ -140,6 +142,9 @@ def test_divergence_stops_the_run_with_the_remedy():
         ({"steps": 0}, "steps"),
         ({"warmup_steps": 9}, "warmup_steps"),
         ({"accumulation": 0}, "accumulation"),
+        ({"accumulation": 10**9}, "accumulation"),
+        ({"betas": (0.9, 0.9, 0.9)}, "betas"),
+        ({"tokenizer": "gpt2"}, "not a tokenizer"),
         ({"max_norm": 0}, "max_norm"),
         ({"validation": loader_of(TOKENS + 9)}, "token ID"),
         ({"loader": loader_of(TOKENS + 9)}, "token ID"),
@@ -150,3 +155,40 @@ def test_mistakes_fail_before_anything_is_written(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         small_model().fit(**{"loader": loader_of(), "steps": 2} | options, checkpoint=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_divergence_keeps_the_last_checkpoint(tmp_path):
+    model, saved = small_model(), []
+
+    def wreck(history):
+        saved.append((tmp_path / "model.safetensors").read_bytes())
+        model.weights["final.norm.weight"] *= 1e6
+
+    with pytest.raises(InputError, match="diverged at step 2"):
+        model.fit(loader_of(), 5, report_every=1, checkpoint=tmp_path, on_report=wreck)
+    assert [(tmp_path / "model.safetensors").read_bytes()] == saved
+
+
+def test_accumulation_holds_one_batch_at_a_time(monkeypatch):
+    monkeypatch.setattr(MiniGPT, "loss_and_gradients", lambda *arguments, **keywords: (1.0, {}))
+    model, loader = MiniGPT(10, 4, 64, n_layers=1), DataLoader(np.ones(9999, int), 64, batch_size=8)
+    tracemalloc.start()
+    try:
+        model.fit(loader, 1, accumulation=4000)  # 33 MB of batches
+        assert tracemalloc.get_traced_memory()[1] < 5_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_one_checkpoint_takes_one_run_at_a_time(tmp_path):
+    def fit(name, **options):
+        return small_model().fit(loader_of(), 1, checkpoint=tmp_path / name, **options)
+
+    def meanwhile(history):
+        with ThreadPoolExecutor(1) as thread:
+            assert thread.submit(fit, "other").result() == history
+            with pytest.raises(InputError, match="another run is writing"):
+                thread.submit(fit, "first").result()
+
+    fit("first", on_report=meanwhile)
+    assert {path.name for path in tmp_path.iterdir()} == {"first", "other"}

@@ -1,0 +1,107 @@
+"""The state of one training run, and the step that moves it on."""
+
+import math
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from minigpt_input.arrays.ragged import Array
+from minigpt_input.data import DataLoader
+from minigpt_input.errors import InputError, Option
+from minigpt_input.nn.before_step import accumulate, clip_gradients
+from minigpt_input.nn.hyperparameters import Hyperparameters
+from minigpt_input.nn.optimizers import AdamW
+from minigpt_input.nn.sparse import Gradients
+from minigpt_input.nn.trainable import Trainable, mean_loss
+
+# About 710 nats: the perplexity of a larger loss is too large for a float. Guessing among a
+# million tokens costs 14.
+LARGEST_LOSS = math.log(sys.float_info.max)
+
+
+@dataclass
+class History:
+    """Losses in nats per token. Those of `validation` are keyed by the steps taken until then."""
+
+    losses: list[float] = field(default_factory=list)  # of each step, before its update
+    validation: dict[int, float] = field(default_factory=dict)
+
+
+class TrainingRun:
+    """A model, its optimiser, a place in the data and the losses so far."""
+
+    def __init__(
+        self, model: Trainable, loader: DataLoader, hyperparameters: Hyperparameters
+    ) -> None:
+        self.model, self.loader, self.hyperparameters = model, loader, hyperparameters
+        self.history = History()
+        self.optimizer = AdamW(
+            model.parameters(),
+            hyperparameters.learning_rate,
+            betas=hyperparameters.betas,
+            weight_decay=hyperparameters.weight_decay,
+            no_decay=[name for name, weight in model.parameters().items() if weight.ndim == 1],
+        )
+        self._batches = _epochs(loader)
+        self._last_batch: tuple[Array, ...] = ()
+
+    @property
+    def steps_taken(self) -> int:
+        return len(self.history.losses)
+
+    @np.errstate(all="ignore")  # a run that diverges gets one error, with the remedy
+    def step(self, steps: int) -> float:
+        """Take the next of `steps` steps, and return its loss."""
+        loss, gradients = self._loss_and_gradients()
+        norm = clip_gradients(gradients, self.hyperparameters.max_norm)
+        if not math.isfinite(loss + norm):
+            symptom = f"the loss is {loss:.3g} and the gradient's norm {norm:.3g}"
+            raise _divergence(self.steps_taken + 1, symptom)
+        self.optimizer.learning_rate = self.hyperparameters.rate(self.steps_taken, steps)
+        self.optimizer.step(gradients)
+        self.history.losses.append(loss)
+        return loss
+
+    def _loss_and_gradients(self) -> tuple[float, Gradients]:
+        """Their means over the tokens of the step's batches, which are read one at a time."""
+        n_batches = self.hyperparameters.accumulation
+        seeds = np.random.SeedSequence([self.hyperparameters.seed, self.steps_taken])
+        most_tokens = n_batches * self.loader.batch_size * self.loader.context_size
+        total_loss, n_tokens = 0.0, 0
+        total: Gradients = {}
+        for seed in seeds.generate_state(n_batches):
+            x, y, *_ = self._last_batch = next(self._batches)
+            loss, gradients = self.model.loss_and_gradients(x, y, dropout_seed=seed)
+            if n_batches == 1:
+                return loss, gradients
+            accumulate(total, gradients, y.size / most_tokens)
+            total_loss += loss * y.size / most_tokens
+            n_tokens += y.size
+        correction = most_tokens / n_tokens  # above 1 if an epoch ended with a short batch
+        return total_loss * correction, {name: total[name] * correction for name in total}
+
+    @np.errstate(all="ignore")
+    def validate(self, validation: DataLoader | None) -> None:
+        """Record the loss on `validation`, and raise an error if the last step wrecked the model.
+
+        A step's own loss is from before its update, so with no validation its batch is tried again.
+        """
+        loss = mean_loss(self.model, [self._last_batch] if validation is None else validation)
+        if not loss < LARGEST_LOSS:  # NaN is below nothing
+            raise _divergence(self.steps_taken, f"the loss is {loss:.3g}")
+        if validation is not None:
+            self.history.validation[self.steps_taken] = loss
+
+
+def _divergence(step: int, symptom: str) -> InputError:
+    return InputError(
+        f"training diverged at step {step:,}: {symptom}; start again with a lower ",
+        Option("learning_rate"),
+    )
+
+
+def _epochs(loader: DataLoader) -> Iterator[tuple[Array, ...]]:
+    while True:
+        yield from loader
