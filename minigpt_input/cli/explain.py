@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import get_args
 
 from minigpt_input.bpe.vocabulary import TieBreak
-from minigpt_input.cli.corpus_options import add_encoding_option
+from minigpt_input.cli.corpus_options import add_text_options
 from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.corpus import Corpus, Documents, Texts, text_chunks
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--token", help="show the merge tree of the token with this text")
     source.add_argument("--id", type=int, help="show the merge tree of the token with this ID")
     parser.add_argument("-t", "--tokenizer", help=f"{SOURCES} (default: gpt2)")
-    add_encoding_option(parser)
+    add_text_options(parser)
     parser.add_argument("-o", "--output", help="write an HTML page with a step slider to this file")
     add_json_option(parser)
 
@@ -54,7 +54,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    # The page must not replace the text or the tokenizer through a slip of the hand.
     if arguments.output and Path(arguments.output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--output writes a web page, so name it .html, not {arguments.output}")
     if arguments.text and os.path.isfile(arguments.text):  # other commands take a file here
@@ -78,7 +77,9 @@ def _trace(arguments: argparse.Namespace) -> Trace:
             raise InputError("--train starts from bytes; it does not go with -t, --token or --id")
         texts: Texts = Documents([arguments.text])
         if arguments.text is None:
-            texts = Corpus(arguments.file, encoding=arguments.encoding)
+            texts = Corpus(
+                arguments.file, encoding=arguments.encoding, format=arguments.input_format
+            )
         return explain_training(texts, **{"vocab_size": DEFAULT_VOCAB_SIZE, **given})
     for name in given:
         raise InputError(Option(name), " is a setting of training; add --train")
@@ -92,7 +93,7 @@ def _text(arguments: argparse.Namespace) -> str:
     if arguments.text is not None:
         return str(arguments.text)
     text = ""
-    for chunk in text_chunks(arguments.file, arguments.encoding):
+    for chunk in text_chunks(arguments.file, arguments.encoding, arguments.input_format):
         if len(text := text + chunk) > MAX_CHARACTERS:
             break  # that is enough to be refused
     return text

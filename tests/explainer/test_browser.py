@@ -184,7 +184,7 @@ def test_playground_windows_and_refusals(page, playground):
     assert texts(page, ".y .id") == [str(ord(digit)) for digit in "2367"]
     page.get_by_label("Stride").fill("0")
     settle(page)
-    assert "stride must be" in texts(page, ".error")[0]
+    assert "Stride must be" in texts(page, ".error")[0]
 
 
 def test_playground_keeps_awkward_text_as_text_in_every_view(page, playground):

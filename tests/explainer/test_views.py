@@ -5,12 +5,21 @@ from html.parser import HTMLParser
 import pytest
 from hypothesis import given
 
+import minigpt_input as mi
 from minigpt_input.display import visible
+from minigpt_input.errors import InputError
 from minigpt_input.explainer import explain, explain_token, explain_training
 from minigpt_input.explainer.markup.elements import shown
 from minigpt_input.explainer.views.terminal import wants_color
 from minigpt_input.testing import tricky_text
-from tests.explainer.samples import AWKWARD, CODES, MARKUP, awkward_tokenizer, tokenizer_of
+from tests.explainer.samples import (
+    AWKWARD,
+    CODES,
+    MARKUP,
+    awkward_tokenizer,
+    small_tokenizer,
+    tokenizer_of,
+)
 
 STYLE_CODE = re.compile(r"\x1b\[[\d;]+m")
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066\u2067]")
@@ -122,3 +131,12 @@ def test_colour_is_for_terminals_without_no_color(monkeypatch):
     assert not wants_color(io.StringIO())
     monkeypatch.setenv("NO_COLOR", "1")
     assert not wants_color(terminal)
+
+
+def test_a_page_does_not_replace_a_token_folders_tokenizer(tmp_path):
+    tokenizer = small_tokenizer()
+    (tmp_path / "text.txt").write_text("low lower")
+    mi.prepare(tmp_path / "text.txt", tokenizer, tmp_path / "tokens")
+    with pytest.raises(InputError):
+        explain(tokenizer, "low").save_html(tmp_path / "tokens" / "tokenizer.json")
+    assert mi.load_tokenizer(tmp_path / "tokens").fingerprint == tokenizer.fingerprint

@@ -7,7 +7,7 @@ from typing import Any
 
 from minigpt_input.display import visible
 from minigpt_input.explainer.markup.pages import notebook_cell, page
-from minigpt_input.files import StrPath, write_atomically
+from minigpt_input.files import StrPath, plan_output, write_atomically
 
 
 class Trace:
@@ -28,6 +28,7 @@ class Trace:
 
     def save_html(self, path: StrPath) -> None:
         """Write `to_html()` to a file."""
+        plan_output(path)
         write_atomically(path, self.to_html().encode())
 
     def _repr_html_(self) -> str:
