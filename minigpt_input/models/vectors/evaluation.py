@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,15 @@ from minigpt_input.arrays.ragged import Array
 from minigpt_input.corpus import DEFAULT_ENCODING, text_chunks
 from minigpt_input.errors import FormatError
 from minigpt_input.files import StrPath
+
+MAX_HEADER_LINES = 10  # a title and the like may stand above the names of the columns
+
+# The names of columns in WordSim-353, SimLex-999 and tables like them.
+_WORD_COLUMN = re.compile(r"(word|term|w)[ _]?[12]", re.IGNORECASE)
+_RATING_COLUMN = re.compile(
+    r"score|rating|similarity|relatedness|simlex-?999|human \(mean\)", re.IGNORECASE
+)
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d\d?)$")  # 7,5 but not 1,234, which may be a thousand
 
 
 @dataclass(frozen=True)
@@ -48,23 +58,42 @@ def ranks(values: Array) -> Array:
 
 
 def read_pairs(path: StrPath, encoding: str = DEFAULT_ENCODING) -> list[tuple[str, str, float]]:
-    """Lines of `word word rating`, perhaps under a row of column names."""
+    """Lines of `word word rating`, or a wider table whose header says which columns those are."""
+    lines = list(_lines(path, encoding))
+    n_header_lines, columns = _find_header([line for _, line in lines[:MAX_HEADER_LINES]])
     pairs = []
-    for index, (number, line) in enumerate(_lines(path, encoding)):
+    for number, line in lines[n_header_lines:]:
         fields = _fields(line)
-        if index == 0 and len(fields) == 3 and _is_column_name(fields[2]):
-            continue
         try:
-            first, second, rating = fields
-            if not (first and second and math.isfinite(float(rating))):
+            first, second, rating = fields if columns is None else (fields[at] for at in columns)
+            value = float(_DECIMAL_COMMA.sub(r"\1.\2", rating))
+            if not (first and second and math.isfinite(value)):
                 raise ValueError
-        except ValueError:
+        except (ValueError, IndexError):
             raise FormatError(
-                f"{path}: line {number}: expected two words and a number such as 7.5, "
-                f"not {line[:80]!r}"
+                f"{path}: line {number}: expected two words and a number such as 7.5, not "
+                f"{line[:80]!r}; in a wider table, name those columns word1, word2 and score"
             ) from None
-        pairs.append((first, second, float(rating)))
+        pairs.append((first, second, value))
     return pairs
+
+
+def _find_header(first_lines: list[str]) -> tuple[int, list[int] | None]:
+    """How many lines precede the pairs, and the columns of the words and the rating if named.
+
+    >>> _find_header(["Our ratings", "word1,word2,POS,SimLex999", "old,new,A,1.58"])
+    (2, [0, 1, 3])
+    >>> _find_header(["left right verdict", "old new 1.58"]), _find_header(["old new 1.58"])
+    ((1, None), (0, None))
+    """
+    rows = [_fields(line) for line in first_lines]
+    for index, names in enumerate(rows):
+        words = [at for at, name in enumerate(names) if _WORD_COLUMN.fullmatch(name)]
+        ratings = [at for at, name in enumerate(names) if _RATING_COLUMN.fullmatch(name)]
+        if len(words) == 2 and len(ratings) == 1:
+            return index + 1, words + ratings
+    has_header = rows and len(rows[0]) == 3 and _is_column_name(rows[0][2])
+    return (1 if has_header else 0), None
 
 
 def _is_column_name(text: str) -> bool:

@@ -116,6 +116,8 @@ def _read(file: IO[bytes], format: str | None, limit: int | None) -> "_Table":
     start = file.read(MAX_RECORD_BYTES).removeprefix(codecs.BOM_UTF8)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise _Damage("this is UTF-16 text; save it as UTF-8")
+    if not start.strip():
+        raise _Damage("the file is empty")
     first_line, _, body = start.lstrip().partition(b"\n")
     if b"\r" in first_line.rstrip():
         raise _Damage("line 1: lines end in CR alone; save the file with LF or CRLF")

@@ -112,7 +112,8 @@ def test_words_with_spaces_and_a_first_line_that_looks_like_a_header(tmp_path):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"", "line 1: expected vectors"),
+        (b"", "the file is empty"),
+        (b"a,1,2\n", "line 1: expected vectors"),
         (b"0 5\n", "holds no vectors"),
         (b"just some prose\n", "line 1: expected a number such as -0.25, not 'some'"),
         (b"3 2\na 1 2\n", "promises 3 words, but 1 follow"),

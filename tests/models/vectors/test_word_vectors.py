@@ -132,7 +132,21 @@ def test_pair_files_as_people_save_them(text, tmp_path):
     assert read_pairs(tmp_path / "pairs") == [("man", "woman", 8.5), ("king", "queen", 9)]
 
 
-@pytest.mark.parametrize("line", ["a;b;8,5", "a,b,8,5", "a b", "a b nan"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sep=;\nword1;word2;score\nman;woman;8,5\nking;queen;9\n",
+        "Ratings of 2024\n\nWord 1,Word 2,Human (mean),1,2\nman,woman,8.5,8,9\nking,queen,9,9,9\n",
+        "word1\tword2\tPOS\tSimLex999\tSD\nman\twoman\tN\t8.5\t1\nking\tqueen\tN\t9\t2\n",
+        "Score,word1,word2,Remarks\n8.5,man,woman,\n9,king,queen,sure\n",
+    ],
+)
+def test_a_header_says_which_columns_hold_the_pairs(text, tmp_path):
+    (tmp_path / "pairs").write_text(text)
+    assert read_pairs(tmp_path / "pairs") == [("man", "woman", 8.5), ("king", "queen", 9)]
+
+
+@pytest.mark.parametrize("line", ["a;b;8,500", "a,b,8,5", "a b", "a b nan"])
 def test_a_bad_pair_is_never_taken_for_a_header(line, tmp_path):
     (tmp_path / "pairs").write_text(f"\n{line}\n")
     with pytest.raises(FormatError, match="pairs: line 2: expected two words and a number"):
