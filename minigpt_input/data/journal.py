@@ -51,20 +51,20 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         """Read what an earlier run left in `folder`. The caller holds its lock."""
         self.folder, self._path = folder, folder / JOURNAL
-        others = sorted(name for name in os.listdir(folder) if not name.startswith("."))
-        if others and JOURNAL not in others:
+        names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
+        if names and JOURNAL not in names:
             raise InputError(
-                f"{folder}: holds other data, such as {others[0]}; choose a new or empty folder"
+                f"{folder}: holds other data, such as {names[0]}; choose a new or empty folder"
             )
-        self._was_empty = not others
-        self._is_shared = not all(map(is_ours, others))  # with a model, say
+        self._was_empty = not names
+        self._foreign_files = [name for name in names if not is_ours(name)]
         self.settings: dict[str, Any] = {}
         self.checkpoint = Checkpoint()
         self._saver = ThreadPoolExecutor(1)
         self._saving: Future[None] | None = None
         self._file = open(self._path, "a+b", buffering=0)  # noqa: SIM115 - closed in __exit__
         try:
-            self._read(alone=len(others) <= 1)
+            self._read(alone=len(names) <= 1)
         except BaseException:
             self._file.close()
             raise
@@ -98,10 +98,15 @@ class Journal:
 
     def restart(self, settings: dict[str, Any]) -> None:
         """Forget all earlier work."""
+        tokenizer = self.folder / TOKENIZER
+        if tokenizer.exists() and self.settings.get("tokenizer") != settings["tokenizer"]:
+            if self._foreign_files:  # a model, say, that needs this tokenizer
+                raise InputError(
+                    f"{self.folder}: holds another tokenizer, and other data such as "
+                    f"{self._foreign_files[0]}; choose a new or empty folder"
+                )
+            tokenizer.unlink()
         self.remove_arrays()
-        # A tokenizer that somebody else's files may depend on stays, and refuses to be replaced.
-        if self.settings.get("tokenizer") != settings["tokenizer"] and not self._is_shared:
-            (self.folder / TOKENIZER).unlink(missing_ok=True)
         self._file.truncate(0)
         self._append({"format": FORMAT, "version": VERSION, "settings": settings})
         self.settings, self.checkpoint = settings, Checkpoint()

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from minigpt_input.data import job
+from minigpt_input.data import job, prepare
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +45,9 @@ def expected(documents, tokenizer):
 @pytest.fixture
 def contents():
     return lambda folder: {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def folder(corpus, tokenizer, tmp_path):
+    prepare(corpus, tokenizer, tmp_path / "tokens", validation=0.1, shard_size=9000)
+    return tmp_path / "tokens"

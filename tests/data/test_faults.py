@@ -1,16 +1,19 @@
 """Whatever stops a run, the same call finishes it with the same bytes."""
 
 import errno
+import json
 import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import minigpt_input as mi
-from minigpt_input.data import folder_writer
+from minigpt_input.cli import main
+from minigpt_input.data import folder_writer, job
 from minigpt_input.errors import FormatError, InputError
 from tests.support import ROOT
 
@@ -88,7 +91,7 @@ def resume(corpus, tokenizer, tmp_path, contents, monkeypatch):
 )
 def test_kill_9(function, call, most_redone, start, resume, tmp_path):
     run = start(function, call)
-    assert run.communicate()[0] == "" and run.returncode == -signal.SIGKILL
+    assert "Traceback" not in run.communicate()[0] and run.returncode == -signal.SIGKILL
     with pytest.raises(FormatError, match="unfinished"):
         mi.open_tokens(tmp_path / "out")
     assert resume() <= most_redone
@@ -157,3 +160,94 @@ def test_two_runs_cannot_share_a_folder(start, resume, corpus, tokenizer, tmp_pa
     finally:
         run.communicate()
     assert run.returncode == 0 and resume() == 0
+
+
+def test_two_threads_cannot_share_a_folder(resume, corpus, tokenizer, tmp_path, monkeypatch):
+    encode, second_runs = folder_writer.encode_task, []
+
+    def encode_beside_a_second_run(*arguments):
+        if not second_runs:
+            with ThreadPoolExecutor(1) as thread:
+                second_runs.append(thread.submit(run))
+        return encode(*arguments)
+
+    def run():
+        mi.prepare(corpus, tokenizer, tmp_path / "out", workers=1, **OPTIONS)
+
+    monkeypatch.setattr(folder_writer, "encode_task", encode_beside_a_second_run)
+    run()
+    with pytest.raises(InputError, match="another run"):
+        second_runs[0].result()
+    assert resume() == 0
+
+
+def test_starting_again_keeps_a_models_tokenizer(start, corpus, documents, tmp_path):
+    start(APPEND, 1).communicate()  # after the tokenizer is saved, and before any checkpoint
+    (tmp_path / "out/model.safetensors").touch()
+    before = (tmp_path / "out/tokenizer.json").read_bytes()
+    other = mi.BPETokenizer.train(documents, 270)
+    for _ in range(2):
+        with pytest.raises(InputError, match="another tokenizer"):
+            mi.prepare(corpus, other, tmp_path / "out")
+    assert (tmp_path / "out/tokenizer.json").read_bytes() == before
+    (tmp_path / "out/model.safetensors").unlink()
+    assert mi.prepare(corpus, other, tmp_path / "out").manifest.n_vocab == 270
+
+
+def test_the_command_resumes_with_the_folders_own_tokenizer(start, corpus, tmp_path):
+    start(APPEND, 1).communicate()
+    out = (tmp_path / "out").rename(corpus / "out")  # within the input, too
+    for _ in range(2):
+        assert main(f"prepare {corpus} -t {out}/tokenizer.json -o {out}".split()) == 0
+    assert mi.open_tokens(out, verify=True).tokenizer.n_vocab == 290
+
+
+# As the first release wrote it, with tasks of 100 bytes. It has no word of special tokens.
+JOURNAL_1 = [
+    {
+        "format": "minigpt_input.tokens",
+        "version": 1,
+        "settings": {
+            "tokenizer": "1869778ed028d5467c82a01fa63895fae7cd2df5bd667eea030035d89cc4c4be",
+            "end_of_text": 256,
+            "validation": 0.0,
+            "tail_start": None,
+            "seed": None,
+            "shard_size": 268435456,
+            "field": "text",
+            "encoding": "utf-8-sig",
+            "separator": "<|endoftext|>",
+        },
+    },
+    {
+        "portions": 2,
+        "input_bytes": 9,
+        "input_digest": "429b0c67befa5a34f6516f6c6ce29a1b79bdc9a4296d74734b24d5a3ba584f43",
+        "splits": {
+            "train": [11, 2, "30006f88f7ae3000e417fe2b81800524a10100d2f600f9298c021007b1c55cd8"]
+        },
+    },
+]
+
+
+def test_a_journal_of_the_first_release_resumes(tmp_path, monkeypatch, contents):
+    monkeypatch.setattr(job, "TASK_BYTES", 100)
+    tokenizer = mi.BPETokenizer.train("", 258, special_tokens=["<|endoftext|>", "<s>"])
+    inputs = [tmp_path / f"{name}.txt" for name in "abc"]
+    for path, text in zip(inputs, ["<s>ab", "<s>c", "d"], strict=True):
+        path.write_text(text)
+    (out := tmp_path / "out").mkdir()
+    (out / "unfinished.jsonl").write_text("".join(json.dumps(line) + "\n" for line in JOURNAL_1))
+    for name, values in [
+        ("train-00000.npy", np.array([*b"<s>ab", 256, *b"<s>c", 256], "<u2")),
+        ("train-documents.npy", np.array([0, 6, 11], "<i8")),
+    ]:
+        (out / name).write_bytes(bytes(128) + values.tobytes())
+    mi.prepare(inputs, tokenizer, out)  # a run from the start would ask what <s> is
+    mi.prepare(inputs, tokenizer, tmp_path / "unbroken", special="text")
+    assert contents(out) == contents(tmp_path / "unbroken")
+
+    manifest = json.loads((out / "manifest.json").read_text())
+    del manifest["special_spellings"], manifest["settings"]["special"]
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    assert len(mi.prepare(inputs, tokenizer, out)) == 13

@@ -1,13 +1,14 @@
 import gzip
 import hashlib
 import json
-from concurrent.futures import ThreadPoolExecutor
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
 
 import minigpt_input as mi
-from minigpt_input.data import job
+from minigpt_input.data import folder_writer, job
 from minigpt_input.data.validation import held_out
 from minigpt_input.errors import FormatError, InputError
 from tests.support import CORPORA, corpus_text, documents_of, shared_path
@@ -172,3 +173,54 @@ def test_bad_input_leaves_the_folder_free(tokenizer, tmp_path):
     with pytest.raises(InputError, match="no end-of-text"):
         mi.prepare(path, plain, out)
     assert mi.prepare(path, plain, out, end_of_text=False)[:].tolist() == [97]
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize(
+    ("count", "share", "message"),
+    [(1, 0.01, "val empty.*split_by='tail'"), (3, 0.01, "of 3 .* share")],
+)
+def test_an_empty_split_is_found_before_any_encoding(
+    piped, count, share, message, tokenizer, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(job, "TASK_BYTES", 4000)
+    monkeypatch.setattr(folder_writer, "encode_task", None)
+    (path := tmp_path / "one.txt").write_text("<|endoftext|>".join(["a cat " * 5000] * count))
+    with open(path) as file, pytest.raises(InputError, match=message):
+        monkeypatch.setattr("sys.stdin", file)
+        mi.prepare("-" if piped else path, tokenizer, tmp_path / "out", validation=share)
+    assert not (tmp_path / "out").exists()
+
+
+def test_looking_ahead_loses_nothing_of_a_pipe(corpus, tokenizer, tmp_path, monkeypatch, contents):
+    mi.prepare(corpus / "b.txt", tokenizer, tmp_path / "file", validation=0.005)
+    with open(corpus / "b.txt") as file:
+        monkeypatch.setattr("sys.stdin", file)
+        mi.prepare("-", tokenizer, tmp_path / "pipe", validation=0.005)
+    assert contents(tmp_path / "pipe") == contents(tmp_path / "file")
+
+
+def test_an_input_in_the_output_folder_is_not_passed_over(corpus, tokenizer, tmp_path):
+    mi.prepare(corpus, tokenizer, out := tmp_path / "out")
+    (out / "more.txt").write_text("more")
+    with pytest.raises(InputError, match="other input"):
+        mi.prepare([corpus, out / "more.txt"], tokenizer, out)
+    with pytest.raises(InputError, match="must name a folder"):
+        mi.prepare(corpus, tokenizer, "")
+
+
+def test_workers_may_read_a_copy_with_another_time(corpus, tokenizer, expected, tmp_path):
+    class OtherNode(ThreadPoolExecutor):
+        """Runs each task at once, while the files have another modification time."""
+
+        def submit(self, *arguments):
+            times = {path: path.stat().st_mtime_ns for path in corpus.iterdir()}
+            for path in times:
+                os.utime(path, ns=(1, 1))
+            wait([future := super().submit(*arguments)])
+            for path, time in times.items():
+                os.utime(path, ns=(time, time))
+            return future
+
+    with OtherNode(1) as executor:
+        assert rows(mi.prepare(corpus, tokenizer, tmp_path / "out", executor=executor)) == expected

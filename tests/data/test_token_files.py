@@ -1,27 +1,20 @@
 import json
 import os
-import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import minigpt_input as mi
-from minigpt_input.data import export_tokens, exporting, token_splits
+from minigpt_input.data import (
+    Tokens,
+    Windows,
+    hold_out_tail,
+)
 from minigpt_input.errors import FormatError, InputError
-
-
-def llmc_file(ids, magic=20240520, version=1, code="H"):
-    return struct.pack(f"<3i1012x{len(ids)}{code}", magic, version, len(ids), *ids)
-
-
-def nanogpt_file(ids):
-    return struct.pack(f"<{len(ids)}H", *ids)
-
-
-@pytest.fixture
-def folder(corpus, tokenizer, tmp_path):
-    mi.prepare(corpus, tokenizer, tmp_path / "tokens", validation=0.1, shard_size=9000)
-    return tmp_path / "tokens"
+from tests.data.layouts import llmc_file, nanogpt_file
+from tests.support import ROOT
 
 
 def test_other_tools_files(tmp_path, tokenizer):
@@ -45,13 +38,17 @@ def test_other_tools_files(tmp_path, tokenizer):
         ("a.bin", b"abc", "cut short"),
         ("a.bin", llmc_file([1, 2])[:-2], "cut short"),
         ("a.bin", llmc_file([1], version=2), "version 2"),
+        ("a.bin", llmc_file([65535, 9], 20240522), "llm.c evaluation file"),
+        ("a.bin", llmc_file([1, 2], 20240326, 3), "llm.c model"),
+        ("a.bin", llmc_file([1, 2], 20240328, 2), "llm.c tokenizer"),
+        ("a.bin", b"PK\3\4weights.", "torch.save"),
         ("a.npy", b"text", "not a finished .npy"),
         ("a.txt", b"text", "expected a folder"),
         ("a.npy", np.zeros(3), "integers"),
         ("a.npy", np.zeros((2, 2), int), "1-D"),
         ("a.npy", np.array([{}]), "integers"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_bad_files(name, data, message, tmp_path):
     path = tmp_path / name
@@ -114,39 +111,118 @@ def test_version_1_opens_and_others_are_refused(tmp_path):
             mi.open_tokens(tmp_path)
 
 
-def test_exports_have_each_formats_layout(folder, tokenizer, tmp_path, monkeypatch, contents):
-    monkeypatch.setattr(exporting, "BLOCK_TOKENS", 1000)
-    export_tokens(folder, tmp_path / "nanogpt", "nanogpt")
-    export_tokens(folder, tmp_path / "llmc", "llmc")
-    for split in ("train", "val"):
-        tokens = mi.open_tokens(folder, split=split)
-        bodies = [tokens.document(number)[:-1].tolist() for number in range(tokens.n_documents)]
-        after = [token for body in bodies for token in [*body, tokenizer.eot_token]]
-        before = [token for body in bodies for token in [tokenizer.eot_token, *body]]
-        assert (tmp_path / f"nanogpt/{split}.bin").read_bytes() == nanogpt_file(after)
-        assert (tmp_path / f"llmc/{split}.bin").read_bytes() == llmc_file(before)
-    assert len(export_tokens(folder, tmp_path / "parts", "llmc", shard_size=20_001)) > 3
-    export_tokens(tmp_path / "parts", tmp_path / "back", "nanogpt", tokenizer=tokenizer)
-    assert contents(tmp_path / "back") == contents(tmp_path / "nanogpt")
-    assert token_splits(tmp_path / "back") == ["train", "val"]
-    with pytest.raises(InputError, match="exists already"):
-        export_tokens(folder, tmp_path / "back", "llmc")
-
-
-def test_exports_never_wrap(tmp_path):
-    np.save(tmp_path / "a.npy", [5, 70_000])
-    with pytest.raises(InputError, match="65,535"):
-        export_tokens(tmp_path / "a.npy", tmp_path / "out", "nanogpt")
-    export_tokens(tmp_path / "a.npy", tmp_path / "out", "llmc")
-    assert (tmp_path / "out/train.bin").read_bytes() == llmc_file([5, 70_000], 20240801, 7, "I")
-    np.save(tmp_path / "a.npy", [-1])
-    with pytest.raises(InputError, match="not token IDs"):
-        export_tokens(tmp_path / "a.npy", tmp_path / "other", "llmc")
-
-
 def test_slips_in_a_call_are_named(tmp_path):
     np.save(tmp_path / "ids.npy", np.arange(9))
     with pytest.raises(InputError, match="'gpt2' is not a tokenizer"):
         mi.open_tokens(tmp_path / "ids.npy", "gpt2")
     with pytest.raises(InputError, match="one flat"):
         mi.DataLoader([[1, 2], [3]], context_size=1, batch_size=1)
+
+
+@pytest.mark.parametrize("dtype", ["uint32", "int32", "int64", ">u4"])
+def test_wide_ids_are_not_read_as_uint16(dtype, gpt2, tmp_path):
+    ids = gpt2.encode_to_numpy("Hello world")
+    ids.astype(dtype).tofile(tmp_path / "train.bin")
+    for path in (tmp_path / "train.bin", tmp_path):
+        for tokenizer in (gpt2, None):
+            with pytest.raises(FormatError, match=r"every second value is zero.*dtype='uint32'"):
+                mi.open_tokens(path, tokenizer)
+            assert list(mi.open_tokens(path, tokenizer, dtype=dtype)) == [15496, 995]
+
+
+def test_a_large_vocabulary_is_not_read_as_uint16(tmp_path):
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    large = mi.BPETokenizer(
+        "large", pat_str=r"[\s\S]", mergeable_ranks=ranks, special_tokens={"<s>": 200_000}
+    )
+    ids = np.random.default_rng(0).integers(200_000, size=500)
+    ids.astype("<u4").tofile(tmp_path / "a.bin")
+    with pytest.raises(FormatError, match="the tokenizer has 200,001 IDs"):
+        mi.open_tokens(tmp_path / "a.bin", large)
+    with pytest.raises(FormatError, match="every second value is at most 3"):
+        mi.open_tokens(tmp_path / "a.bin")
+    assert list(mi.open_tokens(tmp_path / "a.bin", large, dtype=np.uint32)) == ids.tolist()
+
+
+@pytest.mark.parametrize("ids", [[], [5, 0, 7], [5, 0] * 99 + [5, 9], [300, 2], [3, 1, 2, 2] * 99])
+def test_true_uint16_opens(ids, tmp_path):
+    (tmp_path / "a.bin").write_bytes(nanogpt_file(ids))
+    assert list(mi.open_tokens(tmp_path / "a.bin")) == ids
+
+
+def test_dtype_settles_doubt_but_never_overrules_a_header(folder, tmp_path):
+    (tmp_path / "a.bin").write_bytes(nanogpt_file([5, 0]))
+    assert list(mi.open_tokens(tmp_path / "a.bin", dtype="uint16")) == [5, 0]
+    (tmp_path / "b.bin").write_bytes(llmc_file([5, 0]))
+    with open(tmp_path / "c.bin", "wb") as file:
+        np.save(file, np.array([5, 0], np.uint16))
+    for path in (folder, tmp_path / "b.bin", tmp_path / "c.bin"):
+        assert mi.open_tokens(path).dtype == mi.open_tokens(path, dtype="uint16").dtype == "uint16"
+        with pytest.raises(InputError, match="holds uint16, not uint32"):
+            mi.open_tokens(path, dtype="uint32")
+    for wrong in ("float32", "wide", 32, bool):
+        with pytest.raises(InputError, match="dtype must be an integer type"):
+            mi.open_tokens(tmp_path / "a.bin", dtype=wrong)
+
+
+def test_numbered_files_are_read_in_numeric_order(tmp_path):
+    for index in (9, 10):
+        (tmp_path / f"train_{index}.bin").write_bytes(llmc_file([index]))
+    assert list(mi.open_tokens(tmp_path)) == [9, 10]
+
+
+def test_document_offsets_are_not_tokens(folder):
+    with pytest.raises(InputError, match="where documents start"):
+        mi.open_tokens(folder / "train-documents.npy")
+
+
+MANY_SHARDS = """
+import resource, warnings
+import numpy as np
+import minigpt_input as mi
+from minigpt_input.data import export_tokens, hold_out_tail
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+ids = list(open("a.txt", "rb").read())
+tokens = mi.prepare("a.txt", mi.BPETokenizer.train("", 257), "out", shard_size=4, end_of_text=False)
+assert tokens.document(0).tolist() == np.asarray(tokens).tolist() == ids
+kept = [tokens[start : start + 2] for start in range(0, len(ids), 2)]
+assert np.concatenate(kept).tolist() == ids
+train, val = hold_out_tail(tokens, 0.01)
+loader = mi.DataLoader(train, 5, batch_size=1000, shuffle=False, drop_last=False)
+assert next(iter(loader))[0].ravel().tolist() == ids[:4355] and val.tolist() == ids[4356:]
+warnings.simplefilter("ignore")
+export_tokens("out", "nanogpt", "nanogpt")
+assert np.fromfile("nanogpt/train.bin", "<u2").tolist() == ids
+"""
+
+
+def test_1100_shards_with_1024_descriptors(tmp_path):
+    (tmp_path / "a.txt").write_text("a dozen is " * 400)
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    subprocess.run([sys.executable, "-c", MANY_SHARDS], cwd=tmp_path, env=environment, check=True)
+
+
+@pytest.mark.parametrize(
+    ("share", "at_most", "start"),
+    [(0, None, 10), (0.29, None, 8), (0.5, None, 5), (0.5, 3, 7), (0.99, None, 1)],
+)
+def test_holding_out_a_tail(share, at_most, start):
+    tokens = Tokens([np.arange(5), np.arange(0), np.arange(5, 10)])
+    train, val = hold_out_tail(tokens, share, at_most=at_most)
+    assert list(train) == list(range(start)) and val.tolist() == list(range(start, 10))
+
+
+def test_no_argument_is_taken_for_another():
+    for name in ("shuffle", "drop_last", "copy", "document_ids"):
+        for wrong in ("False", None, 42):
+            with pytest.raises(InputError, match=f"{name} must be True or False"):
+                mi.DataLoader(range(9), 2, batch_size=1, **{name: wrong})
+    for wrong in ("<|endoftext|>", True):
+        with pytest.raises(InputError, match="end_of_text must be an integer"):
+            Tokens.from_ids([1, 2, 3], end_of_text=wrong)
+    for wrong in ("train.bin", b"some text", [1.0, 2.0, 3.0], [True, False, True], {1, 2, 3}):
+        with pytest.raises(InputError, match="token IDs must be"):
+            Windows(wrong, 1)
+    mixed = Tokens([np.array([1], np.uint8), np.array([300, 301], np.uint16)])
+    assert Windows(mixed, 2)[0][1].tolist() == [300, 301]
