@@ -22,7 +22,7 @@ def codec_name(encoding: str) -> str:
     'utf-8'
     """
     try:
-        "a".encode(encoding)  # also refuses the codecs that are not for text, such as hex
+        "a".encode(encoding, "replace")  # also refuses codecs that are not for text, such as hex
     except (LookupError, ValueError):
         raise InputError(
             f"unknown encoding {encoding!r}; use one such as utf-8, utf-16 or cp1252"

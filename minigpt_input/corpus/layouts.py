@@ -7,18 +7,18 @@ from contextlib import suppress
 
 from minigpt_input.corpus.decoding import BYTE_ORDER_MARK, decoded_chunks
 from minigpt_input.corpus.folders import RECORD_SUFFIXES
+from minigpt_input.corpus.headers import find_header, first_lines
 from minigpt_input.corpus.json_streams import JsonRecords, is_cut_short
-from minigpt_input.corpus.not_text import AS_TEXT, PARQUET_START, check_is_text
+from minigpt_input.corpus.not_text import AS_TEXT, PARQUET_START, check_is_text, check_signature
 from minigpt_input.corpus.records import parse_json
 from minigpt_input.corpus.sources import Source
-from minigpt_input.corpus.tables import find_header, first_lines, lines_of
+from minigpt_input.corpus.tables import lines_of
 from minigpt_input.corpus.tasks import Layout
 from minigpt_input.errors import FormatError, Option
 
 FORMATS = ("text", "jsonl", "json", "csv", "tsv", "parquet")
 
 _FIRST_RECORD = re.compile(r'(\[\s*)?(?=\{\s*"(?:[^"\\]|\\.)*"\s*:)')
-_LINE = re.compile(r"[^\r\n]*")
 
 
 def format_of(
@@ -31,7 +31,10 @@ def format_of(
     if asked.format == "text":
         return "text"
     named = asked.format or RECORD_SUFFIXES.get(source.suffix)
-    if head.startswith(PARQUET_START) or (named == "parquet" and not _is_pointer(head)):
+    if head.startswith(PARQUET_START):
+        return "parquet"
+    if named == "parquet":
+        check_signature(str(source), head)  # it says more than "not Parquet" would
         return "parquet"
     check_is_text(str(source), head, asked.encoding, asked.separator)
     start = head.decode(asked.encoding, "replace").removeprefix(BYTE_ORDER_MARK).lstrip()
@@ -44,11 +47,6 @@ def format_of(
     if named:
         return _kind_of_json(start)
     return _format_by_content(source, start, asked.field, field_given, may_be_text)
-
-
-def _is_pointer(head: bytes) -> bool:
-    """Git LFS leaves a few lines of text in the place of a large file."""
-    return head.startswith(b"version ")
 
 
 def _format_by_content(
@@ -84,7 +82,7 @@ def _kind_of_json(start: str) -> str:
     >>> [_kind_of_json(start) for start in ('{"a": 1}\n', '[{"a": 1}]', '{\n  "a": 1\n}')]
     ['jsonl', 'json', 'json']
     """
-    line = _LINE.match(start)[0]  # type: ignore[index]  # it matches any text
+    line = start.partition("\n")[0].partition("\r")[0]
     goes_on = line != start and line.startswith("{") and not line.rstrip().endswith("}")
     return "json" if start.startswith("[") or goes_on else "jsonl"
 

@@ -33,6 +33,9 @@ _SIGNATURES = {
     rb"%PDF-\d\.\d\s*[\r\n]": "a PDF; extract its text first",
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.?.?.?[\x00-\x1f]": f"an image; {_ONLY_TEXT}",
     rb"\x93NUMPY": f"an array, such as prepared tokens; {_ONLY_TEXT}",
+    rb'(?s:.{4})\x00{4}\{"': f"a safetensors file of weights; {_ONLY_TEXT}",
+    rb"\x80[\x04\x05]\x95": "a pickle; save its texts as JSON Lines",
+    rb"Obj\x01": "an Avro table; save it as Parquet or JSON Lines",
     rb"SQLite format 3\x00": "an SQLite database; export its texts as JSON Lines or CSV",
     rb"ARROW1\x00|\xff{4}(?s:..)\x00\x00": "an Arrow table; save it as Parquet or JSON Lines",
     PARQUET_START: "a Parquet table, whose rows are read as a corpus, from a file",
@@ -57,8 +60,8 @@ _STRAY_SHARE = 0.04  # random bytes have twice as many, and UTF-16 read byte by 
 
 def check_is_text(name: str, head: bytes, encoding: str, separator: str | None = None) -> None:
     """Refuse a file that starts with `head` if its tokens would be those of headers or NULs."""
-    if problem := _known_kind(head) or _other_mark(head, encoding):
-        raise FormatError(f"{name}: ", *problem)
+    check_signature(name, head)
+    _check_mark(name, head, encoding)
     text = head.decode(_without_mark(encoding), "replace")
     if _is_full_of_controls(text.replace(separator, " ") if separator else text):
         raise FormatError(
@@ -74,25 +77,25 @@ def _without_mark(encoding: str) -> str:
     return encoding.removesuffix("-sig")
 
 
-def _known_kind(head: bytes) -> tuple[str | Option, ...]:
-    if not _ANY_SIGNATURE.match(head):
-        return ()
-    kind = next(kind for signature, kind in _SIGNATURES.items() if re.match(signature, head))
-    return (f"not text, but {kind}. To take it as text all the same, pass ", AS_TEXT)
+def check_signature(name: str, head: bytes) -> None:
+    """Refuse a file whose first bytes say that it is an archive, an image or the like."""
+    if _ANY_SIGNATURE.match(head):
+        kind = next(kind for signature, kind in _SIGNATURES.items() if re.match(signature, head))
+        raise FormatError(
+            f"{name}: not text, but {kind}. To take it as text all the same, pass ", AS_TEXT
+        )
 
 
-def _other_mark(head: bytes, encoding: str) -> tuple[str | Option, ...]:
+def _check_mark(name: str, head: bytes, encoding: str) -> None:
     """A byte order mark is the file's own word on its encoding."""
-    for mark, marked in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            if mark.decode(encoding, "replace") in ("", "\ufeff"):
-                break
-            return (
-                f"not text in {_without_mark(encoding)}: it starts with the byte order mark of "
-                f"{_without_mark(marked).upper()}; pass ",
-                Option("encoding", marked),
-            )
-    return ()
+    mark = next(filter(head.startswith, _BYTE_ORDER_MARKS), b"")
+    if mark.decode(encoding, "replace") not in ("", "\ufeff"):
+        marked = _BYTE_ORDER_MARKS[mark]
+        raise FormatError(
+            f"{name}: not {_without_mark(encoding)} text: it starts with the byte order mark of "
+            f"{_without_mark(marked).upper()}; pass ",
+            Option("encoding", marked),
+        )
 
 
 def _is_full_of_controls(text: str) -> bool:
