@@ -84,7 +84,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _is_blank(line: str) -> bool:
-    return not line.strip(f" \r\n{_DELIMITERS}{BYTE_ORDER_MARK}")
+    return not line.strip(f'" \r\n{_DELIMITERS}{BYTE_ORDER_MARK}')
 
 
 def _ends_preamble(lines: list[str], index: int) -> bool:

@@ -84,7 +84,11 @@ def find_sources(name: str) -> list[Source]:
     if name == STANDARD_INPUT or os.path.lexists(name) or glob.escape(name) == name:
         matches = [name]
     else:
-        matches = glob.glob(name, recursive=True)
+        matches = [
+            match
+            for match in glob.glob(name, recursive=True)
+            if _MADE_BY_SYSTEMS.isdisjoint(match.split(os.sep))
+        ]
     # `**` matches both a folder and the files in it, hence the set.
     names = {found for match in matches for found in _files_under(match, ())}
     if not names:

@@ -103,7 +103,7 @@ def test_tables_agree_with_the_csv_module(write, texts, delimiter, width, block)
         ('id\ttext\n1\t"Hi"\n2\t"No," he said\n', ['"Hi"', '"No," he said']),
         ('id\ttext\n1\t"open\n2\tb\n', ['"open', "b"]),
         ("text\nHello, world\nid,text\n", ["Hello, world", "id,text"]),
-        ("My reviews\nExport\n\ntext\na, b\nc\n", ["a, b", "c"]),
+        ('My reviews\nExport\n""\ntext\na, b\nc\n', ["a, b", "c"]),
         ('id, text\r1, "a, b"\r', ["a, b"]),
         ("id,text\n1,a,\n2,b,\n", ["a", "b"]),
         (",text\n0,a\n\ufeff,text\n0,b", ["a", "b"]),
