@@ -175,7 +175,8 @@ def _unchained(starts: Indices, ends: Indices) -> tuple[Indices, Indices]:
     return starts[is_real], ends[is_real]
 
 
-MASK_RULES: dict[str, Callable[[Array], Mask | None]] = {
+MaskRule = Callable[[Array], Mask | None]
+MASK_RULES: dict[str, MaskRule] = {
     PATTERNS["gpt2"]: gpt2_starts,
     GPT2_ORIGINAL: gpt2_starts,
     PATTERNS["cl100k"]: cl100k_starts,

@@ -66,6 +66,7 @@ class Pretokenizer(Cutter):
 
     def __init__(self, rules: SplitRules) -> None:
         super().__init__(rules)
+        self.cutter = Cutter(rules)
         self.splitters = [splitter_for(step) for step in rules.steps]
         is_plain = len(rules.steps) == 1 and not rules.nfc
         self._only_splitter = self.splitters[0] if is_plain else None

@@ -71,6 +71,12 @@ def within(values: Array, low: int, high: int) -> Mask:
     return inside
 
 
+def continues_character(data: Array) -> Mask:
+    """Whether each byte of UTF-8 is one of 0x80 to 0xBF, which as signed bytes are the lowest."""
+    continues: Mask = data.view(np.int8) < -0x40
+    return continues
+
+
 def classes_of_bytes(data: Array, begins_character: Mask) -> Array:
     """The classes of UTF-8 with boundaries in it. It is quick if few characters are not ASCII."""
     wide = within(data, 0x80, 0xF7).nonzero()[0]
