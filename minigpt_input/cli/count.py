@@ -27,6 +27,7 @@ from minigpt_input.cli.corpus_options import (
 )
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.several_tokenizers import add_tokenizers_option
+from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.display import one_line
 from minigpt_input.tokenizers.counting import count_file_tokens
 from minigpt_input.tokenizers.loading import load_tokenizer
@@ -37,6 +38,7 @@ COLUMNS = ("documents", "characters", "tokens")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_options(parser)
     add_tokenizers_option(parser, "gpt2")
+    add_special_option(parser, default_help="as text")
     add_worker_options(parser)
     add_json_option(parser)
 
@@ -53,7 +55,11 @@ def run(arguments: argparse.Namespace) -> None:
         corpus = corpus_from(arguments)
         for source, tokenizer in zip(sources, tokenizers, strict=True):
             counts = count_file_tokens(
-                corpus, tokenizer, workers=arguments.workers, executor=executor
+                corpus,
+                tokenizer,
+                allowed_special="all" if arguments.special == "token" else frozenset(),
+                workers=arguments.workers,
+                executor=executor,
             )
             files = [
                 asdict(count) | {"name": names.get(count.name, count.name)} for count in counts

@@ -3,14 +3,12 @@
 import argparse
 import json
 import math
-import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from typing import BinaryIO
 
-from minigpt_input.errors import InputError
 from minigpt_input.files import atomic_writer
 
 _WRITES_HELD_BACK = 3  # a short input gives its bulk and its end; asking for more finishes it
@@ -48,14 +46,6 @@ def print_table(
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         print("  ".join(cells).rstrip())
-
-
-def check_not_an_input(output: str | None, inputs: Iterable[str]) -> None:
-    """Refuse to write over a file that the command reads."""
-    if output is not None and os.path.isfile(output):
-        for name in filter(os.path.isfile, inputs):
-            if os.path.samefile(name, output):
-                raise InputError(f"{output} is an input too, and would be lost; choose another -o")
 
 
 def binary_output(path: str | None) -> AbstractContextManager[BinaryIO]:

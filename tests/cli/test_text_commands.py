@@ -85,7 +85,8 @@ def test_short_forms(folder):
 
 def test_special_text_needs_a_choice():
     words = ["encode", "-t", "t.json", "--text", "some words, and then the <|endoftext|>"]
-    assert "--special token" in fails(*words)
+    assert "--special token" in (message := fails(*words))
+    assert "allowed_special" not in message
     assert run_command(*words, "--special", "token").stdout.endswith(b" 499\n")
     assert b"499" not in run_command(*words, "--special", "text").stdout
 
@@ -162,6 +163,11 @@ def test_decode_to_json_takes_no_more_memory_for_more_input(folder, words):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_count_takes_special_tokens_as_prepare_does():
+    words = ["count", "-t", "t.json", "--separator", "", "--special", "token", "--json"]
+    assert json.loads(run_command(*words, stdin=b"\1<|endoftext|>").stdout)["tokens"] == 2
 
 
 def test_a_closed_pipe_is_quiet(folder):
