@@ -6,7 +6,7 @@ from typing import Any
 from minigpt_input.errors import InputError
 from minigpt_input.formats.dialects import from_oniguruma, literal_pattern, to_oniguruma
 from minigpt_input.formats.parsing import Node
-from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.patterns import PATTERNS, check_pattern
 from minigpt_input.text.rules import Digits, PrefixSpace, Split, Step
 
 GPT2_SPLIT = Split(PATTERNS["gpt2"])
@@ -82,6 +82,8 @@ def write_steps(steps: Sequence[Step]) -> tuple[dict[str, Any], list[dict[str, A
             parts.append({"type": "Digits", "individual_digits": step.individual})
             continue
         try:
+            if not step.keep_gaps:
+                check_pattern(step.pattern)
             written = to_oniguruma(step.pattern)
         except InputError as error:
             written = step.pattern

@@ -1,25 +1,30 @@
-"""The NFC normaliser, as Hugging Face applies it."""
+"""The NFC normaliser, as Hugging Face applies it: with the tables of Unicode 9.
+
+Unicode promises that text in the characters of one version normalises alike in every later one.
+So Python's tables serve for stretches of such characters, whichever version they have. Newer
+characters neither move nor combine in Hugging Face, so they are left out of it.
+"""
 
 import re
 import unicodedata
+from functools import cache
 
-# Its tables are those of Unicode 9. These later characters neither move nor combine there.
-_INERT = """
-    7FD 897-89F 8CA-8D3 9FE C3C D3B-D3C EBA 1715 1ABF-1ACE 1DF6-1DFA A82C 105C9 105D2 105DA 105E4
-    10D24-10D27 10D69-10D6D 10EAB-10EAC 10EFD-10EFF 10F46-10F50 10F82-10F85 11070 1133B 11380-113E2
-    1145E 11839-1183A 11930-11943 119E0 11A34 11A47 11A99 11D42 11D44-11D45 11D97 11F41-11F42
-    1611E-1612F 16D63-16D6A 16FF0-16FF1 1E08F 1E130-1E136 1E2AE 1E2EC-1E2EF 1E4EC-1E4EF 1E5EE-1E5EF
-"""
-_INERT_RUN = "([{}]+)".format(re.sub(r"\s*(\w+)\s*", lambda code: chr(int(code[1], 16)), _INERT))
+from minigpt_input.text.pattern.printer import PYTHON, Printer
+from minigpt_input.text.pattern.properties import unicode_property
 
 
 def nfc(text: str) -> str:
-    """
-    >>> nfc("e\\u0301") == "\\xe9"
+    r"""
+    >>> nfc("e\u0301") == "\xe9"
+    True
+    >>> nfc("e\u1df9\u0301") == "e\u1df9\u0301"  # the first mark came with Unicode 10
     True
     """
     if unicodedata.is_normalized("NFC", text):
         return text
-    parts = re.split(_INERT_RUN, text)
-    parts[::2] = [unicodedata.normalize("NFC", part) for part in parts[::2]]
-    return "".join(parts)
+    return _unicode_9_stretch().sub(lambda old: unicodedata.normalize("NFC", old[0]), text)
+
+
+@cache
+def _unicode_9_stretch() -> re.Pattern[str]:
+    return re.compile(Printer(PYTHON).write(unicode_property("age=9.0")) + "+")

@@ -3,6 +3,8 @@
 import re
 
 from minigpt_input.errors import InputError
+from minigpt_input.text.pattern.parser import parse
+from minigpt_input.text.pattern.tree import prefers_empty
 
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
 _PREFIX = r"[^\r\n\p{L}\p{N}]?"
@@ -68,8 +70,8 @@ _PATTERN_OF_ENCODING = {
 def resolve_pattern(name_or_regex: str) -> str:
     r"""The regular expression that a pattern's or an encoding's name stands for.
 
-    Anything but a bare word is a regular expression already. A bare word would match only itself,
-    so it can only be a misspelled name.
+    Anything but a bare word is a regular expression already, and is checked. A bare word would
+    match only itself, so it can only be a misspelled name.
 
     >>> resolve_pattern("cl100k_base") == resolve_pattern("cl100k") == PATTERNS["cl100k"]
     True
@@ -81,8 +83,18 @@ def resolve_pattern(name_or_regex: str) -> str:
         if name in PATTERNS:
             return PATTERNS[name]
         if not re.fullmatch(r"\s*(\w[\w.-]*)?\s*", name):
+            check_pattern(name)
             return name
     raise InputError(
         f"unknown pattern {name_or_regex!r}; use {', '.join(PATTERNS)}, "
         "the name of one of OpenAI's encodings, or a regular expression"
     )
+
+
+def check_pattern(pattern: str) -> None:
+    """Refuse a regular expression unless it is known to give the pieces that tiktoken gives."""
+    if prefers_empty(parse(pattern)):
+        raise InputError(
+            "the split pattern can match no text where it could match some, and there tiktoken "
+            "fails or loses text; make each alternative take a character, as with + in place of *"
+        )

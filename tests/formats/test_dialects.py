@@ -1,66 +1,78 @@
-import functools
+from contextlib import suppress
 
 import pytest
-import tiktoken
-from hypothesis import given
-from hypothesis import strategies as st
-from tokenizers import Regex
-from tokenizers.pre_tokenizers import Split
 
 from minigpt_input.errors import InputError
 from minigpt_input.formats.dialects import from_oniguruma, literal_pattern, to_oniguruma
-from minigpt_input.text import rules
-from minigpt_input.text.patterns import GPT2_ORIGINAL, LLAMA3, PATTERNS, QWEN
+from minigpt_input.text.patterns import (
+    GPT2_ORIGINAL,
+    LLAMA3,
+    PATTERNS,
+    QWEN,
+    check_pattern,
+    resolve_pattern,
+)
+from minigpt_input.text.rules import Split
 from minigpt_input.text.steps import splitter_for
+from tests.text.pattern.engines import oniguruma_pieces, random_cases, tiktoken_pieces, words
 
+TEXTS = ["aa1111a\n \naa$^ é²é\u200d1\n\n", "ßSs ſt ﬆ a{e}aA Ａf-. 中\xad\n", "b\r\nB c C\n"]
 # Both engines accept each of these, and most mean something else in each.
-IN_BOTH = [
-    r"\p{N}{1,3}+", r"\d{2}?a", r"\d{1,2}?a", r"(?:a1){1,2}+", r"[]a]{1,2}+", r"a++1", r"\s++$",
-    r"^a+", r"\Aa+", r"a+\z", r"[$^]+", r"\$\^", r"\w+", r"\W+", r"[\w$]+", r"[^\W\d]+", r"\b..",
-    r"\B..", r"(?<name>a+)1", r"(?i:A+)", r"\x{e9}+", r"[\u00e0-\u00ff]+", r"(?<=a)1+", r"a\{1\}+",
-    r"[\p{L}&&[^a]]+",
-]  # fmt: skip
-ONLY_TIKTOKEN = [r"\pL+", r"\xe9+", r"\U000000e9+", r"(?P<name>a+)"]
-texts = st.text("a1 \n$^]é²\u200d{}", max_size=12)
+IN_BOTH = words(r"""
+    \p{N}{1,3}+ \d{2}?a \d{1,2}?a (?:a1){1,2}+ []a]{1,2}+ a++1 \s++$ ^a+ \n^ \Aa+ a+\z 1\Z.* \w+ \W+
+    [\w$]+ [^\W\d]+ \b.. \B.. (?<name>a+)1 (?i:A+) \x{e9}+ (?<=a)1+ [\p{L}&&[^a]]+ \p{Word}+ a{e}
+    \p{Graph}+ \p{Print}+ [[:alpha:]]+ (?m:.+) a(?i)a|c. (?i:\p{Lu}+) (?i:[ß]) [a-c--b]+ (.)\1 \h+
+    (?<=^|\s)\S+
+""")
+ONLY_TIKTOKEN = words(r"\pL+ \xe9+ (?P<name>a+) \p{IsHan}. (?s:..) (?R:.+) \<a. (?i:ss) (?:a|$)+1")
 
 
-@functools.cache
-def rank_per_byte():
-    return {bytes([byte]): byte for byte in range(256)}
+def imported_pieces(pattern, texts):
+    return list(map(splitter_for(Split(from_oniguruma(pattern), keep_gaps=True)), texts))
 
 
-def tiktoken_pieces(pattern, text):
-    """With every part of the text a token, tiktoken's tokens are its pieces."""
-    parts = {text[start:end].encode() for end in range(len(text) + 1) for start in range(end)}
-    ranks = {part: rank for rank, part in enumerate({*parts, *rank_per_byte()})}
-    encoding = tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
-    return [piece.decode() for piece in encoding.decode_tokens_bytes(encoding.encode(text))]
-
-
-def oniguruma_pieces(pattern, text):
-    return [piece for piece, _ in Split(Regex(pattern), "isolated").pre_tokenize_str(text)]
-
-
-@given(st.sampled_from(IN_BOTH + ONLY_TIKTOKEN), st.lists(texts, min_size=4, max_size=4))
-def test_an_exported_pattern_means_the_same(pattern, samples):
+@pytest.mark.parametrize("pattern", IN_BOTH + ONLY_TIKTOKEN)
+def test_an_exported_pattern_means_the_same(pattern):
     pattern += r"|[\s\S]"
-    for text in ["aa1111a\n \n$^ é²é\u200d1", *samples]:
-        assert oniguruma_pieces(to_oniguruma(pattern), text) == tiktoken_pieces(pattern, text)
+    assert oniguruma_pieces(to_oniguruma(pattern), TEXTS) == tiktoken_pieces(pattern, TEXTS)
 
 
-@given(st.sampled_from(IN_BOTH), st.lists(texts, min_size=4, max_size=4))
-def test_an_imported_pattern_means_the_same(pattern, samples):
-    pattern += r"|[\s\S]"
-    ours = from_oniguruma(pattern)
-    for text in ["aa1111a\n \naa$^ é²é\u200d1", *samples]:
-        expected = oniguruma_pieces(pattern, text)
-        assert tiktoken_pieces(ours, text) == expected
-        assert splitter_for(rules.Split(ours))(text) == expected
+@pytest.mark.parametrize("pattern", [*IN_BOTH, r"\p{XDigit}+", r"a{,}", r"\s*|\S+", r"(?=a)|aa"])
+def test_an_imported_pattern_means_the_same(pattern):
+    assert imported_pieces(pattern, TEXTS) == oniguruma_pieces(pattern, TEXTS)
+
+
+def test_random_patterns_are_exported_to_the_same_pieces():
+    compared = 0
+    for pattern, texts in random_cases(seed=1, count=150):
+        try:
+            check_pattern(pattern)
+            exported = to_oniguruma(pattern)
+        except InputError:
+            continue
+        expected = list(map(splitter_for(Split(pattern)), texts))
+        assert oniguruma_pieces(exported, texts) == expected, pattern
+        compared += 1
+    assert compared > 60
+
+
+def test_random_patterns_are_imported_to_the_same_pieces():
+    compared = 0
+    for pattern, texts in random_cases(seed=2, count=150):
+        ours = theirs = None
+        with suppress(Exception):  # which is all that tokenizers raises for a bad pattern
+            theirs = oniguruma_pieces(pattern, texts)
+        with suppress(InputError):
+            ours = imported_pieces(pattern, texts)
+        if ours and theirs:
+            assert ours == theirs, pattern
+            compared += 1
+    assert compared > 50
 
 
 def test_the_possessive_count_needs_its_translation():
-    assert oniguruma_pieces(r"\p{N}{1,3}+", "12345") == ["12345"]
-    assert oniguruma_pieces(to_oniguruma(r"\p{N}{1,3}+"), "12345") == ["123", "45"]
+    assert oniguruma_pieces(r"\p{N}{1,3}+", ["12345"]) == [["12345"]]
+    assert oniguruma_pieces(to_oniguruma(r"\p{N}{1,3}+"), ["12345"]) == [["123", "45"]]
 
 
 @pytest.mark.parametrize("pattern", [*PATTERNS.values(), GPT2_ORIGINAL, LLAMA3, QWEN])
@@ -68,24 +80,47 @@ def test_known_patterns_come_back_letter_for_letter(pattern):
     assert from_oniguruma(to_oniguruma(pattern)) == pattern
 
 
-@pytest.mark.parametrize("translate", [to_oniguruma, from_oniguruma])
 @pytest.mark.parametrize(
-    ("pattern", "named"),
+    ("written", "held"),
     [
-        ("(?m:.)", "(?m:"), ("(?s).", "(?s)"), ("a(?i)b|c", "(?i)"), ("[[:alpha:]]", "[:alpha:]"),
-        (r"a\Z", r"\Z"), (r"\h", r"\h"), (r"(a)\1", r"\1"), ("[a-c--b]", "--"), ("(?i:ss)", "ss"),
-        (r"(?i)\p{Lu}", r"\p{Lu"), (r"\<a", r"\<"), ("a{1,2}?+", "{1,2}?+"), ("(a", "pair up"),
-        ("a)", "pair up"), ("[a", "pair up"), ("(" * 999, "nested"), ("[" * 999, "nested"),
-        pytest.param("a" * 100_001, "over 100,000", id="long"),
+        (r"[!-/\[\]^_`{|}~][A-Za-z]+|[一-龥]+| ?[\p{P}\p{S}]+[\r\n]*", None),
+        (r"(?i:'s|'t)| ?[^(\s|[.,!?…。])]+|\d{1,3}(?=(?:\d{3})*(?!\d))", None),
+        (r"^\s*|(?:^|\s)a+$", r"(?<![^\n])\s*|(?:(?<![^\n])|\s)a+(?![^\n])"),
+        (r"(?<x>\x{e9}){1,2}+\d{3}?\z", r"(?:(\u00e9){1,2})+(?:\d{3})?$"),
+        (r"\w[\w']", r"[\p{Alphabetic}\p{M}\p{Nd}\p{Pc}²³¹¼½¾][\p{Alphabetic}\p{M}\p{Nd}\p{Pc}']"),
     ],
-)  # fmt: skip
+)
+def test_the_words_that_fingerprints_hash_stay_the_same(written, held):
+    assert from_oniguruma(written) == (held or written)
+
+
+@pytest.mark.parametrize(
+    ("translate", "pattern", "named"),
+    [
+        (to_oniguruma, r"(?<=a(?=b))b", "(?<=a(?=b))"),
+        (to_oniguruma, r"\p{XDigit}", r"\p{XDigit}"),
+        (to_oniguruma, r"[\w-.]", r"\w-."),
+        (from_oniguruma, r"[\w-.]", r"\w-."),
+        (from_oniguruma, r"\p{IsHan}", r"\p{IsHan}"),
+        (from_oniguruma, "(?i:ss)", "ss"),
+        (from_oniguruma, "(?i:ß)", "ß"),
+        (from_oniguruma, r"\xc3\xa9", r"\x"),
+        (from_oniguruma, r"\X", r"\X"),
+        (from_oniguruma, "(?s).", "(?s)"),
+        (from_oniguruma, "a" + "{1}" * 999, "nested"),
+        (from_oniguruma, "(?i)a" * 999, "nested"),
+    ],
+    ids=lambda value: getattr(value, "__name__", value)[:20],
+)
 def test_what_has_no_translation_is_refused_by_name(translate, pattern, named):
     with pytest.raises(InputError) as caught:
         translate(pattern)
     assert named in str(caught.value)
 
 
-@given(st.text(r"a.[]{}()\^$|?*+- ", min_size=1, max_size=6))
+@pytest.mark.parametrize("text", [*r".[]{}()\^$|?*+- ", "a{2}", "[a-c]", r"\d"])
 def test_a_literal_matches_itself(text):
-    assert oniguruma_pieces(literal_pattern(text), f"x{text}y") == ["x", text, "y"]
-    assert tiktoken_pieces(literal_pattern(text), f"x{text}y") == [text]
+    pattern = resolve_pattern(f"(?:{literal_pattern(text)})")
+    assert oniguruma_pieces(pattern, [f"x{text}y"]) == [["x", text, "y"]]
+    assert tiktoken_pieces(pattern, [f"x{text}y"]) == [[text]]
+    assert splitter_for(Split(pattern, keep_gaps=True))(f"x{text}y") == ["x", text, "y"]
