@@ -119,9 +119,6 @@ class Corpus:
         """
         return tasks_from(self.chunks(size, safe_cut), size, checksums)
 
-    def portions(self, size: int, safe_cut: SafeCut | None) -> Iterator[list[Chunk]]:
-        return (task.chunks for task in self.tasks(size, safe_cut))
-
     def chunks(self, size: int, safe_cut: SafeCut | None) -> Iterator[Chunk]:
         """Every file's start is looked at first, so that a wrong one is refused before any work."""
         looks = [None if source.size is None else self._look_at(source) for source in self.sources]
