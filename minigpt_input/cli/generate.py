@@ -29,7 +29,9 @@ from minigpt_input.tokenizers.bpe import BPETokenizer
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a folder from fit, a safetensors file, or a GPT-2's folder or hub id")
-    add("prompt", nargs="?", default="\n", help="the text to continue (default: a new line)")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("text", nargs="?", default="\n", help="the prompt to continue (default: a new line)")
+    either("--prompt", metavar="TEXT", help="the same, as an option")
     add("-t", "--tokenizer", help=f"{SOURCES} (default: the model's own)")
     add("-n", "--max-new-tokens", type=int, default=100, metavar="N", help=DEFAULT)
     add("--temperature", type=float, default=1.0, help=f"0 takes the likeliest token {DEFAULT}")
@@ -49,7 +51,8 @@ def run(arguments: argparse.Namespace) -> None:
     end_of_text = None
     with suppress(KeyError):
         end_of_text = tokenizer.eot_token
-    prompt = tokenizer.encode(arguments.prompt, allowed_special="all")
+    written = arguments.text if arguments.prompt is None else arguments.prompt
+    prompt = tokenizer.encode(written, allowed_special="all")
     start = [] if end_of_text is None else [end_of_text]  # what a model sees before a new text
     if not (prompt or start):
         raise InputError("the prompt has no tokens; give some text after the model's name")

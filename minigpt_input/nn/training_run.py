@@ -44,6 +44,9 @@ class TrainingRun:
             weight_decay=hyperparameters.weight_decay,
             no_decay=[name for name, weight in model.parameters().items() if weight.ndim == 1],
         )
+        # The last step's, after clipping. Holding them until the next are ready also saves time:
+        # when all of a step's arrays are freed together, the system takes their memory back.
+        self.gradients: Gradients = {}
         self._batches = _epochs(loader)
         self._last_batch: tuple[Array, ...] = ()
 
@@ -54,13 +57,13 @@ class TrainingRun:
     @np.errstate(all="ignore")  # a run that diverges gets one error, with the remedy
     def step(self, steps: int) -> float:
         """Take the next of `steps` steps, and return its loss."""
-        loss, gradients = self._loss_and_gradients()
-        norm = clip_gradients(gradients, self.hyperparameters.max_norm)
+        loss, self.gradients = self._loss_and_gradients()
+        norm = clip_gradients(self.gradients, self.hyperparameters.max_norm)
         if not math.isfinite(loss + norm):
             symptom = f"the loss is {loss:.3g} and the gradient's norm {norm:.3g}"
             raise _divergence(self.steps_taken + 1, symptom)
         self.optimizer.learning_rate = self.hyperparameters.rate(self.steps_taken, steps)
-        self.optimizer.step(gradients)
+        self.optimizer.step(self.gradients)
         self.history.losses.append(loss)
         return loss
 

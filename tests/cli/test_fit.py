@@ -113,6 +113,7 @@ def test_generate_passes_its_options_on(result_of):
     expected = mi.MiniGPT.from_pretrained("run").generate(report["prompt_ids"], 9, top_k=5, seed=3)
     assert report["new_ids"] == expected
     assert report["text"] == "the" + mi.load_tokenizer("run").decode(expected)
+    assert result_of("generate run --prompt the -n 9 --top-k 5 --seed 3") == report
 
 
 def test_init_keeps_within_a_short_context(result_of):
