@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from minigpt_input.progress import progress_bar
 from minigpt_input.tokenizers.base import Tokenizer
 
 TASK_BYTES = 1 << 21  # the input's digest depends on it, so it is part of the format
+_KEPT_IN_MEMORY = 8 * TASK_BYTES
 _UNSTATED_SETTINGS = {"special": "text"}  # what a folder that lacks the setting was made with
 
 
@@ -72,36 +73,27 @@ class Job:
     def tasks(self) -> Iterator[Task]:
         """The whole corpus. For the tail split, its one text comes as two documents."""
         # An executor's workers may be on other machines, with copies of the files.
-        tasks = self._uncut_tasks(checksums=self.executor is not None)
+        checksums = self.executor is not None
+        tasks = self.corpus.tasks(TASK_BYTES, self.tokenizer.safe_cut, checksums=checksums)
         return tasks if self._tail_start is None else cut_at(tasks, self._tail_start)
-
-    def _uncut_tasks(self, checksums: bool = False) -> Iterator[Task]:
-        return self.corpus.tasks(TASK_BYTES, self.tokenizer.safe_cut, checksums=checksums)
-
-    @property
-    def _has_pipe(self) -> bool:
-        return any(source.size is None for source in self.corpus.sources)
 
     @lazy_property
     def _tail_start(self) -> int | None:
         if not self.by_tail:
             return None
-        if self._has_pipe:
+        if any(source.size is None for source in self.corpus.sources):
             raise InputError("the tail split reads its text twice; give a file, not a pipe")
-        return tail_start(self._uncut_tasks(), self.validation)
+        return tail_start(self.corpus.tasks(TASK_BYTES, self.tokenizer.safe_cut), self.validation)
 
     # Checks for a new folder
 
     @contextmanager
     def checked_tasks(self) -> Iterator[Iterator[Task]]:
         """`tasks()`, once a look at the first of them has shown that the job can succeed."""
-        if not self._has_pipe:
-            self._look_ahead(self._uncut_tasks())
-            yield self.tasks()
-            return
-        # A pipe can be read only once, and the look may go far, so it is kept on disk.
         tasks = self.tasks()
-        with TemporaryFile(dir=self.folder) as kept:
+        # A pipe can be read only once, so the tasks that were looked at are kept. That may be many.
+        # One from a plain file takes no room: until it is read, it only says where its text lies.
+        with SpooledTemporaryFile(_KEPT_IN_MEMORY, dir=str(self.folder)) as kept:
 
             def keep(task: Task) -> Task:
                 pickle.dump(task, kept)
@@ -119,7 +111,7 @@ class Job:
             if not (texts := task.texts()):
                 continue
             if empty == set(self.splits):  # so these are the first texts
-                self.spellings.check(texts)
+                self.spellings.check(["".join(texts)] if self.by_tail else texts)
             if self.by_tail or not self.validation:
                 return count
             held = self.goes_to_validation(finished + np.arange(len(texts)))
