@@ -47,7 +47,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         subparser.add_argument("words", nargs=nargs, metavar="WORD")
     similar.add_argument("--minus", nargs="+", default=[], metavar="WORD", help="words to subtract")
     for subparser in (similar, analogy):
-        subparser.add_argument("--count", type=int, default=10, help="words to list (default: 10)")
+        subparser.add_argument(
+            "--top",
+            "--count",
+            dest="count",
+            type=int,
+            default=10,
+            metavar="N",
+            help="words to list (default: 10)",
+        )
     evaluate.add_argument("--pairs", metavar="FILE", help="lines of: word word rating")
     evaluate.add_argument("--analogies", metavar="FILE", help="lines of: man king woman queen")
     add_encoding_option(evaluate)
@@ -77,7 +85,7 @@ def _load(arguments: argparse.Namespace) -> WordVectors:
         return WordVectors.load(source, format=arguments.input_format, limit=arguments.limit)
     if arguments.limit is not None or arguments.input_format:
         raise InputError("--limit and --input-format are for vector files, not for a model")
-    from minigpt_input.cli.model_options import model_tokenizer
+    from minigpt_input.models.model_tokenizers import model_tokenizer
     from minigpt_input.nn import InputEmbedding
 
     table = InputEmbedding.from_pretrained(source).token.weight

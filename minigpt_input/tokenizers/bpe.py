@@ -302,7 +302,10 @@ class BPETokenizer(Tokenizer):
 
     def decode_tokens_bytes(self, tokens: Ids) -> list[bytes]:
         """The bytes of each token."""
-        return [*map(self.decode_single_token_bytes, check_ids(tokens).tolist())]
+        ids = check_ids(tokens).tolist()
+        if _is_overridden(self.decode_single_token_bytes, BPETokenizer.decode_single_token_bytes):
+            return [*map(self.decode_single_token_bytes, ids)]
+        return [*map(self._routes.decoder.__getitem__, ids)]
 
     def decode_with_offsets(self, tokens: Ids) -> tuple[str, list[int]]:
         """The text, and for each token the index of the character that holds its first byte."""

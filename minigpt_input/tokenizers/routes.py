@@ -64,8 +64,13 @@ class Routes:
         if _is_short_batch(texts := check_texts(texts)):
             return [self.short_encoder.encode(text, policy) for text in texts]
         rows = self.array_encoder.encode_ragged(texts, policy)
+        # Making many lists sets off Python's garbage collector, which walks through all that they
+        # hold. So they are made while they are empty, and filled afterwards.
+        lists: list[list[int]] = [[] for _ in range(len(rows))]
         ids = self._as_list(rows.values)
-        return [ids[start:end] for start, end in pairwise(rows.offsets.tolist())]
+        for row, (start, end) in zip(lists, pairwise(rows.offsets.tolist()), strict=True):
+            row += ids[start:end]
+        return lists
 
     def to_bytes(self, ids: Iterable[int] | Array) -> bytes:
         # The decoder is a dict, which would take 97.0 for 97 and True for 1, so types come first.

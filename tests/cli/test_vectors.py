@@ -64,7 +64,7 @@ def test_training_on_tokens(command):
 
 def test_questions(command):
     assert command("query similarity v.txt man woman") == "0.707\n"
-    answer = json.loads(command("query analogy v.txt man king woman --count 1 --json"))
+    answer = json.loads(command("query analogy v.txt man king woman --top 1 --json"))
     assert [entry["word"] for entry in answer] == ["queen"]
     table = command("query similar v.txt king woman --minus man")
     assert table.split()[::2] == ["word", "queen", "\\x1b"]
