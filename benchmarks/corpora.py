@@ -6,13 +6,14 @@ A copy in ../shared/data is used where it lies. Anything else is downloaded once
 import lzma
 import os
 import sysconfig
+from hashlib import sha1
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
 
-from minigpt_input import load_tokenizer
 from minigpt_input.files import write_atomically
 from minigpt_input.formats.downloads import download, require_hash
+from minigpt_input.formats.encodings import FILE_HASHES, OPENAI_HOST
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -48,6 +49,11 @@ PUBLIC_FILES = {
     "japanese.txt": PublicFile(f"{_DEBIAN}/debian-reference.ja.txt"),
     "chinese.txt": PublicFile(f"{_DEBIAN}/debian-reference.zh-cn.txt"),
 }
+_OPENAI_FOLDERS = {"vocab.bpe": "gpt-2/encodings/main", "encoder.json": "gpt-2/encodings/main"}
+VOCABULARY_FILES = [
+    PublicFile(f"{OPENAI_HOST}/{_OPENAI_FOLDERS.get(name, 'encodings')}/{name}", sha256)
+    for name, sha256 in FILE_HASHES.items()
+]
 
 
 def _place_of(name: str) -> Path:
@@ -60,29 +66,25 @@ def share_vocabularies() -> None:
 
 
 def data_path(name: str) -> Path:
-    """One of `PUBLIC_FILES`, a translation such as `udhr/eng.txt`, or `VOCABULARIES`.
+    """One of the `PUBLIC_FILES`, or the folder `VOCABULARIES`.
 
     Raises `DownloadError` if there is no copy and none can be fetched.
     """
     path = _place_of(name)
-    if name == VOCABULARIES and path.parent == DOWNLOADS:
-        share_vocabularies()
-        for encoding in ("gpt2", "r50k_base", "p50k_base", "cl100k_base", "o200k_base"):
-            load_tokenizer(encoding)
-    elif not path.exists():
-        write_atomically(path, _fetch(name))
+    if name != VOCABULARIES:
+        _download_if_absent(PUBLIC_FILES[name], path)
+        return path
+    for file in VOCABULARY_FILES:
+        _download_if_absent(file, path / sha1(file.url.encode()).hexdigest())
     return path
 
 
-def _fetch(name: str) -> bytes:
-    if name.startswith("udhr/"):
-        with ZipFile(data_path("udhr2.zip")) as archive:
-            return archive.read(name.replace("udhr/", "udhr2/"))
-    url, sha256 = PUBLIC_FILES[name]
-    data = download(url)
-    if sha256:
-        require_hash(data, sha256, url)
-    return data
+def _download_if_absent(file: PublicFile, path: Path) -> None:
+    if not path.exists():
+        data = download(file.url)
+        if file.sha256:
+            require_hash(data, file.sha256, file.url)
+        write_atomically(path, data)
 
 
 def corpus_text(name: str) -> str:

@@ -41,6 +41,15 @@ def test_a_file_is_downloaded_once(site):
     assert data_path("story.txt").read_bytes() == STORY
 
 
+def test_vocabularies_are_kept_where_tiktoken_looks_for_them(site, monkeypatch):
+    tiktoken_load = pytest.importorskip("tiktoken.load")
+    monkeypatch.setattr(corpora, "VOCABULARY_FILES", [file := PUBLIC_FILES["story.txt"]])
+    (site / "story.txt").write_bytes(STORY)
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(data_path(corpora.VOCABULARIES)))
+    (site / "story.txt").unlink()
+    assert tiktoken_load.read_file_cached(*file) == STORY
+
+
 def test_a_local_copy_is_read_where_it_lies(site):
     corpora.DATA.mkdir()
     (corpora.DATA / "story.txt").write_bytes(STORY)
@@ -68,7 +77,7 @@ def test_the_corpora_are_built_from_public_files(site):
     (site / "japanese.txt").write_bytes("猫".encode())
     (site / "chinese.txt").write_bytes("狗".encode())
     assert corpus_text("prose") == "Emma\ncafé"
-    assert corpus_text("multilingual") == data_path("udhr/ell.txt").read_text("utf-8") == "άρθρο"
+    assert corpus_text("multilingual") == "άρθρο"
     assert corpus_text("cjk") == "猫狗"
 
 

@@ -27,7 +27,7 @@ from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tokenizers", nargs=2, metavar="TOKENIZER", help=SOURCES)
     add_corpus_options(parser)
-    add_special_option(parser)
+    add_special_option(parser, default_help="as text")
     add_json_option(parser)
 
 

@@ -33,7 +33,10 @@ DEFAULT_VOCAB_SIZE = 277  # the bytes, 20 merges and the end-of-text token
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("text", nargs="?", help="the text itself (default: standard input)")
+    source.add_argument(
+        "typed", nargs="?", metavar="TEXT", help="the text itself (default: standard input)"
+    )
+    source.add_argument("--text", help="the same as TEXT")
     source.add_argument("-f", "--file", default="-", help="read the text from this file")
     source.add_argument("--token", help="show the merge tree of the token with this text")
     source.add_argument("--id", type=int, help="show the merge tree of the token with this ID")
@@ -56,8 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output and Path(arguments.output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--output writes a web page, so name it .html, not {arguments.output}")
-    if arguments.text and os.path.isfile(arguments.text):  # other commands take a file here
+    if arguments.typed and os.path.isfile(arguments.typed):  # other commands take a file here
         print("minigpt-input: explaining the name itself; for the file, use -f", file=sys.stderr)
+    if arguments.text is None:
+        arguments.text = arguments.typed
     trace = _trace(arguments)
     if arguments.output:
         trace.save_html(arguments.output)

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(title="plots", dest="kind", required=True)
     compression = kinds.add_parser("compression", help="bytes per token at each vocabulary size")
     add_corpus_options(compression)
-    add_special_option(compression)
+    add_special_option(compression, default_help="as text")
     merges = kinds.add_parser("merges", help="each merge's count in training, and the cutoff")
     add_tokenizers_option(compression, "gpt2")
     add_tokenizers_option(merges, None)

@@ -22,7 +22,7 @@ from minigpt_input.tokenizers.loading import load_tokenizer
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_options(parser)
     add_tokenizers_option(parser, "gpt2")
-    add_special_option(parser)
+    add_special_option(parser, default_help="as text")
     parser.add_argument(
         "--list", choices=("unused", "unreachable"), help="also list these tokens, with their IDs"
     )

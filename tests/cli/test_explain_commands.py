@@ -38,6 +38,7 @@ def test_explain_reads_an_argument_a_file_or_standard_input(output_of):
     expected = f"{mi.explain(mi.load_tokenizer('small.json'), CORPUS)}\n"
     Path("marked.txt").write_text(CORPUS, encoding="utf-8-sig")
     assert output_of("explain", "-t", "small.json", CORPUS) == expected
+    assert output_of("explain", "-t", "small.json", "--text", CORPUS) == expected
     assert output_of("explain", "-t", "small.json", "-f", "marked.txt") == expected
     piped = run_command("explain", "-t", "small.json", stdin=CORPUS.encode())
     assert piped.stdout.decode() == expected
