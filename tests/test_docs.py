@@ -1,4 +1,4 @@
-"""Every Python block and every `minigpt-input` line of the docs runs, page by page."""
+"""Every Python block, doctest and `minigpt-input` line of the docs runs, page by page."""
 
 import os
 import re
@@ -15,15 +15,27 @@ from tests.support import ROOT, published_tokenizer, shared_path
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
+PREAMBLE = """
+import doctest as _doctests, subprocess as _subprocess, sys as _sys
+
+def _doctest(source, names):
+    test = _doctests.DocTestParser().get_doctest(source, names, "the page", None, 0)
+    if _doctests.DocTestRunner().run(test, out=_sys.stderr.write, clear_globs=False).failed:
+        _sys.exit(1)
+    names.update(test.globs)
+"""
+
 
 def script_of(page):
     """One Python program that runs the page's examples in order."""
-    lines = ["import subprocess as _subprocess"]
+    lines = [PREAMBLE]
     for language, code in re.findall(
         r"^```(\w*)\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S
     ):
         if language == "python":
             lines.append(code)
+        elif language == "pycon":
+            lines.append(f"_doctest({code!r}, globals())")
         elif language == "sh":
             for command in re.findall(r"^.*\bminigpt-input .*$", code.replace("\\\n", ""), re.M):
                 shell = ["bash", "-o", "pipefail", "-c", command]
@@ -58,6 +70,13 @@ def test_examples_run(page, tmp_path):
         capture_output=True,
     )
     assert result.returncode == 0, result.stderr.decode()
+
+
+@pytest.mark.parametrize(("printed", "status"), [("3", 0), ("4", 1)])
+def test_a_doctest_sees_earlier_blocks_and_its_output_is_compared(printed, status, tmp_path):
+    blocks = ["python\none = 1", "pycon\n>>> two = 2", f"pycon\n>>> one + two\n{printed}"]
+    (page := tmp_path / "page.md").write_text("".join(f"```{block}\n```\n" for block in blocks))
+    assert subprocess.run([sys.executable, "-c", script_of(page)]).returncode == status
 
 
 @every_page
