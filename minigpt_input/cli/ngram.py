@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--k", type=float, help="what add_k adds to each count (default: 1)")
     parser.add_argument("--top", type=int, default=0, metavar="N", help="list the N most frequent")
     parser.add_argument(
-        "--max-new-tokens", type=int, default=0, metavar="N", help="generate N tokens"
+        "-n", "--max-new-tokens", type=int, default=0, metavar="N", help="generate N tokens"
     )
     parser.add_argument("--prompt", default="", help="the text that --max-new-tokens continues")
     parser.add_argument("--seed", type=int, default=0, help=DEFAULT)

@@ -1,3 +1,4 @@
+import doctest
 import json
 import os
 import subprocess
@@ -27,7 +28,7 @@ from minigpt_input.testing import merge_tables, tie_heavy_corpora, trained_token
 from minigpt_input.text import pretokenizer
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.tokenizers import counting
-from tests.support import CORPORA, corpus_text, documents_of
+from tests.support import CORPORA, ROOT, corpus_text, documents_of
 
 every_rule = pytest.mark.parametrize("rule", get_args(TieBreak))
 limits = st.fixed_dictionaries(
@@ -213,6 +214,11 @@ def test_too_large_a_corpus_is_refused_before_it_is_all_read(monkeypatch):
     monkeypatch.setattr(footprint, "MAX_SYMBOLS", 300_000)
     with pytest.raises(InputError, match="the limit is 300,000"):
         BPETokenizer.train(endless, 300, workers=1)
+
+
+def test_the_walk_through_in_the_docs():
+    result = doctest.testfile(str(ROOT / "docs" / "trainer.md"), False, encoding="utf-8")
+    assert result.attempted and not result.failed
 
 
 def test_keys_too_wide_to_pack():

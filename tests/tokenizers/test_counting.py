@@ -1,7 +1,9 @@
 import json
+import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import regex
 
@@ -78,3 +80,19 @@ def test_allowed_special_tokens_count_once(tmp_path):
         for allowed in ((), "all")
     ]
     assert counts == [4, 2]
+
+
+def test_one_long_line_takes_under_15_bytes_for_each_further_byte(tmp_path):
+    letters = np.random.default_rng(0).choice(np.frombuffer(b"ACGT", np.uint8), 6_000_000).tobytes()
+    tokenizer = mi.BPETokenizer.train(letters[:20_000].decode(), 500)
+    peaks = []
+    for size in (3_000_000, 6_000_000):
+        (tmp_path / "dna.txt").write_bytes(letters[:size])
+        tracemalloc.start()
+        try:
+            [counted] = count_file_tokens(mi.Corpus(tmp_path), tokenizer, workers=1)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+        assert counted.characters == size
+    assert peaks[1] - peaks[0] < 15 * 3_000_000

@@ -32,7 +32,8 @@ def check_positions(positions: int, budget: MemoryBudget, busiest_pair: int = 0)
 def check_pieces(pieces: Ragged, budget: MemoryBudget) -> None:
     """Refuse rows of token IDs that are too many to merge."""
     positions = len(pieces.values) + len(pieces)
-    if (BYTES_PER_POSITION + BYTES_PER_OCCURRENCE) * positions > ALWAYS_FITS:
+    at_worst = (BYTES_PER_POSITION + BYTES_PER_OCCURRENCE) * positions
+    if at_worst > ALWAYS_FITS:  # a small job is spared the sampling
         check_positions(positions, budget, _busiest_pair(pieces))
 
 

@@ -1,8 +1,9 @@
 """The distinct pieces as merged so far, with the count and the positions of every pair in them.
 
-The pieces lie in one array, with a gap before and after each. Nothing ever moves: a token that was
-made from three symbols covers their three positions. Its ID is written at the first of them and at
-the last, so one step to either side of a token finds its neighbour.
+The pieces lie in one array, a byte at each position, with a gap before and after each piece. (When
+training goes on from a vocabulary, its tokens stand in for bytes.) Nothing ever moves: a token made
+of three bytes covers their three positions, which is its *width*. Its ID is written at the first of
+them and at the last, so one step to either side of a token finds its neighbour.
 
     position       0   1   2   3   4   5   6   7
     at the start   .   l   o   w   .   l   o   .
@@ -61,10 +62,12 @@ class PairIndex:
         is_token[pieces.offsets + np.arange(len(pieces) + 1)] = False
 
         # By position. These take most of training's memory, so each has the smallest type it can.
+        # A gap reads as token 0, of width 1. It has no pair, so nothing merges with it.
         self.tokens = np.zeros(positions, np.min_scalar_type(vocab_size))
         self.tokens[is_token] = pieces.values
         counts = piece_counts.astype(np.min_scalar_type(piece_counts.max(initial=0)))
-        self.weights = counts.repeat(pieces.lengths + 1)  # how often the piece there occurs
+        # How often the piece there occurs. The gap before a piece goes with it.
+        self.weights = counts.repeat(pieces.lengths + 1)
         self.pair_at = np.full(positions, NO_PAIR, np.uint32)
 
         # By token ID.
@@ -103,22 +106,24 @@ class PairIndex:
         No two occurrences may share a token. Around each, `x a b y` becomes `x ab y`: the pairs
         (x, a), (a, b) and (b, y) go, and (x, ab) and (ab, y) come.
         """
-        x, a, b = self._token_before(found.left), found.left, found.right  # positions
+        # (occurrences,) each: the first position of that token. x and y may be gaps.
+        x, a, b = self._token_before(found.left), found.left, found.right
         y = self._token_after(b)
         self.pair_at[a] = NO_PAIR
         self.counts[pairs] = 0
         # In `a b a b`, the middle pair is (b, y) to one merge and (x, a) to the next. It goes
         # only once, since the second call finds NO_PAIR there.
-        has_y = self._remove_pairs_at(b)
-        has_x = self._remove_pairs_at(x)
+        with_y = self._remove_pairs_at(b)
+        with_x = self._remove_pairs_at(x)
 
         new_ids = slice(first_id, first_id + len(pairs))
         self.widths[new_ids] = self.widths.take(self.pair_tokens.take(pairs, axis=0)).sum(axis=1)
-        self.tokens[a] = self.tokens[y - 1] = first_id + found.places
+        self.tokens[a] = self.tokens[y - 1] = first_id + found.places  # at both ends of `ab`
 
+        # (x, ab) arises wherever (x, a) went, and (ab, y) wherever (b, y) did.
         return self._add_pairs(
-            left=np.concatenate([x.take(has_x), a.take(has_y)]),
-            right=np.concatenate([a.take(has_x), y.take(has_y)]),
+            left=np.concatenate([x.take(with_x), a.take(with_y)]),
+            right=np.concatenate([a.take(with_x), y.take(with_y)]),
         )
 
     def _token_after(self, positions: Indices) -> Indices:
@@ -126,10 +131,11 @@ class PairIndex:
         return positions + self.widths.take(self.tokens.take(positions))
 
     def _token_before(self, positions: Indices) -> Indices:
+        """The same backwards. The position just before a token is the last of its neighbour."""
         return positions - self.widths.take(self.tokens.take(positions - 1))
 
     def _remove_pairs_at(self, positions: Indices) -> Indices:
-        """Returns which of the positions held a pair."""
+        """Take these occurrences off their pairs' counts. Returns which of them held a pair."""
         pairs = self.pair_at.take(positions)
         np.subtract.at(self.counts, pairs, self.weights.take(positions).astype(np.int64))
         self.counts[NO_PAIR] = 0
@@ -142,6 +148,8 @@ class PairIndex:
         frequencies = np.zeros(len(self.widths), np.intp)  # by token ID
         np.add.at(frequencies, left_tokens, 1)
         batch_size = max(_SMALLEST_BATCH, len(left_tokens) // _FIRST_BATCHES)
+        # A batch is a range of token IDs. A new one starts whenever the running total of their
+        # frequencies passes a multiple of the batch size.
         first_tokens = run_starts(frequencies.cumsum() // batch_size).tolist()
         for first, end in zip(first_tokens, [*first_tokens[1:], len(frequencies)], strict=True):
             left = (starts_pair & (left_tokens >= first) & (left_tokens < end)).nonzero()[0]

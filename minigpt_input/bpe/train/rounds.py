@@ -30,7 +30,7 @@ MAX_CANDIDATES = 512
 MAX_POSITIONS = 8000  # in the candidates' lists together
 
 # A pair's place in a round is 0 for the best candidate, 1 for the next, and so on, or one of these.
-OUTSIDE = MAX_CANDIDATES
+OUTSIDE = MAX_CANDIDATES  # no candidate: worse than all of them, so it never stops a round
 BANNED = -1  # for good: it would make a token that the vocabulary already has
 
 
@@ -89,6 +89,7 @@ class Trainer:
         """The best pairs in order, as many as are worth a look."""
         wanted = self.max_merges - len(self.learned.merges)
         best = self.ranking.best()[: min(wanted, MAX_CANDIDATES)]
+        # Stop where the lists of positions add up to too much, but always take the very best.
         affordable = self.index.list_lengths(best).cumsum().searchsorted(MAX_POSITIONS)
         return best[: max(1, affordable)]
 
@@ -111,20 +112,22 @@ class Trainer:
         return len(pairs)
 
     def _exact_size(self, candidates: Indices, found: Occurrences) -> int:
+        """Find out which candidates are each other's neighbours, and so where the round stops."""
         if len(candidates) == 1:
             return 1
         neighbours = self.index.neighbours(found)  # (2, occurrences) of pair IDs
-        places = self._places_by_pair()
-        places[candidates] = np.arange(len(candidates))
-        size = round_size(len(candidates), found.places, places.take(neighbours))
-        places[candidates] = OUTSIDE
+        place_of_pair = self._place_of_pair()
+        place_of_pair[candidates] = np.arange(len(candidates))
+        size = round_size(len(candidates), found.places, place_of_pair.take(neighbours))
+        place_of_pair[candidates] = OUTSIDE  # clean, for the next round
         if self.tie_break == "largest_bytes":
             counts = self.index.counts
             by_bytes = round_size_by_bytes(counts[candidates], found.places, counts[neighbours])
             return min(size, by_bytes)
         return size
 
-    def _places_by_pair(self) -> Array:
+    def _place_of_pair(self) -> Array:
+        """The buffer, grown to cover the pairs that have arisen."""
         if len(self._places) < self.index.next_pair:
             room = np.full(self.index.next_pair, OUTSIDE, np.int16)
             self._places = np.concatenate([self._places, room])
@@ -152,7 +155,7 @@ class Trainer:
             for place, pair in enumerate(candidates.tolist()):
                 if self._repeats_token(pair):
                     self.index.counts[pair] = 0
-                    self._places_by_pair()[pair] = BANNED
+                    self._place_of_pair()[pair] = BANNED
                     return candidates[:place]
         return candidates
 
@@ -182,7 +185,7 @@ def round_size(candidate_count: int, places: Indices, neighbour_places: Array) -
     # It stops right after a candidate whose merge may make the next best pair. That can be so if
     # the candidate overlaps itself (`aaaa` gives (aa, aa)) or a banned pair, however frequent.
     is_last = (neighbour_places == places) | (neighbour_places == BANNED)
-    stops += is_last
+    stops += is_last  # in both cases the maximum was the candidate's own place
     return int(stops.min(initial=candidate_count))
 
 
@@ -200,7 +203,7 @@ def round_size_by_bytes(counts: Array, places: Indices, neighbour_counts: Array)
     """
     highest = neighbour_counts.max(axis=0)  # (occurrences,)
     more_frequent = (-counts).searchsorted(-highest)  # negated, as `searchsorted` needs them rising
-    return int(np.maximum(more_frequent, places + 1).min())
+    return int(np.maximum(more_frequent, places + 1).min())  # (a, b) itself is always safe
 
 
 def from_the_left(found: Occurrences) -> Occurrences:

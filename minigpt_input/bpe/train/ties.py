@@ -38,7 +38,7 @@ class TieKeys:
         return keys
 
     def _by_first_position(self, pairs: Indices) -> Array:
-        """The place where the two tokens first meet. The pieces lie in first-seen order."""
+        """The position where the two tokens first meet. The pieces lie in first-seen order."""
         found = self._index.occurrences(pairs)
         return found.right[run_starts(found.places)]
 
