@@ -55,6 +55,8 @@ GPT4_ORIGINAL = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]++[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+"
 )
+# Each of these matches at every character.
+KNOWN_PATTERNS = (*PATTERNS.values(), GPT2_ORIGINAL, LLAMA3, QWEN, GPT4_ORIGINAL)
 
 # An encoding's name stands for its pattern too.
 _PATTERN_OF_ENCODING = {

@@ -7,6 +7,7 @@ from minigpt_input.errors import InputError
 from minigpt_input.text.pattern.matching import TreeSplitter
 from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.pattern.unchecked import unchecked_splitter
+from minigpt_input.text.patterns import KNOWN_PATTERNS
 from minigpt_input.text.rules import Digits, PrefixSpace, Split, Step
 
 Splitter = Callable[[str], list[str]]
@@ -29,7 +30,7 @@ def splitter_for(step: Step) -> Splitter:
                 tree = parse(pattern)
             except InputError as refusal:  # only a stored tokenizer can hold such a pattern
                 return unchecked_splitter(pattern, keep_gaps, refusal)
-            return TreeSplitter(tree, keep_gaps).split
+            return TreeSplitter(tree, keep_gaps, pattern in KNOWN_PATTERNS).split
         case Digits(individual):
             return splitter_for(Split(f"[^{_NUMBERS}]+|[{_NUMBERS}]{'' if individual else '+'}"))
         case PrefixSpace():

@@ -1,13 +1,16 @@
 """Sets of code points, held as sorted ranges, so that no work grows with the size of Unicode."""
 
+import operator
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from minigpt_input.arrays.ragged import Array, Mask
 
 _END = 0x110000  # one past the last code point
 
@@ -25,9 +28,9 @@ class CharacterSet:
 
     bounds: tuple[int, ...]  # rising: where a range starts, where it stops, where the next starts
 
-    def holds(self, code_points: NDArray[np.integer]) -> NDArray[np.bool_]:
+    def holds(self, code_points: Array) -> Mask:
         """A code point is inside a range if an odd count of bounds lies at or below it."""
-        inside: NDArray[np.bool_] = np.searchsorted(self.bounds, code_points, "right") % 2 == 1
+        inside: Mask = np.searchsorted(self.bounds, code_points, "right") % 2 == 1
         return inside
 
     def __contains__(self, code_point: int) -> bool:
@@ -64,6 +67,7 @@ class CharacterSet:
 
 NOTHING = CharacterSet(())
 ANYTHING = ~NOTHING
+SURROGATES = CharacterSet((0xD800, 0xE000))  # code points, but not characters
 
 
 def between(first: str, last: str) -> CharacterSet:
@@ -84,25 +88,29 @@ def union(sets: Iterable[CharacterSet]) -> CharacterSet:
     return CharacterSet(tuple(bounds))
 
 
-def character_classes(sets: Iterable[CharacterSet]) -> tuple[list[int], list[int]]:
-    """Sorts all of Unicode into classes: characters of one class belong to the same sets.
+class CharacterClasses(NamedTuple):
+    """Characters of one class belong to the same sets, so a pattern cannot tell them apart."""
 
-    Returns where each run of one class starts, and its class. Classes are counted from 0, in the
-    order of their first characters.
+    class_of: Array  # (code points,) of the smallest type that fits
+    firsts: Array  # (classes,) uint32: the lowest code point of each, in rising order
 
-    >>> character_classes([between("a", "z"), one_of("e")])
-    ([0, 97, 101, 102, 123], [0, 1, 2, 1, 0])
+
+def character_classes(sets: Iterable[CharacterSet]) -> CharacterClasses:
     """
-    # Bit i stands for set i, and flips at each of its bounds.
+    >>> class_of, firsts = character_classes([between("a", "z"), one_of("e")])
+    >>> class_of[[ord(character) for character in "bed!"]].tolist(), firsts.tolist()
+    ([1, 2, 1, 0], [0, 97, 101])
+    """
+    # In a membership, bit i stands for set i. It flips at each of that set's bounds.
     flips = defaultdict(int, {0: 0})
     for index, members in enumerate(set(sets)):
         bit = 1 << index
         for bound in members.bounds:
             flips[bound] |= bit
     starts = sorted(flips.keys() - {_END})
-    class_of: dict[int, int] = {}
-    classes, membership = [], 0
-    for start in starts:
-        membership ^= flips[start]
-        classes.append(class_of.setdefault(membership, len(class_of)))
-    return starts, classes
+    first_with: dict[int, int] = {}  # by membership
+    memberships = accumulate(map(flips.__getitem__, starts), operator.xor)
+    first_like_start = list(map(first_with.setdefault, memberships, starts))
+    firsts = np.array(list(first_with.values()), np.uint32)
+    classes = firsts.searchsorted(first_like_start).astype(np.min_scalar_type(len(firsts)))
+    return CharacterClasses(classes.repeat(np.diff([*starts, _END])), firsts)

@@ -1,14 +1,14 @@
 """A tree run by a backtracking engine: the plain way to split a text."""
 
+import codecs
 import re
-from bisect import bisect_right
-from collections.abc import Iterable
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from minigpt_input.errors import InputError
 from minigpt_input.text.pattern.character_sets import (
     ANYTHING,
+    CharacterClasses,
     CharacterSet,
     between,
     character_classes,
@@ -19,11 +19,10 @@ from minigpt_input.text.pattern.printer import PYTHON, Printer
 from minigpt_input.text.pattern.tree import (
     BackReference,
     Tree,
-    can_be_empty,
     sets_of,
-    sure_starts,
     walk,
 )
+from minigpt_input.text.unicode import code_points
 
 _ASCII = between("\0", "\x7f")
 # The alphabets up to Cyrillic, common punctuation, the euro and emoji.
@@ -32,22 +31,10 @@ _COMMON = union(
 )
 
 
-class StandIns(dict[int, int]):
-    """For `str.translate`: the first character that a pattern cannot tell from the given one.
-
-    >>> "Hello".translate(StandIns([between("a", "z"), between("A", "Z")]))
-    'Aaaaa'
-    """
-
-    def __init__(self, sets: Iterable[CharacterSet]) -> None:
-        self._starts, classes = character_classes(sets)
-        first_of: dict[int, int] = {}
-        self._firsts = list(map(first_of.setdefault, classes, self._starts))
-        self.alphabet = one_of(map(chr, first_of.values()))
-
-    def __missing__(self, code_point: int) -> int:
-        self[code_point] = first = self._firsts[bisect_right(self._starts, code_point) - 1]
-        return first
+class _BeyondAscii(NamedTuple):
+    pattern: re.Pattern[str]
+    unlisted: re.Pattern[str]  # finds a character that the sets of `pattern` do not cover
+    classes: CharacterClasses
 
 
 class TreeSplitter:
@@ -62,35 +49,32 @@ class TreeSplitter:
     ['in ', '東京', ' now']
     """
 
-    def __init__(self, tree: Tree, keep_gaps: bool) -> None:
-        self.tree, self.keep_gaps = tree, keep_gaps
+    def __init__(self, tree: Tree, keep_gaps: bool, always_matches: bool = False) -> None:
+        """`always_matches` vouches that no text is skipped, which then needs no checking."""
+        self.tree, self.keep_gaps, self.always_matches = tree, keep_gaps, always_matches
         self._for_ascii: re.Pattern[str] = self._compile(_ASCII)
-        # If so, the matches are the pieces, and nothing needs checking.
-        self._always_matches = (
-            sure_starts(tree) == ANYTHING and not can_be_empty(tree) and not self._for_ascii.groups
-        )
-        self._for_others: tuple[re.Pattern[str], re.Pattern[str], StandIns] | None = None
+        self._beyond_ascii: _BeyondAscii | None = None
 
     def split(self, text: str) -> list[str]:
         if text.isascii():
-            if self._always_matches:  # the usual case, where every call counts
+            if self.always_matches:  # the usual case, where every call counts
                 return self._for_ascii.findall(text)
             return matches_of(self._for_ascii, text, text, self.keep_gaps)
-        self._for_others = self._for_others or self._compile_for_others()
-        pattern, unlisted, stand_ins = self._for_others
-        searched = text.translate(stand_ins) if unlisted.search(text) else text
-        if not self._always_matches:
+        self._beyond_ascii = self._beyond_ascii or self._compile_beyond_ascii()
+        pattern, unlisted, classes = self._beyond_ascii
+        searched = _stand_ins(text, classes) if unlisted.search(text) else text
+        if not self.always_matches:
             return matches_of(pattern, searched, text, self.keep_gaps)
         matches = pattern.findall(searched)
         return matches if searched is text else _cut_like(matches, text)
 
-    def _compile_for_others(self) -> tuple[re.Pattern[str], re.Pattern[str], StandIns]:
-        stand_ins = StandIns(sets_of(self.tree))
+    def _compile_beyond_ascii(self) -> _BeyondAscii:
+        classes = character_classes(sets_of(self.tree))
         # A back-reference tells all characters apart, so none can stand in for another.
         refers_back = any(isinstance(node, BackReference) for node in walk(self.tree))
-        listed = ANYTHING if refers_back else _COMMON | stand_ins.alphabet
+        listed = ANYTHING if refers_back else _COMMON | one_of(map(chr, classes.firsts))
         unlisted = re.compile(Printer(PYTHON).write(~listed))
-        return self._compile(listed), unlisted, stand_ins
+        return _BeyondAscii(self._compile(listed), unlisted, classes)
 
     def _compile(self, alphabet: CharacterSet) -> Any:
         written = Printer(PYTHON, alphabet).write(self.tree)
@@ -103,6 +87,16 @@ class TreeSplitter:
             import regex  # slow to import, so only here
 
             return regex.compile(written)
+
+
+def _stand_ins(text: str, classes: CharacterClasses) -> str:
+    """Each character replaced by the first of its class.
+
+    >>> _stand_ins("Hello", character_classes([between("a", "z"), between("A", "Z")]))
+    'Aaaaa'
+    """
+    stand_ins = classes.firsts.take(classes.class_of.take(code_points(text)))
+    return codecs.utf_32_le_decode(stand_ins.data, "surrogatepass")[0]  # spares a codec look-up
 
 
 def matches_of(pattern: re.Pattern[str], searched: str, text: str, keep_gaps: bool) -> list[str]:

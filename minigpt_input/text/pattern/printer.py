@@ -9,8 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from minigpt_input.text.pattern.character_sets import ANYTHING, CharacterSet
-from minigpt_input.text.pattern.set_parser import SURROGATES
+from minigpt_input.text.pattern.character_sets import SURROGATES, CharacterSet
 from minigpt_input.text.pattern.tree import (
     TEXT_END,
     TEXT_START,
@@ -43,6 +42,7 @@ ONIGURUMA = Dialect(lambda code: rf"\x{{{code:x}}}", r"\z", r"[^\s\S]")
 PYTHON = Dialect(_short_or_long_escape, r"\Z", "(?:(?!))")  # for `re` and `regex`
 
 _CONTROLS = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
+_CHARACTERS = ~SURROGATES
 _SYMBOLS = {(0, 1): "?", (0, None): "*", (1, None): "+"}
 
 
@@ -55,11 +55,11 @@ class Printer:
     def __init__(
         self,
         dialect: Dialect,
-        alphabet: CharacterSet = ANYTHING,
+        alphabet: CharacterSet = _CHARACTERS,
         spellings: dict[Tree, str] | None = None,
     ) -> None:
         self.dialect = dialect
-        self.alphabet = alphabet - SURROGATES
+        self.alphabet = alphabet
         self.spellings = {TEXT_START: r"\A", TEXT_END: dialect.text_end} | (spellings or {})
 
     def write(self, node: Tree) -> str:

@@ -15,7 +15,7 @@ TABLE_PATH = os.path.join(os.path.dirname(__file__), "properties_16.txt")
 @cache
 def _table() -> dict[str, str]:
     """The rest of each name's line, which stays text until a pattern needs it."""
-    with open(TABLE_PATH, encoding="ascii") as file:
+    with open(TABLE_PATH, encoding="utf-8") as file:
         lines = [line.split(":") for line in file]
     return {name: members for names, members in lines for name in names.split()}
 
@@ -43,10 +43,7 @@ def unicode_property(name: str) -> CharacterSet:
 @cache
 def _cases() -> tuple[list[str], dict[str, str]]:
     """The characters that have another case, in order, and all the cases of each."""
-    groups = [
-        "".join([chr(int(code, 16)) for code in group.split(",")])
-        for group in _table()["(cases)"].split()
-    ]
+    groups = _table()["(cases)"].split()
     cases_of = {character: group for group in groups for character in group}
     return sorted(cases_of), cases_of
 

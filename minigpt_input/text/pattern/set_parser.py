@@ -5,12 +5,17 @@ import re
 import sys
 from functools import cache
 
-from minigpt_input.text.pattern.character_sets import CharacterSet, between, one_of, union
+from minigpt_input.text.pattern.character_sets import (
+    SURROGATES,
+    CharacterSet,
+    between,
+    one_of,
+    union,
+)
 from minigpt_input.text.pattern.properties import find_property, in_any_case, unicode_property
 from minigpt_input.text.pattern.scanner import Construct, Scanner
 
 UNSUPPORTED = "is not supported; docs/patterns.md lists what is"
-SURROGATES = between("\ud800", "\udfff")
 
 # In a set, \b is a backspace. Elsewhere it is read as a word boundary first.
 _CONTROLS = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))

@@ -4,12 +4,10 @@ Sets have taken in case folding. A possessive repeat is an atomic group round a 
 anchors are look-arounds: `$` is `(?![\s\S])`. Patterns with equal trees match alike.
 """
 
-import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 
-from minigpt_input.text.pattern.character_sets import ANYTHING, NOTHING, CharacterSet
+from minigpt_input.text.pattern.character_sets import ANYTHING, CharacterSet
 
 
 @dataclass(frozen=True)
@@ -120,39 +118,6 @@ def can_be_empty(node: Tree) -> bool:
         case Alternatives(children):
             return any(map(can_be_empty, children))
     return all(map(can_be_empty, children_of(node)))
-
-
-def sure_starts(node: Tree) -> CharacterSet:
-    """Characters at which `node` is sure to match, whatever is round them. It may miss some."""
-    match node:
-        case CharacterSet():
-            return node
-        case Repeat(least=0):
-            return ANYTHING
-        case Repeat(body, least=1) | Atomic(body) | Capture(body):
-            return sure_starts(body)
-        case Alternatives(children):
-            return reduce(operator.or_, map(sure_starts, children))
-        case Concatenation(children):
-            return _sure_starts_of_row(children)
-    return NOTHING
-
-
-def _sure_starts_of_row(row: tuple[Tree, ...]) -> CharacterSet:
-    """Knows only rows such as ` ?a+b*`, in which one node is needed and the rest are optional."""
-    needed = [index for index, node in enumerate(row) if not _is_optional(node)]
-    if len(needed) != 1:
-        return NOTHING
-    # A possessive node before it would take its character away.
-    possessive = [node for node in row[: needed[0]] if isinstance(node, Atomic)]
-    return reduce(
-        operator.sub, sets_of(Concatenation(tuple(possessive))), sure_starts(row[needed[0]])
-    )
-
-
-def _is_optional(node: Tree) -> bool:
-    repeat = node.body if isinstance(node, Atomic) else node
-    return isinstance(repeat, Repeat) and repeat.least == 0
 
 
 def prefers_empty(node: Tree) -> bool:

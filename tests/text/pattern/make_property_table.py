@@ -59,10 +59,10 @@ def property_line(names):
 def cases_line():
     cased = matched_by_tiktoken(r"[\p{Cased}\p{CWCM}\p{CWCF}]", every_character())
     groups = {matched_by_tiktoken(f"(?i){letter}", cased) for letter in cased}
-    listed = (",".join(f"{ord(c):x}" for c in group) for group in sorted(groups) if len(group) > 1)
+    listed = sorted(group for group in groups if len(group) > 1)
     return f"(cases): {' '.join(listed)}\n"
 
 
 if __name__ == "__main__":
-    with open(TABLE_PATH, "w", newline="") as file:
+    with open(TABLE_PATH, "w", encoding="utf-8", newline="") as file:
         file.writelines([*map(property_line, sorted(synonyms())), cases_line()])
