@@ -8,7 +8,7 @@ import pytest
 import minigpt_input as mi
 from minigpt_input.cli import main
 from minigpt_input.data import folder_writer, job
-from minigpt_input.data.special_spellings import encode_documents
+from minigpt_input.data.special_spellings import SpecialSpellings, encode_documents
 from minigpt_input.errors import InputError, MiniGPTWarning, SpecialTokenError
 from tests.support import run_command
 
@@ -77,6 +77,12 @@ def test_stray_tokens_stay_text_and_are_counted(texts, count, chat, records, tmp
     assert tokens.manifest.special_spellings == count
     with pytest.warns(MiniGPTWarning, match=f"^{count} spelling"):
         assert encode_documents(texts, chat).values.tolist() == list(tokens)
+
+
+def test_tokens_of_several_styles_are_counted():
+    tokenizer = mi.BPETokenizer.train("", 260, special_tokens=["<s>", "<s>>", "</s>", "[INST]"])
+    assert SpecialSpellings(tokenizer).count(["<s>>[INST] [x] <b></s>", "[INST"]) == 3
+    assert SpecialSpellings(mi.BPETokenizer.train("", 256, special_tokens=[])).count(["<s>"]) == 0
 
 
 def test_tokens_in_a_long_text_equal_tiktokens(gpt2, tmp_path, monkeypatch):
