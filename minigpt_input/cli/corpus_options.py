@@ -46,7 +46,7 @@ def add_corpus_options(parser: argparse.ArgumentParser, default: str = "standard
     parser.add_argument(
         "--separator",
         default=END_OF_TEXT,
-        type=_unescaped,
+        type=unescaped,
         help=r"what separates documents in plain text: '\n' for line ends, '' for nothing "
         "(default: %(default)s)",
     )
@@ -55,10 +55,10 @@ def add_corpus_options(parser: argparse.ArgumentParser, default: str = "standard
     )
 
 
-def _unescaped(separator: str) -> str:
+def unescaped(separator: str) -> str:
     r"""A shell passes '\n' on as two characters.
 
-    >>> _unescaped(r"\n--\x1e"), _unescaped(r"\section")
+    >>> unescaped(r"\n--\x1e"), unescaped(r"\section")
     ('\n--\x1e', '\\section')
     """
 

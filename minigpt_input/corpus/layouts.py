@@ -57,12 +57,12 @@ def _format_by_content(
     Records are never guessed at: if it looks like them, the user has to say which it is.
     """
     is_json = _starts_with_records(start)
+    is_table = not is_json and _starts_with_table(start, field)
     if source.suffix == ".txt" or among_code:  # it takes more to doubt these
-        if not (is_json and re.search(rf'"{re.escape(field)}"\s*:\s*"', start)):
+        is_json = is_json and bool(re.search(rf'"{re.escape(field)}"\s*:\s*"', start))
+        is_table = is_table and field_given
+        if not (is_json or is_table):
             return "text"
-        is_table = False
-    else:
-        is_table = not is_json and _starts_with_table(start, field)
     if field_given:
         return "csv" if is_table else _kind_of_json(start)
     if is_json or is_table:
@@ -104,14 +104,15 @@ def _starts_with_records(start: str) -> bool:
 
 def _starts_with_table(start: str, field: str) -> bool:
     """Whether the first line names `field` among other columns, with no spaces as prose has."""
-    lines = io.StringIO(start, newline="").readlines()[:2]
-    header = find_header(lines[:1], field)
+    lines = io.StringIO(start, newline="")
+    first = lines.readline()
+    header = find_header([first], field) if field in first else None
     return bool(
         header
         and len(header.names) > 1
         and not header.spaced
         and field in header.names
-        and header.delimiter in "".join(lines[1:])
+        and header.delimiter in lines.readline()
     )
 
 

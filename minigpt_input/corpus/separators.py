@@ -15,7 +15,7 @@ def _pattern(separator: str) -> str:
 
 @lru_cache
 def _in_bytes(separator: str) -> re.Pattern[bytes]:
-    return re.compile(_pattern(separator).encode())
+    return re.compile(_pattern(separator).encode(errors="surrogatepass"))
 
 
 def split_documents(text: str, separator: str | None) -> list[str]:
@@ -46,7 +46,9 @@ def sure_separator(window: bytes, separator: str) -> int | None:
     >>> sure_separator(b"a===b==c", "==")
     5
     """
-    covered = len(separator.encode()) + separator.count("\n")  # a line end may take two bytes
+    covered = len(separator.encode(errors="surrogatepass")) + separator.count(
+        "\n"
+    )  # a line end may take two bytes
     pattern, position = _in_bytes(separator), 0
     while match := pattern.search(window, position):
         if match.start() >= covered:

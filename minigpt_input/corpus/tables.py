@@ -110,24 +110,18 @@ def _uses_quoting(lines: Iterable[str], header: Header) -> bool:
 def _column(name: str, rows: Any, header: Header, field: str) -> Iterator[str]:
     """A row of another width has lost its quotes, so its cells may be cut or in the wrong place."""
     (column,) = header.columns(field)
-    names = list(header.names)
-    while not names[-1]:  # from a delimiter at the end of the line
-        names.pop()
-    widths = {len(names), len(header.names)}
-    lines_read, is_first = 0, True
+    width = lines_read = 0
     try:
         for row in rows:
-            if any(map(str.strip, row)):
-                if is_first and len(row) > len(names) and not any(row[len(names) :]):
-                    widths.add(len(row))  # every row ends in a delimiter
-                if len(row) not in widths or any(row[len(header.names) :]):
+            if any(map(str.strip, row)) and not _is_header_again(row, header, column):
+                width = width or _width(header, row)
+                if len(row) != width or any(row[len(header.names) :]):
                     raise FormatError(
-                        f"{name}:{header.line + lines_read + 2}: the row has {len(row)} cell(s) "
-                        f"and the header {len(names)}; remove it, or put quotes around a text "
-                        f"that holds {header.delimiter!r} or a line end"
+                        f"{name}:{header.line + lines_read + 2}: the row has {len(row)} cell(s), "
+                        f"which does not fit the rows above; remove it, or put quotes around a "
+                        f"text that holds {header.delimiter!r} or a line end"
                     )
-                is_first = False
-                if row[column] and not _is_header_again(row, header, column):
+                if row[column]:
                     yield row[column]
             lines_read = rows.line_num
     except _own_csv().Error as error:
@@ -138,10 +132,16 @@ def _column(name: str, rows: Any, header: Header, field: str) -> Iterator[str]:
         ) from None
 
 
+def _width(header: Header, first_row: list[str]) -> int:
+    """How many cells each row must have. The header or the rows may end in a spare delimiter."""
+    named = max(column for column, name in enumerate(header.names, 1) if name)
+    return max(named, len(first_row))
+
+
 def _is_header_again(row: list[str], header: Header, column: int) -> bool:
     """Files that were joined end to end repeat it. With one column, it could be a text."""
     return (
-        header.names[column] in row[column]
-        and len(row) > 1
+        1 < len(row) == len(header.names)
+        and header.names[column] in row[column]
         and [cell.removeprefix(BYTE_ORDER_MARK).strip(' "') for cell in row] == header.names
     )

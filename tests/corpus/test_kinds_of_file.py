@@ -145,6 +145,12 @@ def test_long_records_and_misnamed_ones_are_noticed(write):
             list(Corpus(write(name, text)))
 
 
+def test_a_field_picks_the_column_of_a_table_saved_as_txt(write):
+    name = write("a.txt", "id\ttext\r\n1\ta\r\n".encode("utf-16"))  # Excel's "Unicode Text"
+    assert list(Corpus(name, field="text", encoding="utf-16")) == ["a"]
+    assert list(Corpus(name, encoding="utf-16")) == ["id\ttext\r\n1\ta\r\n"]
+
+
 def test_a_wrong_file_is_refused_before_any_work(write):
     corpus = Corpus([write("a.txt", PROSE), write("z.txt", b"%PDF-1.4\n")])
     with pytest.raises(FormatError, match="a PDF"):

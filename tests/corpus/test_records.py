@@ -107,6 +107,7 @@ def test_tables_agree_with_the_csv_module(write, texts, delimiter, width, block)
         ('id, text\r1, "a, b"\r', ["a, b"]),
         ("id,text\n1,a,\n2,b,\n", ["a", "b"]),
         (",text\n0,a\n\ufeff,text\n0,b", ["a", "b"]),
+        ("id,text,\n1,a\n2,b\n", ["a", "b"]),
         ("Text,text\na,b\n", ["b"]),
         ("id,text\n", []),
         ("\n", []),
@@ -126,13 +127,14 @@ def test_tables_that_programs_write(write, text, expected):
         ("word\ntext\nmore\n", r":1: .*found: 'word'"),
         ('id,text\n1,"a\nb"\n2,c, d\n', ":4: the row has 3 cell"),
         ("id,text,label\n1,a,\n2,c, d,\n", ":3: the row has 4 cell"),
+        ("id,text,label\n1,c, d,\n2,a,\n", ":3: the row has 3 cell"),
         ("id,text\n1,a\nb\n", ":3: the row has 1 cell"),
         ('id,text\n1,"a" b\n', ":2: a quoted cell"),
         ('text\n"a, b"\n"cut, sho', ":3: a quoted cell"),
         ("text,text\na,b\n", ":1: two columns"),
         ("id,text\n1," + "a" * 3000, ": a line has over"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_table_gives_its_line_and_cause(write, text, message, monkeypatch):
     tables._own_csv()  # made once, with the true limit
