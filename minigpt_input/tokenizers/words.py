@@ -230,10 +230,9 @@ class WordTokenizer(Tokenizer):
     def _encoder(
         self, allowed: Specials, disallowed: Specials, bos: bool, eos: bool
     ) -> Callable[[str], list[int]]:
-        """`encode` with these options. A subclass's gets `bos` and `eos` only if they are set."""
-        framing = {"bos": bos, "eos": eos} if bos or eos else {}
+        """`encode` with these options."""
         return partial(
-            self.encode, allowed_special=allowed, disallowed_special=disallowed, **framing
+            self.encode, allowed_special=allowed, disallowed_special=disallowed, bos=bos, eos=eos
         )
 
     def encode_padded(

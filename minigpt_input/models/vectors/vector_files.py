@@ -226,7 +226,7 @@ class _Table:
         is_finite = np.isfinite(vectors).all(axis=1)
         if not is_finite.all():
             raise _Damage(
-                f"{records[is_finite.argmin()].place}: the vector holds NaN or an infinity"
+                f"{records[int(is_finite.argmin())].place}: the vector holds NaN or an infinity"
             )
         is_new = []
         for record in records:
