@@ -16,12 +16,7 @@ from minigpt_input.text.pattern.character_sets import (
     union,
 )
 from minigpt_input.text.pattern.printer import PYTHON, Printer
-from minigpt_input.text.pattern.tree import (
-    BackReference,
-    Tree,
-    sets_of,
-    walk,
-)
+from minigpt_input.text.pattern.tree import BackReference, Tree, prefers_empty, sets_of, walk
 from minigpt_input.text.unicode import code_points
 
 _ASCII = between("\0", "\x7f")
@@ -78,7 +73,7 @@ class TreeSplitter:
 
     def _compile(self, alphabet: CharacterSet) -> Any:
         written = Printer(PYTHON, alphabet).write(self.tree)
-        if self.keep_gaps:
+        if self.keep_gaps and prefers_empty(self.tree):
             # After an empty match Python tries other choices, but Hugging Face moves on.
             written = f"(?>{written})"
         try:
