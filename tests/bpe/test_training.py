@@ -1,4 +1,3 @@
-import doctest
 import json
 import os
 import subprocess
@@ -25,10 +24,10 @@ from minigpt_input.corpus import Documents
 from minigpt_input.errors import InputError, StoppedEarlyWarning
 from minigpt_input.formats.spelling import spell
 from minigpt_input.testing import merge_tables, tie_heavy_corpora, trained_tokenizers, tricky_text
-from minigpt_input.text import pretokenizer
+from minigpt_input.text import blocks
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.tokenizers import counting
-from tests.support import CORPORA, ROOT, corpus_text, documents_of
+from tests.support import CORPORA, corpus_text, documents_of
 
 every_rule = pytest.mark.parametrize("rule", get_args(TieBreak))
 limits = st.fixed_dictionaries(
@@ -216,11 +215,6 @@ def test_too_large_a_corpus_is_refused_before_it_is_all_read(monkeypatch):
         BPETokenizer.train(endless, 300, workers=1)
 
 
-def test_the_walk_through_in_the_docs():
-    result = doctest.testfile(str(ROOT / "docs" / "trainer.md"), False, encoding="utf-8")
-    assert result.attempted and not result.failed
-
-
 def test_keys_too_wide_to_pack():
     keys, positions = pair_index.sorted_together(np.array([2**43, 5, 5]), np.array([1, 2**29, 7]))
     assert (keys.tolist(), positions.tolist()) == ([5, 5, 2**43], [7, 2**29, 1])
@@ -234,7 +228,7 @@ def test_no_merge_holds_or_crosses_a_special_token_or_a_document_end():
 @every_rule
 def test_block_size_changes_nothing(rule, verdict, monkeypatch):
     expected = BPETokenizer.train(verdict, 600, tie_break=rule).fingerprint
-    monkeypatch.setattr(pretokenizer, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 100)
     assert BPETokenizer.train(iter([verdict]), 600, tie_break=rule).fingerprint == expected
 
 

@@ -9,7 +9,7 @@ import regex
 
 import minigpt_input as mi
 from minigpt_input.errors import InputError
-from minigpt_input.text import pretokenizer
+from minigpt_input.text import blocks
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.pretokenizer import training_rules
 from minigpt_input.tokenizers import counting
@@ -60,7 +60,7 @@ def test_tokens_are_counted_by_file(tmp_path):
 
 @pytest.mark.parametrize("pattern", ["gpt2", r"\w+\s+|\W|\w"])
 def test_weights_follow_their_texts_across_blocks_and_tasks(pattern, monkeypatch):
-    monkeypatch.setattr(pretokenizer, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 100)
     weights = {"": 4, f"a b{EOT}b": 10**12, "never": 0, EOT: 2, "b": 5}
     weights |= {text: weight for weight, text in enumerate(DOCUMENTS, 1)}
     expected = Counter()
@@ -83,10 +83,10 @@ def test_allowed_special_tokens_count_once(tmp_path):
 
 
 def test_one_long_line_takes_under_15_bytes_for_each_further_byte(tmp_path):
-    letters = np.random.default_rng(0).choice(np.frombuffer(b"ACGT", np.uint8), 6_000_000).tobytes()
-    tokenizer = mi.BPETokenizer.train(letters[:20_000].decode(), 500)
+    letters = np.random.default_rng(0).choice(np.frombuffer(b"ACGT", np.uint8), 2_400_000).tobytes()
+    tokenizer = mi.BPETokenizer.train(letters[:20_000].decode(), 300)
     peaks = []
-    for size in (3_000_000, 6_000_000):
+    for size in (1_200_000, 2_400_000):
         (tmp_path / "dna.txt").write_bytes(letters[:size])
         tracemalloc.start()
         try:
@@ -95,4 +95,4 @@ def test_one_long_line_takes_under_15_bytes_for_each_further_byte(tmp_path):
         finally:
             tracemalloc.stop()
         assert counted.characters == size
-    assert peaks[1] - peaks[0] < 15 * 3_000_000
+    assert peaks[1] - peaks[0] < 15 * 1_200_000

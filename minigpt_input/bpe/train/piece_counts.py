@@ -7,7 +7,8 @@ import numpy as np
 
 from minigpt_input.arrays.piece_table import PieceTable, padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, with_room
-from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Block, Pretokenizer
+from minigpt_input.text.blocks import END_OF_DOCUMENT, Block, split_into_blocks
+from minigpt_input.text.pretokenizer import Pretokenizer
 from minigpt_input.text.rules import SplitRules
 from minigpt_input.text.unicode import BOUNDARY
 
@@ -32,7 +33,7 @@ def count_pieces(
     """
     pretokenizer = Pretokenizer(rules)
     tally = Tally()
-    for block in pretokenizer.blocks(texts, pretokenizer.policy("all")):
+    for block in split_into_blocks(texts, pretokenizer, pretokenizer.policy("all")):
         if weights is None:
             tally.add(block.data, block.offsets, 1)
         else:
