@@ -13,7 +13,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +26,7 @@ from minigpt_input.cli.corpus_options import (
     executor_from,
 )
 from minigpt_input.cli.output import add_json_option, print_json, print_table
-from minigpt_input.cli.several_tokenizers import add_tokenizers_option
+from minigpt_input.cli.several_tokenizers import add_tokenizers_option, load_each
 from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.display import one_line
 from minigpt_input.tokenizers.counting import count_file_tokens
@@ -45,15 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     sources = arguments.tokenizer or ["gpt2"]
-    tokenizers = [load_tokenizer(source) for source in sources]
-    several = len(tokenizers) > 1
+    several = len(sources) > 1
+    tokenizers = load_each(load_tokenizer, sources) if several else [load_tokenizer(sources[0])]
     reports = []
-    with (
-        _pipes_as_files(arguments) if several else nullcontext({}) as names,
-        executor_from(arguments) as executor,
-    ):
-        corpus = corpus_from(arguments)
-        for source, tokenizer in zip(sources, tokenizers, strict=True):
+    with ExitStack() as stack:
+        true_names = stack.enter_context(_pipes_as_files(arguments)) if several else {}
+        corpus, executor = corpus_from(arguments), stack.enter_context(executor_from(arguments))
+        for tokenizer in tokenizers:
             counts = count_file_tokens(
                 corpus,
                 tokenizer,
@@ -61,14 +59,10 @@ def run(arguments: argparse.Namespace) -> None:
                 workers=arguments.workers,
                 executor=executor,
             )
-            files = [
-                asdict(count) | {"name": names.get(count.name, count.name)} for count in counts
-            ]
-            total = {column: sum(file[column] for file in files) for column in COLUMNS}
-            # Two files may hold the same name, so several are named as the user did.
-            reports.append(
-                {"tokenizer": source if several else tokenizer.name, **total, "files": files}
-            )
+            files = [asdict(count) for count in counts]
+            for file in files:
+                file["name"] = true_names.get(file["name"], file["name"])
+            reports.append(_report(tokenizer.name, files))
     if arguments.json:
         print_json(reports if several else reports[0])
     elif several:
@@ -76,6 +70,11 @@ def run(arguments: argparse.Namespace) -> None:
         print_table(("tokenizer", "file", *COLUMNS), rows, text_columns=2)
     else:
         print_table(("file", *COLUMNS), _rows(reports[0]))
+
+
+def _report(tokenizer: str, files: list[dict[str, Any]]) -> dict[str, Any]:
+    total = {column: sum(file[column] for file in files) for column in COLUMNS}
+    return {"tokenizer": tokenizer, **total, "files": files}
 
 
 def _rows(report: dict[str, Any]) -> list[tuple[str, ...]]:

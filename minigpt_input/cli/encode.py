@@ -23,11 +23,6 @@ from minigpt_input.errors import InputError, SpecialTokenError
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.tokenizers.loading import load_tokenizer
 
-SPECIAL_RULES: dict[str, dict[str, Specials]] = {
-    "refuse": {},
-    "token": {"allowed_special": "all"},
-    "text": {"disallowed_special": ()},
-}
 _IDS_AT_ONCE = 1 << 18  # text with no safe cut comes as one array, however long
 
 
@@ -37,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_tokenizer_option(parser)
     parser.add_argument(
         "--special",
-        choices=SPECIAL_RULES,
+        choices=("refuse", "token", "text"),
         default="refuse",
         help="what to make of text such as <|endoftext|> (default: %(default)s)",
     )
@@ -53,10 +48,14 @@ def run(arguments: argparse.Namespace) -> None:
             "encode writes IDs as text; for .npy or .bin files, use prepare and export"
         )
     tokenizer = load_tokenizer(arguments.tokenizer)
+    allowed: Specials = "all" if arguments.special == "token" else ()
+    disallowed: Specials = "all" if arguments.special == "refuse" else ()
     opening, separator, closing = (b"[", b",", b"]\n") if arguments.json else (b"", b" ", b"\n")
     with binary_output(arguments.output) as output:
         for name, chunks in sources:
-            arrays = tokenizer.encode_stream(chunks, **SPECIAL_RULES[arguments.special])
+            arrays = tokenizer.encode_stream(
+                chunks, allowed_special=allowed, disallowed_special=disallowed
+            )
             try:
                 body = _spelled(arrays, tokenizer.n_vocab, separator)
                 first = next(body, b"").removeprefix(separator)

@@ -23,7 +23,7 @@ from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.display import one_line
 from minigpt_input.errors import InputError
 from minigpt_input.files import plan_output
-from minigpt_input.formats.folders import check_folder
+from minigpt_input.formats.save_checks import check_folder
 from minigpt_input.formats.writing import destination, write_vocabulary
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.tokenizers.bpe import BPETokenizer

@@ -144,12 +144,12 @@ def _read_ranks(file: TextFile, name: str, given: Given) -> Vocabulary:
     if pattern is None:
         raise InputError(
             f"{file.name}: a .tiktoken file does not say how to split text, and this is none of "
-            "OpenAI's. Give its ",
+            "OpenAI's, so give ",
             Option("pattern"),
-            " and any ",
+            " and, if it has any, ",
             Option("special_tokens"),
-            " to load_tokenizer, or to `minigpt-input convert`, whose tokenizer.json every "
-            "command can load",
+            ". load_tokenizer takes both, and so does minigpt-input convert, which makes a "
+            "tokenizer.json for the other commands",
         )
     special_tokens = {token.text: token.id for token in given.added_tokens}
     if published and given.special_tokens is None:

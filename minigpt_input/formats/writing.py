@@ -9,11 +9,11 @@ from minigpt_input.bpe.conversion import check_same_ids
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import FormatError, InputError, Option
 from minigpt_input.files import StrPath, atomic_writer, file_in, write_atomically
-from minigpt_input.formats.folders import check_folder
 from minigpt_input.formats.gpt2_files import LOOKS_SPECIAL, format_pair, parse_pair
 from minigpt_input.formats.parsing import TextFile, brief, json_bytes
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.formats.ranks import format_ranks
+from minigpt_input.formats.save_checks import check_folder
 from minigpt_input.formats.tokenizer_json import write_document
 from minigpt_input.formats.word_lists import WordList, write_word_list
 from minigpt_input.text.masks import MASK_RULES

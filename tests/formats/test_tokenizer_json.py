@@ -116,7 +116,7 @@ REFUSED = [
     )),
     ("MergedWithNext", document(pre_tokenizer=sequence(split("a", "MergedWithNext")))),
     ("Removed without invert", document(pre_tokenizer=sequence(split("a", "Removed")))),
-    ("[:alpha:]", document(pre_tokenizer=sequence(split("[[:alpha:]]")))),
+    (r"\X", document(pre_tokenizer=sequence(split(r"\X")))),
     ("not a valid regular expression", document(pre_tokenizer=sequence(split("[z-a]")))),
     ("Strip", document(decoder={"type": "Strip"})),
     ("Novel", document(post_processor={"type": "Novel"})),

@@ -178,7 +178,7 @@ def test_the_pair_holds_no_other_pattern_and_no_unmarked_special_token(tmp_path)
         {"longer": [b"ab"], "special_tokens": {"<a>": 300, "ab": 301, "<b>": 302}},
         {"special_tokens": {"é": 300}},
         {"special_tokens": {"Ġx": 300}},
-        {"pattern": "(?s)."},
+        {"pattern": r"(?<=a(?=b))b|[\s\S]"},
     ],
     ids=str,
 )
