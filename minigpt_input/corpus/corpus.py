@@ -20,7 +20,7 @@ from minigpt_input.corpus.decoding import (
     with_head,
 )
 from minigpt_input.corpus.file_chunks import chunks_of, is_utf8
-from minigpt_input.corpus.folders import RECORD_SUFFIXES, is_source_code, side_files
+from minigpt_input.corpus.folder_kinds import RECORD_SUFFIXES, is_source_code, side_files
 from minigpt_input.corpus.json_streams import JsonRecords
 from minigpt_input.corpus.layouts import FORMATS, format_of
 from minigpt_input.corpus.not_text import HEAD_BYTES

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 from minigpt_input.corpus.decoding import BYTE_ORDER_MARK, decoded_chunks
-from minigpt_input.corpus.folders import RECORD_SUFFIXES
+from minigpt_input.corpus.folder_kinds import RECORD_SUFFIXES
 from minigpt_input.corpus.headers import find_header, first_lines
 from minigpt_input.corpus.json_streams import JsonRecords, is_cut_short
 from minigpt_input.corpus.not_text import AS_TEXT, PARQUET_START, check_is_text, check_signature
