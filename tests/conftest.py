@@ -35,17 +35,17 @@ def pytest_addoption(parser):
         action="append",
         default=[],
         metavar="PACKAGE",
-        help="deselect the tests that ask for this package with importorskip",
+        help="deselect the tests that import this package",
     )
 
 
 def _asks_for_absent_package(source, config):
-    asked = re.findall(r'importorskip\("(\w+)', source)
+    asked = re.findall(r'(?:importorskip\("|^\s*import |^\s*from )(\w+)', source, re.M)
     return not set(asked).isdisjoint(config.getoption("without"))
 
 
 def pytest_ignore_collect(collection_path, config):
-    if collection_path.match("test_*.py"):
+    if config.getoption("without") and collection_path.suffix == ".py":
         unindented = re.findall(r"^\S.*", collection_path.read_text("utf-8"), re.M)
         return _asks_for_absent_package("\n".join(unindented), config) or None
     return None
