@@ -18,6 +18,7 @@ from minigpt_input.cli.corpus_options import (
     add_worker_options,
     corpus_from,
     executor_from,
+    unescaped,
 )
 from minigpt_input.cli.output import add_json_option, print_json, print_table
 from minigpt_input.cli.special_option import add_special_option
@@ -67,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _text_or_id(word: str) -> str | int:
-    return int(word) if word.isascii() and word.isdigit() else word
+    return int(word) if word.isascii() and word.isdigit() else unescaped(word)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -136,6 +136,8 @@ class Job:
         for name, value in self.settings.items():
             earlier = (_UNSTATED_SETTINGS | stored).get(name)
             if earlier != value:
+                if name == "tokenizer":  # the start of a fingerprint tells them apart
+                    earlier, value = f"{earlier!s:.12}", f"{value:.12}"
                 without = "no " if earlier is None else ""
                 raise self._other_data(without, Option(name, earlier), f", not {value!r}")
 

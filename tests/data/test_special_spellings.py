@@ -146,8 +146,11 @@ def test_the_commands_end_of_text(records, tmp_path, capsys):
     words = f"prepare {records(['a'])} -t {tmp_path}/t.json -o {tmp_path}/out".split()
     assert main(words) == 1
     message = capsys.readouterr().err
-    assert "with --end-of-text" in message and "'</s>'" in message
+    assert "with --end-of-text" in message and "pass --no-end-of-text" in message
+    assert "'</s>'" in message
     with pytest.raises(SystemExit):
         main([*words, "--end-of-text", "0", "--no-end-of-text"])
     assert main([*words, "--end-of-text", "0"]) == 0
     assert list(mi.open_tokens(tmp_path / "out")) == [97, 0]
+    assert main([*words[:-1], str(tmp_path / "lines"), "--end-of-text", r"\n"]) == 0
+    assert list(mi.open_tokens(tmp_path / "lines")) == [97, 10]
