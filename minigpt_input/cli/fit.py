@@ -27,6 +27,7 @@ from minigpt_input.data.manifest import TOKENIZER
 from minigpt_input.display import printable
 from minigpt_input.errors import InputError
 from minigpt_input.files import locked, plan_output, unguarded
+from minigpt_input.files.results import MAIN_TOKENIZER_FILES
 from minigpt_input.models.baseline import baseline_loss
 from minigpt_input.models.gpt import MiniGPT
 from minigpt_input.nn.hyperparameters import Hyperparameters
@@ -92,7 +93,7 @@ def _fit(arguments: argparse.Namespace, hyperparameters: Hyperparameters) -> Non
     model = _model(arguments, data.tokenizer)
     checkpoint, tokenizer_file = arguments.output / MODEL_FILE, arguments.output / TOKENIZER
     plan_output(checkpoint, own_result=True)  # another run's is refused when it fails to resume
-    _check_is_ours(tokenizer_file, data.tokenizer)
+    _check_no_other_tokenizer(arguments.output, data.tokenizer)
 
     context_size = arguments.context_size
     if context_size is None:
@@ -160,12 +161,13 @@ def _model(arguments: argparse.Namespace, tokenizer: Tokenizer) -> MiniGPT:
     return model
 
 
-def _check_is_ours(tokenizer_file: Path, tokenizer: Tokenizer) -> None:
-    if tokenizer_file.exists():
+def _check_no_other_tokenizer(folder: Path, tokenizer: Tokenizer) -> None:
+    """In any format, since the run's tokenizer.json would hide one in another."""
+    if any((folder / name).exists() for name in MAIN_TOKENIZER_FILES):
         with unguarded():
-            stored = load_tokenizer(tokenizer_file)
+            stored = load_tokenizer(folder)
         if stored.fingerprint != tokenizer.fingerprint:
-            raise InputError(f"{tokenizer_file} is another run's tokenizer; choose another folder")
+            raise InputError(f"{folder} holds another run's tokenizer; choose another folder")
 
 
 def _print_result(

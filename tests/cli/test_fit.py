@@ -290,3 +290,11 @@ def test_source_code_with_a_manifest_is_text(result_of):
     Path("manifest.json").write_text('{"name": "an app"}')
     Path("app.js").write_text("alert(1);")
     assert result_of(f"fit . -o run {TINY} {QUICK}")["steps"] == 4
+
+
+def test_a_run_does_not_hide_a_tokenizer_in_another_format(capsys):
+    mi.BPETokenizer.train("xyzzy " * 9, 260).save("other.json")
+    assert main(["convert", "other.json", "--format", "gpt2", "-o", "pair/"]) == 0
+    assert main(f"fit story.txt -o pair {TINY} {QUICK}".split()) == 1
+    assert "another run's tokenizer" in capsys.readouterr().err
+    assert main(f"fit story.txt -o pair -t pair {TINY} {QUICK}".split()) == 0

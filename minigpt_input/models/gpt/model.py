@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError, Option
 from minigpt_input.files import StrPath
-from minigpt_input.models.gpt.blocks import branches, chain, weight_shapes
 from minigpt_input.models.gpt.gpt2_weights import check_nothing_is_ignored, gpt2_name, gpt2_settings
+from minigpt_input.models.gpt.transformer_block import branches, chain, weight_shapes
 from minigpt_input.models.language_model import LanguageModel
 from minigpt_input.models.sampling import Reader
 from minigpt_input.nn import InputEmbedding, KeyValueCache, causal_attention, cross_entropy
