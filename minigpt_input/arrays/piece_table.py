@@ -46,7 +46,7 @@ class PieceTable:
 
     def __init__(self, expected: int = 0) -> None:
         self.table = KeyTable(expected)
-        self.by_row = _SerialsByRow()
+        self.by_row = _SerialsByRow(expected // 2)
         self.by_dict = _SerialsByDict()
 
     def __len__(self) -> int:
@@ -97,8 +97,8 @@ def _at_every_byte(data: Array, dtype: str) -> Array:
 class _SerialsByRow:
     """Serial numbers for pieces of up to ROW_BYTES: found by a hash, and then compared."""
 
-    def __init__(self) -> None:
-        self.hashes = KeyTable()
+    def __init__(self, expected: int) -> None:
+        self.hashes = KeyTable(expected)
         self.rows = np.zeros((1, 4), np.uint64)  # by serial number: the first piece with that hash
 
     def serials(

@@ -25,6 +25,7 @@ from minigpt_input.text.unicode import (
 )
 
 BLOCK_SIZE = 1 << 18  # characters
+LARGE_BLOCK = 1 << 22  # bytes; only a text with no safe cut in it gives a larger block
 
 BOUNDARY_PIECE = bytes([BOUNDARY])
 # What a boundary can stand for, besides the ID of an added token.
@@ -46,6 +47,13 @@ def split_into_blocks(
     texts: Iterable[str], pretokenizer: Pretokenizer, policy: TokenPolicy
 ) -> Iterator[Block]:
     """Short texts share a block, and a long one is cut safely into several."""
+    for block in _blocks_of_any_size(texts, pretokenizer, policy):
+        yield from [block] if len(block.data) <= LARGE_BLOCK else _in_smaller_blocks(block)
+
+
+def _blocks_of_any_size(
+    texts: Iterable[str], pretokenizer: Pretokenizer, policy: TokenPolicy
+) -> Iterator[Block]:
     group: list[str] = []
     size = 0
     for text in texts:
@@ -65,6 +73,20 @@ def split_into_blocks(
         group, size = [], 0
     if group:
         yield make_block(group, pretokenizer, policy)
+
+
+def _in_smaller_blocks(block: Block) -> Iterator[Block]:
+    """Once the pieces are known, a block may end after any. That bounds the later stages' memory."""
+    data, offsets, boundaries = block
+    ends = offsets.searchsorted(np.arange(BLOCK_SIZE, offsets[-1], BLOCK_SIZE))
+    for first, end in pairwise(sorted({0, *ends.tolist(), len(offsets) - 1})):
+        starts, stop = offsets[first:end], offsets[end]
+        own, boundaries = np.split(boundaries, [np.count_nonzero(data.take(starts) == BOUNDARY)])
+        yield Block(
+            np.concatenate([data[starts[0] : stop], _joined([""])]),  # one more boundary ends it
+            np.append(starts, [stop, stop + 1]) - starts[0],
+            np.append(own, WITHIN_DOCUMENT),
+        )
 
 
 def make_block(documents: list[str], pretokenizer: Pretokenizer, policy: TokenPolicy) -> Block:

@@ -1,45 +1,20 @@
-"""Text to pieces: a list of strings for a short text, or blocks of arrays for a long one."""
+"""The plain splitter: one text to a list of pieces. `blocks` does the same with arrays."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Sequence
 
-import numpy as np
-
-from minigpt_input.arrays.piece_table import PADDING
-from minigpt_input.arrays.ragged import Array, Indices, offsets_of
 from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
 from minigpt_input.text.added_tokens import Specials, TokenPolicy
 from minigpt_input.text.cuts import Cutter
-from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.normalizing import nfc
 from minigpt_input.text.patterns import resolve_pattern
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 from minigpt_input.text.steps import splitter_for
 from minigpt_input.text.unicode import (
-    BOUNDARY,
-    BOUNDARY_CHARACTER,
-    class_table,
-    classes_of_bytes,
-    code_points,
     well_formed,
 )
 
-BLOCK_SIZE = 1 << 18  # characters
-
-BOUNDARY_PIECE = bytes([BOUNDARY])
-# What a boundary can stand for, besides the ID of an added token.
-END_OF_DOCUMENT = -1
-END_OF_PART = -2  # an earlier step cut the text here
-
-
-class Block(NamedTuple):
-    """Texts joined by boundaries, and cut into pieces. Each boundary is a piece."""
-
-    data: Array  # (bytes + padding,) uint8
-    offsets: Indices  # (pieces + 1,)
-    boundaries: Indices  # what each boundary stands for
+_MOST_POLICIES = 64  # that are remembered; a program seldom has more than two
 
 
 def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
@@ -57,7 +32,7 @@ def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
     return SplitRules((Split(pattern),), added)
 
 
-class Pretokenizer(Cutter):
+class Pretokenizer:
     """Applies `SplitRules`.
 
     >>> Pretokenizer(training_rules("gpt2", [])).pieces("We've  won 3:0")
@@ -65,7 +40,7 @@ class Pretokenizer(Cutter):
     """
 
     def __init__(self, rules: SplitRules) -> None:
-        super().__init__(rules)
+        self.rules = rules
         self.cutter = Cutter(rules)
         self.splitters = [splitter_for(step) for step in rules.steps]
         is_plain = len(rules.steps) == 1 and not rules.nfc
@@ -73,7 +48,6 @@ class Pretokenizer(Cutter):
         last = rules.steps[-1] if rules.steps else None
         if not isinstance(last, Split):  # blocks take it that the last step only cuts
             self.splitters.append(lambda text: [text])
-        self.mask_rule = MASK_RULES.get(last.pattern) if isinstance(last, Split) else None
         self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
 
     def policy(
@@ -88,12 +62,10 @@ class Pretokenizer(Cutter):
             disallowed if isinstance(disallowed, str | tuple) else frozenset(disallowed),
         )
         if (policy := self._policies.get(key)) is None:
-            if len(self._policies) >= 64:
+            if len(self._policies) >= _MOST_POLICIES:
                 self._policies.clear()
             policy = self._policies[key] = TokenPolicy(self.rules.added_tokens, *key)
         return policy
-
-    # The plain way
 
     def pieces(self, text: str, policy: TokenPolicy | None = None) -> list[bytes | AddedToken]:
         """By default, every special token is recognised."""
@@ -125,85 +97,3 @@ class Pretokenizer(Cutter):
             else:
                 parts.append(part)
         return parts
-
-    # The whole-array way
-
-    def blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[Block]:
-        """Short texts share a block and long ones span several. A boundary ends each text."""
-        group: list[str] = []
-        size = 0
-        for text in texts:
-            check_text(text)
-            group.append(text)
-            size += len(text) + 1
-            if size < BLOCK_SIZE:
-                continue
-            if len(text) > BLOCK_SIZE:
-                if policy.refuses_other_strings:  # which a cut could part
-                    policy.check(text)
-                for chunk, next_chunk in pairwise(self.chunks(text, BLOCK_SIZE)):
-                    yield self._block([*group[:-1], chunk], policy, unfinished=True)
-                    group = [next_chunk]
-            yield self._block(group, policy)
-            group, size = [], 0
-        if group:
-            yield self._block(group, policy)
-
-    def _block(self, texts: list[str], policy: TokenPolicy, unfinished: bool = False) -> Block:
-        parts, boundaries = self._parts(texts, policy)
-        if unfinished:
-            boundaries[-1] = END_OF_PART
-        try:
-            data = _joined(parts)
-        except UnicodeEncodeError:
-            parts = [well_formed(part) for part in parts]
-            data = _joined(parts)
-        offsets = self._offsets_by_masks(parts, data)
-        return Block(
-            data, self._offsets_by_regex(parts) if offsets is None else offsets, boundaries
-        )
-
-    def _parts(self, texts: list[str], policy: TokenPolicy) -> tuple[list[str], Indices]:
-        """The texts as they are before the last step, and the boundary that follows each part."""
-        if len(self.splitters) == 1 and not (self.rules.nfc or policy.any.search("".join(texts))):
-            return texts, np.full(len(texts), END_OF_DOCUMENT)
-        parts, boundaries = [], []
-        for text in texts:
-            for part in self.split(text, policy, steps=-1):
-                parts.append(part if isinstance(part, str) else "")
-                boundaries.append(END_OF_PART if isinstance(part, str) else part.id)
-            parts.append("")
-            boundaries.append(END_OF_DOCUMENT)
-        return parts, np.array(boundaries)
-
-    def _offsets_by_masks(self, parts: list[str], data: Array) -> Indices | None:
-        """Masks have one value for each character. There are three ways to get at the bytes."""
-        if self.mask_rule is None:
-            return None
-        end = 1 - len(PADDING)  # the first boundary of the padding ends the last piece
-        extra_bytes = len(data) - sum(map(len, parts)) - len(parts) - len(PADDING)
-        if not extra_bytes:
-            starts = self.mask_rule(data)
-            return None if starts is None else starts[:end].nonzero()[0]
-        begins_character = data.view(np.int8) >= -0x40  # all but 0x80 to 0xBF
-        if extra_bytes < len(data) // 20:  # indexing by a mask is quick if it has long runs
-            if (starts := self.mask_rule(classes_of_bytes(data, begins_character))) is None:
-                return None
-            begins_character[begins_character.copy()] = starts
-            return begins_character[:end].nonzero()[0]
-        text = BOUNDARY_CHARACTER.join([*parts, BOUNDARY_CHARACTER * len(PADDING)])
-        if (starts := self.mask_rule(class_table().take(code_points(text)))) is None:
-            return None
-        return begins_character.nonzero()[0].take(starts[:end].nonzero()[0])
-
-    def _offsets_by_regex(self, parts: list[str]) -> Indices:
-        pieces: list[bytes] = []
-        for part in parts:
-            if part:
-                pieces += map(str.encode, self.splitters[-1](part))
-            pieces.append(BOUNDARY_PIECE)
-        return offsets_of(np.fromiter(map(len, pieces), np.intp, len(pieces)))
-
-
-def _joined(parts: list[str]) -> Array:
-    return np.frombuffer(BOUNDARY_PIECE.join([*map(str.encode, parts), PADDING]), np.uint8)

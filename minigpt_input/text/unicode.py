@@ -43,23 +43,6 @@ def class_table() -> Array:
     return table
 
 
-@cache
-def _class_characters() -> str:
-    # In a string, a stand-in is a real character of its class.
-    characters = class_table().tobytes().decode("latin-1").replace(chr(UNASSIGNED), "!")
-    for stand_in, character in ((CASELESS, "ª"), (LONG_S, "ſ"), (MARK, "\u0300")):
-        characters = characters.replace(chr(stand_in), character)
-    return characters
-
-
-def classes_of_text(text: str) -> str:
-    """
-    >>> classes_of_text("Él\u3000½€")
-    'Al\\t0!'
-    """
-    return text if text.isascii() else text.translate(_class_characters())
-
-
 def code_points(text: str) -> Array:
     """`text` must not be empty."""
     return np.array([text]).view(np.uint32)
@@ -97,6 +80,3 @@ def well_formed(text: str) -> str:
     except UnicodeEncodeError:
         return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     return text
-
-
-EDGE, shape_table, shape_of_text = BOUNDARY, class_table, classes_of_text

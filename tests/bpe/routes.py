@@ -5,7 +5,6 @@ import pytest
 from minigpt_input.bpe.encode import short_texts
 from minigpt_input.bpe.encode.encoder import Encoder
 from minigpt_input.bpe.encode.shortcuts import few_pieces
-from minigpt_input.bpe.encode.side_by_side import merge_pieces
 
 
 def by_every_method(tokenizer, text, **options):
@@ -27,7 +26,7 @@ def by_every_route(tokenizer, text, **options):
         patch.setattr(short_texts, "SHORT_TEXT", -1)
         patch.setattr(few_pieces, "BYTES_PER_ROUND", 0)
         assert by_every_method(tokenizer, text, **options) == plain, "arrays with shortcuts"
-    core = Encoder(tokenizer.vocabulary, merge_pieces)
+    core = Encoder(tokenizer.vocabulary, shortcuts=False)
     ids = core.encode_ragged([text], core.pretokenizer.policy(**options)).values
     assert ids.tolist() == plain, "the core alone"
     return plain

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minigpt_input import BPETokenizer
+from minigpt_input.arrays.piece_table import padded
 from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.bpe import textbook
 from minigpt_input.bpe.conversion import check_same_ids, merges_of, reachable
@@ -101,10 +102,28 @@ def test_windows_of_any_size_mend_to_one_pass(budget, vocabulary, texts):
     assert merged.tolist() == [merge_piece(piece, vocabulary) for piece in pieces]
 
 
+@settings(max_examples=200)
+@given(merge_tables(alphabet="aа中乂😀", max_merges=60), st.text("aа中乂😀 ", max_size=40))
+def test_inner_cuts_change_nothing(vocabulary, text):
+    """Every token is tried as a fragment too, among characters that no token holds."""
+    whole = [token.decode(errors="ignore") for token in vocabulary.tokens if len(token) > 1]
+    text += "".join(f"字{token}字" for token in whole)
+    tokenizer = BPETokenizer.from_vocabulary(vocabulary)
+    pieces = tokenizer.pieces(text)
+    expected = [i for piece in pieces for i in textbook.encode_piece(piece, vocabulary)]
+    assert tokenizer.encode_batch(iter([text])) == [expected]
+
+
+def test_a_fragment_is_no_whole_piece():
+    ranks = textbook.BYTE_IDS | {"文件".encode(): 256}
+    tokenizer = BPETokenizer("x", pat_str="gpt2", mergeable_ranks=ranks, special_tokens={})
+    assert by_every_route(tokenizer, "文件,显示文件") == [256, *",显示文件".encode()]
+
+
 def test_the_shortcuts_for_other_scripts_do_shorten_the_work():
     tokenizer = BPETokenizer.train(["文件", "显示"] * 2, 270, special_tokens=[])
     pieces = Ragged.from_bytes(["显示文件".encode()])
-    assert neighbour_table(tokenizer.vocabulary).cuts(pieces).tolist() == [0, 6, 12]
+    assert neighbour_table(tokenizer.vocabulary).cuts(padded(pieces.values)).tolist() == [6]
     assert len(first_words(pieces, tokenizer.vocabulary).values) < 12
 
 

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from minigpt_input.errors import InputError
 from minigpt_input.testing import tricky_text
 from minigpt_input.text.added_tokens import Finder, TokenFinder
+from minigpt_input.text.blocks import BOUNDARY_PIECE, split_into_blocks
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.pretokenizer import BOUNDARY_PIECE, Pretokenizer, training_rules
+from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
 from minigpt_input.text.rules import AddedToken, Digits, PrefixSpace, Split, SplitRules
 from minigpt_input.text.unicode import TABLE_PATH
 
@@ -33,7 +34,7 @@ def by_regex(pattern, text):
 
 def by_blocks(splitter, texts):
     pieces = []
-    for block in splitter.blocks(texts, splitter.policy("all")):
+    for block in split_into_blocks(texts, splitter, splitter.policy("all")):
         data = block.data.tobytes()
         pieces += [data[start:end] for start, end in pairwise(block.offsets.tolist())]
     return [piece for piece in pieces if piece != BOUNDARY_PIECE]
@@ -111,7 +112,7 @@ def test_a_pattern_that_skips_text_is_an_error():
     ("pattern", "text", "expected"),
     [
         (r"(a)(b)|.", "abc", ["ab", "c"]),
-        (r"a*|b", "aab", ["aa", "b"]),
+        (r"b|a*", "aab", ["aa", "b"]),
         (r"ab$|[\s\S]", "ab\n", ["a", "b", "\n"]),
         (r"[\p{L}&&[^\p{Han}]]+|.", "ab中c", ["ab", "中", "c"]),
         (r"[||\x{1F600}]+|.", "|😀a", ["|😀", "a"]),
@@ -155,7 +156,7 @@ def test_every_safe_cut_keeps_the_pieces(rules, text):
     splitter = Pretokenizer(rules)
     whole = splitter.pieces(text)
     cut = 0
-    while cut := splitter.safe_cut(text, cut + 1):
+    while cut := splitter.cutter.safe_cut(text, cut + 1):
         assert splitter.pieces(text[:cut]) + splitter.pieces(text[cut:]) == whole
     assert by_blocks(splitter, [text]) == [piece for piece in whole if isinstance(piece, bytes)]
 
@@ -163,9 +164,9 @@ def test_every_safe_cut_keeps_the_pieces(rules, text):
 def test_where_cuts_fall():
     text = "one's\n\ntwo,12x <a 1> 中文。end and more text"
     splitter = pretokenizer("cl100k", ["<a 1>"])
-    cuts = sorted({splitter.safe_cut(text, start) for start in range(25)})
+    cuts = sorted({splitter.cutter.safe_cut(text, start) for start in range(25)})
     assert [text[:cut][-3:] for cut in cuts] == ["e's", "two", ",12", "12x", " 1>", " 中文", "end"]
-    assert pretokenizer(r"[\s\S]").safe_cut(text, 0) is None
+    assert pretokenizer(r"[\s\S]").cutter.safe_cut(text, 0) is None
 
 
 @given(st.sets(st.text("<ab", min_size=1, max_size=4)), st.text("<ab", max_size=12))

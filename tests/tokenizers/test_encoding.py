@@ -14,7 +14,7 @@ from minigpt_input.bpe.encode import piece_cache, short_texts
 from minigpt_input.bpe.textbook import BYTE_IDS
 from minigpt_input.errors import InputError
 from minigpt_input.testing import trained_tokenizers, tricky_text
-from minigpt_input.text import pretokenizer
+from minigpt_input.text import blocks
 from minigpt_input.text.patterns import PATTERNS
 from tests.bpe.routes import by_every_route
 from tests.support import shared_path
@@ -65,7 +65,8 @@ def test_a_million_of_one_character(gpt2):
 def test_ids_do_not_depend_on_chunk_size(tokenizer, texts, size):
     expected = [tokenizer.encode(text, allowed_special="all") for text in texts]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pretokenizer, "BLOCK_SIZE", size)
+        patch.setattr(blocks, "BLOCK_SIZE", size)
+        patch.setattr(blocks, "LARGE_BLOCK", 3 * size)
         assert tokenizer.encode_batch(iter(texts), allowed_special="all") == expected
     for text, ids in zip(texts, expected, strict=True):
         chunks = [text[start : start + size] for start in range(0, len(text), size)]
@@ -97,7 +98,7 @@ def test_special_tokens(trained, monkeypatch):
     assert max(trained.encode_ordinary("<a>b")) < 997
     with pytest.raises(InputError, match="or a set"):
         trained.encode("<a>", allowed_special="<a>")
-    monkeypatch.setattr(pretokenizer, "BLOCK_SIZE", 4)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 4)
     with pytest.raises(ValueError, match="three four"):
         trained.encode_batch(["one two three four five " * 999], disallowed_special={"three four"})
 

@@ -7,7 +7,7 @@
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from operator import length_hint
@@ -20,12 +20,12 @@ from minigpt_input.arrays.ragged import Array, Indices, Ragged, either, with_roo
 from minigpt_input.bpe.encode.merge_table import NO_TOKEN, merge_table
 from minigpt_input.bpe.encode.piece_cache import BOUNDARY_ID, PieceCache
 from minigpt_input.bpe.encode.shortcuts import build_shortcut_tables, merge_with_shortcuts
+from minigpt_input.bpe.encode.shortcuts.inner_cuts import cut_within_pieces
+from minigpt_input.bpe.encode.side_by_side import merge_pieces
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.added_tokens import TokenPolicy
-from minigpt_input.text.pretokenizer import END_OF_DOCUMENT, Block, Pretokenizer
-
-# Either `side_by_side.merge_pieces`, or `merge_with_shortcuts`, which gives the same sooner.
-Merge = Callable[[Ragged, Vocabulary], Ragged]
+from minigpt_input.text.blocks import END_OF_DOCUMENT, Block, split_into_blocks
+from minigpt_input.text.pretokenizer import Pretokenizer
 
 # Blocks wait to be expanded until their new pieces have this many bytes, or there are this many.
 POOLED_BYTES = 1 << 19
@@ -41,9 +41,9 @@ class EncodedBlock(NamedTuple):
 class Encoder:
     """For long texts and for batches. Threads may share one, and never wait for each other."""
 
-    def __init__(self, vocabulary: Vocabulary, merge: Merge = merge_with_shortcuts) -> None:
+    def __init__(self, vocabulary: Vocabulary, shortcuts: bool = True) -> None:
         self.vocabulary = vocabulary
-        self.merge = merge
+        self.shortcuts = shortcuts  # they change only the speed
         self.pretokenizer = Pretokenizer(vocabulary.rules)
         self._idle_caches: deque[PieceCache] = deque(maxlen=_MOST_IDLE_CACHES)
 
@@ -67,7 +67,9 @@ class Encoder:
         return Ragged(ids, np.concatenate(offsets))
 
     def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:
-        blocks = self.pretokenizer.blocks(texts, policy)  # 1. split
+        blocks = split_into_blocks(texts, self.pretokenizer, policy)  # 1. split
+        if self.shortcuts:
+            blocks = (cut_within_pieces(block, self.vocabulary) for block in blocks)
         for first in blocks:
             with self._borrowed_cache() as cache:
                 pool = _look_up_some(chain([first], blocks), cache)  # 2. look up
@@ -77,7 +79,7 @@ class Encoder:
                 yield _resolve_boundaries(ids, boundaries)
 
     def _encode_new(self, pieces: Ragged) -> Ragged:
-        return encode_pieces(pieces, self.vocabulary, self.merge)
+        return encode_pieces(pieces, self.vocabulary, self.shortcuts)
 
     @contextmanager
     def _borrowed_cache(self) -> Iterator[PieceCache]:
@@ -104,10 +106,9 @@ def _look_up_some(blocks: Iterator[Block], cache: PieceCache) -> list[tuple[Arra
     return pool
 
 
-def encode_pieces(
-    pieces: Ragged, vocabulary: Vocabulary, merge: Merge = merge_with_shortcuts
-) -> Ragged:
+def encode_pieces(pieces: Ragged, vocabulary: Vocabulary, shortcuts: bool = True) -> Ragged:
     """The IDs of each piece. Under the whole-piece rule, a piece that is a token is not merged."""
+    merge = merge_with_shortcuts if shortcuts else merge_pieces
     if not vocabulary.whole_pieces:
         return merge(pieces, vocabulary)
     tokens = merge_table(vocabulary).tokens

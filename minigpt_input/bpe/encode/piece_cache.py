@@ -11,6 +11,7 @@ BOUNDARY_ID = -1  # what the boundary between two texts is encoded as
 # A cache that has taken in more than this is dropped, which bounds its memory.
 MAX_PIECES = 1 << 19
 MAX_BYTES = 1 << 23
+_EXPECTED_PIECES = 50_000  # in a few megabytes of text; starting at this size saves regrowing
 
 
 class PieceCache:
@@ -25,7 +26,7 @@ class PieceCache:
 
     def __init__(self) -> None:
         # No piece has index 0, and the boundary has index 1.
-        self.table = PieceTable()
+        self.table = PieceTable(_EXPECTED_PIECES)
         self.table.add(padded(np.array([BOUNDARY], np.uint8)), np.array([0]), np.array([1]))
         # Piece n has the IDs ids[offsets[n] : offsets[n + 1]]. Both arrays have room to grow.
         self.ids: Array = np.array([BOUNDARY_ID], np.int32)

@@ -1,6 +1,6 @@
 """Quicker ways to the same IDs. Each file says why it is exact, and what it gains.
 
-The encoder works without any of them: `Encoder(vocabulary, side_by_side.merge_pieces)`.
+The encoder works without any of them: `Encoder(vocabulary, shortcuts=False)`.
 """
 
 from functools import partial
@@ -10,7 +10,7 @@ from minigpt_input.bpe.encode.merge_one import merge_one_by_one
 from minigpt_input.bpe.encode.merge_table import MAX_PIECE_BYTES, merge_table
 from minigpt_input.bpe.encode.shortcuts.characters_first import character_table, first_words
 from minigpt_input.bpe.encode.shortcuts.few_pieces import are_few
-from minigpt_input.bpe.encode.shortcuts.inner_cuts import merge_between_cuts, neighbour_table
+from minigpt_input.bpe.encode.shortcuts.inner_cuts import neighbour_table
 from minigpt_input.bpe.encode.shortcuts.long_pieces import merge_long_pieces
 from minigpt_input.bpe.encode.side_by_side import fits_a_column, merge_pieces, merge_words
 from minigpt_input.bpe.vocabulary import Vocabulary
@@ -20,10 +20,6 @@ def merge_with_shortcuts(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
     """What `merge_pieces` gives. Each shortcut makes the work smaller, and hands it to the next."""
     table = merge_table(vocabulary)
 
-    def merge_any(pieces: Ragged) -> Ragged:
-        merge_long = partial(merge_long_pieces, vocabulary=vocabulary, merge_windows=merge_short)
-        return either(pieces, pieces.lengths > MAX_PIECE_BYTES, merge_long, merge_short)
-
     def merge_short(pieces: Ragged) -> Ragged:
         if are_few(pieces):
             return merge_one_by_one(pieces, vocabulary)
@@ -31,9 +27,8 @@ def merge_with_shortcuts(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
             return merge_pieces(pieces, vocabulary)
         return merge_words(first_words(pieces, vocabulary), table)
 
-    if are_few(pieces):
-        return merge_one_by_one(pieces, vocabulary)
-    return merge_between_cuts(pieces, vocabulary, merge_any)
+    merge_long = partial(merge_long_pieces, vocabulary=vocabulary, merge_windows=merge_short)
+    return either(pieces, pieces.lengths > MAX_PIECE_BYTES, merge_long, merge_short)
 
 
 def build_shortcut_tables(vocabulary: Vocabulary) -> None:

@@ -22,13 +22,12 @@ from minigpt_input.bpe.encode.merge_table import NEVER, NO_TOKEN, MergeTable, me
 from minigpt_input.bpe.encode.shortcuts.utf8 import (
     CHARACTER_LENGTHS,
     byte_pairs,
-    continues_character,
     is_mostly_ascii,
 )
 from minigpt_input.bpe.encode.side_by_side import as_single_bytes
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
-from minigpt_input.text.unicode import within
+from minigpt_input.text.unicode import continues_character, within
 
 _CODE_POINTS = 1 << 16  # those of up to three bytes; the others are rare
 _FIRST_OF_THREE_BYTES = 0x800

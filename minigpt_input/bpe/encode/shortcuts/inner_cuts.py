@@ -1,92 +1,113 @@
-"""Shortcut: cut a piece between two characters that no token holds side by side.
+"""Shortcut: cut a piece between two wide characters that no token holds side by side.
 
-Chinese and Japanese have no spaces, so a piece is a whole clause and hardly ever comes twice. Cut
-like this, it falls into *fragments* of a word or less, and those repeat all the time:
+A *wide* character is one that is not ASCII. Chinese and Japanese have no spaces, so a piece is a
+whole clause and hardly ever comes twice. Cut like this, it falls into *fragments* of a word or
+less. They are looked up like pieces, and repeat all the time:
 
-    这个命令用于显示文件    ->    这个 | 命令 | 用 | 于 | 显示 | 文件
+    这个命令用于显示文件    ->    这个 | 命令 | 用于 | 显示 | 文件
 
 Why it is exact: a merge across such a place would make a token that holds both characters, or the
 parts of them that meet there. So no merge crosses it, and each side merges as it would alone.
+
+The whole-piece rule needs care. A piece that is a token is never cut, since that token holds all
+its neighbours. But a fragment that is a token gets that token's ID, which is wrong if merging would
+not have reached it. Llama 3 has such tokens, and no cut is made next to one.
 
 Gain: GAIN_CUTS
 """
 
 import numpy as np
 
-from minigpt_input.arrays.key_table import hash_slots
-from minigpt_input.arrays.piece_table import PieceTable, padded, short_keys
-from minigpt_input.arrays.ragged import Indices, Mask, Ragged, RowFunction
-from minigpt_input.bpe.encode.shortcuts.utf8 import (
-    CHARACTER_LENGTHS,
-    byte_pairs,
-    continues_character,
-    is_mostly_ascii,
-)
+from minigpt_input.arrays.key_table import ABSENT, hash_slots
+from minigpt_input.arrays.piece_table import HIGHEST_BYTE, PieceTable, padded, short_keys
+from minigpt_input.arrays.ragged import Array, Indices, Ragged
+from minigpt_input.bpe.encode.merge_table import merge_table
+from minigpt_input.bpe.encode.shortcuts.characters_first import first_words
+from minigpt_input.bpe.encode.shortcuts.utf8 import CHARACTER_LENGTHS, byte_pairs, is_mostly_ascii
+from minigpt_input.bpe.encode.side_by_side import fits_a_column, merge_words
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
+from minigpt_input.text.blocks import LARGE_BLOCK, Block
+from minigpt_input.text.unicode import within
 
-FEWEST_FRAGMENTS = 2  # for each piece on average; with fewer, cutting costs more than it saves
-_GROUP_BYTES = 1 << 17  # of pieces at a time, so that the arrays stay in the processor's cache
 _SLOT_BITS = 20
+_FIRST_WIDE_BYTE = 0xC2
 
 
-def merge_between_cuts(pieces: Ragged, vocabulary: Vocabulary, merge: RowFunction) -> Ragged:
-    """Cut the pieces, `merge` each distinct fragment, and put the IDs together again."""
-    if is_mostly_ascii(pieces.values):
-        return merge(pieces)
-    table = PieceTable(expected=len(pieces))
-    distinct, pieces_as_fragments = [], []
-    for group in pieces.groups(_GROUP_BYTES):
-        cuts = neighbour_table(vocabulary).cuts(group)
-        indices, new = table.add(padded(group.values), cuts[:-1], np.diff(cuts))
-        distinct.append(new)
-        pieces_as_fragments.append(Ragged(indices - 1, cuts.searchsorted(group.offsets)))
-    merged = merge(Ragged.concatenate(distinct))
-    return Ragged.concatenate([merged.joined(group) for group in pieces_as_fragments])
+def cut_within_pieces(block: Block, vocabulary: Vocabulary) -> Block:
+    """The block with fragments in place of its pieces."""
+    # A large block is one giant piece, for which the arrays here would take too much memory.
+    if len(block.data) > LARGE_BLOCK or is_mostly_ascii(block.data):
+        return block
+    table = neighbour_table(vocabulary)
+    starts_fragment = np.zeros(len(block.data), np.bool_)
+    starts_fragment[table.cuts(block.data)] = True
+    starts_fragment[block.offsets] = True
+    offsets = starts_fragment.nonzero()[0]
+    if len(table.unreachable):
+        found = table.unreachable.find(block.data, offsets[:-1], np.diff(offsets)) != ABSENT
+        starts_fragment[offsets[:-1][found]] = starts_fragment[offsets[1:][found]] = False
+        starts_fragment[block.offsets] = True
+        offsets = starts_fragment.nonzero()[0]
+    return block._replace(offsets=offsets)
 
 
 class NeighbourTable:
-    """Which characters some token holds side by side.
+    """Which wide characters some token holds side by side.
 
-    Pairs of whole characters are hashed into one table. A collision there only loses a cut. Some
-    tokens begin or end within a character, and the two bytes that meet there go into another.
+    Pairs of whole characters are hashed into one table, where a collision only loses a cut. But a
+    token may begin or end within a character. The two bytes that meet there go into another.
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.whole_pairs = np.zeros(1 << _SLOT_BITS, np.bool_)
-        self.byte_pairs = np.zeros(1 << 16, np.bool_)
-        for tokens in vocabulary.token_bytes.groups(_GROUP_BYTES):
-            starts, starts_token = _character_starts(tokens)
-            is_whole = np.diff(starts) == CHARACTER_LENGTHS.take(tokens.values.take(starts[:-1]))
-            in_one_token = ~starts_token.take(starts[1:-1])  # by pair of neighbours
-            are_whole = is_whole[:-1] & is_whole[1:]
-            self.whole_pairs[_pair_slots(tokens, starts)[in_one_token & are_whole]] = True
-            meetings = starts[1:-1][in_one_token & ~are_whole]
-            self.byte_pairs[byte_pairs(tokens.values)[meetings - 1]] = True
+        tokens = vocabulary.token_bytes
+        tokens = tokens.take(tokens.holds(tokens.values >= 0x80).nonzero()[0])
+        self.unreachable = _unreachable(tokens, vocabulary)
+        # With a filler after each token, no pair reaches from one token into the next.
+        data = padded(np.insert(tokens.values, tokens.offsets[1:], 0xFF))
+        self.held_characters = np.zeros(1 << _SLOT_BITS, np.bool_)
+        self.held_bytes = np.zeros(1 << 16, np.bool_)
 
-    def cuts(self, pieces: Ragged) -> Indices:
-        """Where each fragment starts in `pieces.values`, and where the last one ends."""
-        starts, starts_piece = _character_starts(pieces)
-        is_held = self.whole_pairs.take(_pair_slots(pieces, starts))  # by pair of neighbours
-        is_held |= self.byte_pairs.take(byte_pairs(pieces.values).take(starts[1:-1] - 1))
-        is_cut = starts_piece.take(starts)
-        is_cut[1:-1] |= ~is_held
-        return starts.compress(is_cut)
+        # Python's decoder finds the broken characters, and each of their bytes becomes a `?`.
+        text = data.tobytes().decode(errors="surrogateescape")
+        only_whole = np.frombuffer(text.encode(errors="replace"), np.uint8)
+        meetings, slots = _wide_neighbours(only_whole)
+        self.held_characters[slots] = True
+        self.held_bytes[np.delete(byte_pairs(data), meetings - 1)] = True
+
+    def cuts(self, data: Array) -> Indices:
+        """The places in padded UTF-8 that no merge can cross."""
+        meetings, slots = _wide_neighbours(data)
+        is_held = self.held_characters.take(slots)
+        is_held |= self.held_bytes.take(byte_pairs(data).take(meetings - 1))
+        return meetings.compress(~is_held)
 
 
 neighbour_table = once_for_each(NeighbourTable)
 
 
-def _character_starts(rows: Ragged) -> tuple[Indices, Mask]:
-    """Where characters or rows start, with the end of all; and by byte, whether a row starts."""
-    starts_row = np.zeros(len(rows.values) + 1, np.bool_)
-    starts_row[rows.offsets] = True
-    starts_either = starts_row.copy()
-    starts_either[:-1] |= ~continues_character(rows.values)
-    return starts_either.nonzero()[0], starts_row
+def _wide_neighbours(data: Array) -> tuple[Indices, Indices]:
+    """Where a wide character follows another, and a hash slot for the bytes of the two.
+
+    >>> _wide_neighbours(padded(np.frombuffer("a中文 é".encode(), np.uint8)))[0]
+    array([4])
+    """
+    starts = within(data, _FIRST_WIDE_BYTE, HIGHEST_BYTE).nonzero()[0]
+    ends = starts + CHARACTER_LENGTHS.take(data.take(starts))
+    pairs = (ends[:-1] == starts[1:]).nonzero()[0]
+    firsts = starts.take(pairs)
+    keys = short_keys(data, firsts, ends[1:].take(pairs) - firsts)  # of at most eight bytes
+    return ends.take(pairs), hash_slots(keys, _SLOT_BITS)
 
 
-def _pair_slots(rows: Ragged, starts: Indices) -> Indices:
-    """A slot for each character with the next one. Together they have at most eight bytes."""
-    keys = short_keys(padded(rows.values), starts[:-2], starts[2:] - starts[:-2])
-    return hash_slots(keys, _SLOT_BITS)
+def _unreachable(tokens: Ragged, vocabulary: Vocabulary) -> PieceTable:
+    """Those of the tokens that only the whole-piece rule can give, or that may be such."""
+    unreachable, table = PieceTable(), merge_table(vocabulary)
+    if vocabulary.whole_pieces:
+        tokens = tokens.take((~tokens.holds(tokens.values > HIGHEST_BYTE)).nonzero()[0])
+        is_reached = fits_a_column(tokens, table)
+        fitting = tokens.take(is_reached.nonzero()[0])
+        is_reached[is_reached] = merge_words(first_words(fitting, vocabulary), table).lengths == 1
+        starts, lengths = tokens.offsets[:-1][~is_reached], tokens.lengths[~is_reached]
+        unreachable.add(padded(tokens.values), starts, lengths)
+    return unreachable

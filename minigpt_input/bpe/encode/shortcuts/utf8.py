@@ -2,18 +2,12 @@
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Mask
+from minigpt_input.arrays.ragged import Array
 
 # By first byte: the length of a character. It is 0 for the bytes that continue one.
 CHARACTER_LENGTHS = np.repeat(np.array([1, 0, 2, 3, 4], np.uint8), [0x80, 0x40, 0x20, 0x10, 0x10])
 # Text is worth a shortcut for other scripts if this share of its bytes is not ASCII.
 WIDE_SHARE = 0.2
-
-
-def continues_character(values: Array) -> Mask:
-    """Whether each byte is one of 0x80 to 0xBF, which as signed bytes are the lowest."""
-    continues: Mask = values.view(np.int8) < -0x40
-    return continues
 
 
 def is_mostly_ascii(values: Array) -> bool:
