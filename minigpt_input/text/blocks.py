@@ -76,7 +76,7 @@ def _blocks_of_any_size(
 
 
 def _in_smaller_blocks(block: Block) -> Iterator[Block]:
-    """Once the pieces are known, a block may end after any. That bounds the later stages' memory."""
+    """Once the pieces are known, a block may end after any, which bounds later memory."""
     data, offsets, boundaries = block
     ends = offsets.searchsorted(np.arange(BLOCK_SIZE, offsets[-1], BLOCK_SIZE))
     for first, end in pairwise(sorted({0, *ends.tolist(), len(offsets) - 1})):
