@@ -20,6 +20,7 @@ KEY_BYTES = 8
 ROW_BYTES = 32  # a piece up to this long is compared as a row of four integers
 PADDING = b"\xff" * ROW_BYTES  # must follow the data, so that a row can be read at any piece
 
+_DENSE_BYTES = 6  # from one start to the next, on average
 _ROW_TAG, _DICT_TAG = 0xFE, 0xFD
 _HASH_FACTORS = np.array(
     [0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3, 0x589965CC75374CC3], np.uint64
@@ -81,12 +82,16 @@ def short_keys(data: Array, starts: Indices, lengths: Indices) -> Array:
     >>> [hex(key) for key in short_keys(data, np.array([0, 2]), np.array([2, 1]))]
     ['0xffffffffffff4241', '0xffffffffffffff43']
     """
-    at_every_byte = _at_every_byte(data, "<u8")
-    # `take` first copies all of such a view. That pays only if the pieces lie close together.
-    is_dense = len(data) < 2 * KEY_BYTES * len(starts)
-    keys: Array = at_every_byte.take(starts) if is_dense else at_every_byte[starts]
+    keys = eight_bytes_at(data, starts)
     keys |= _FILLERS[:, 0].take(lengths, mode="clip")
     return keys
+
+
+def eight_bytes_at(data: Array, starts: Indices) -> Array:
+    at_every_byte = _at_every_byte(data, "<u8")
+    # `take` first copies all of such a view. That pays only if the starts lie close together.
+    is_dense = len(data) < _DENSE_BYTES * len(starts)
+    return at_every_byte.take(starts) if is_dense else at_every_byte[starts]
 
 
 def _at_every_byte(data: Array, dtype: str) -> Array:

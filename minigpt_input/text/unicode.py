@@ -60,6 +60,15 @@ def continues_character(data: Array) -> Mask:
     return continues
 
 
+def byte_pairs(values: Array) -> Array:
+    """Each byte with the next one, as `byte + 256 * next_byte`.
+
+    >>> byte_pairs(np.array([1, 2, 0], np.uint8)).tolist()
+    [513, 2]
+    """
+    return np.ndarray(max(len(values) - 1, 0), "<u2", np.ascontiguousarray(values), strides=(1,))
+
+
 def classes_of_bytes(data: Array, begins_character: Mask) -> Array:
     """The classes of UTF-8 with boundaries in it. It is quick if few characters are not ASCII."""
     wide = within(data, 0x80, 0xF7).nonzero()[0]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Ragged
 from minigpt_input.bpe.decoder import Decoder
-from minigpt_input.bpe.encode import short_texts
 from minigpt_input.bpe.encode.encoder import Encoder
+from minigpt_input.bpe.encode.shortcuts import short_texts
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.checks import check_ids, check_text, check_texts
 from minigpt_input.lazy import lazy_property

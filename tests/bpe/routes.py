@@ -2,9 +2,8 @@
 
 import pytest
 
-from minigpt_input.bpe.encode import short_texts
 from minigpt_input.bpe.encode.encoder import Encoder
-from minigpt_input.bpe.encode.shortcuts import few_pieces
+from minigpt_input.bpe.encode.shortcuts import few_pieces, short_texts
 
 
 def by_every_method(tokenizer, text, **options):

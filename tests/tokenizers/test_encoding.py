@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minigpt_input import BPETokenizer, load_tokenizer
-from minigpt_input.bpe.encode import piece_cache, short_texts
+from minigpt_input.bpe.encode import piece_cache
+from minigpt_input.bpe.encode.shortcuts import short_texts
 from minigpt_input.bpe.textbook import BYTE_IDS
 from minigpt_input.errors import InputError
 from minigpt_input.testing import trained_tokenizers, tricky_text

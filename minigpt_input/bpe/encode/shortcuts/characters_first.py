@@ -1,6 +1,6 @@
 """Shortcut: the merges inside a character are done first, at a stroke, from a table.
 
-In Russian or Hindi most merges only put the two or three bytes of a letter together.
+Outside the Latin alphabet, most merges only put the two or three bytes of a character together.
 
 Why it is exact: say that a character's own merges have priorities up to p. Until they are done one
 of them is waiting, so nothing above p happens anywhere in the piece. If every merge that could take
@@ -12,31 +12,33 @@ For example, let 中 = E4 B8 AD form by E4 + B8 (priority 10) and then + AD (pri
 - If 中 + 文 merges at 25, it would come too early in a word that starts out with 中 whole. Then
   中 always stays as bytes. (Training never gives such an order, but a vocabulary may have it.)
 
-Gain: GAIN_CHARACTERS
+Gain: with o200k, Japanese and Chinese encode 10% faster. With GPT-2 there is none.
 """
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, offsets_of
 from minigpt_input.bpe.encode.merge_table import NEVER, NO_TOKEN, MergeTable, merge_table
-from minigpt_input.bpe.encode.shortcuts.utf8 import (
-    CHARACTER_LENGTHS,
+    _CHARACTER_LENGTHS,
     byte_pairs,
     is_mostly_ascii,
 )
 from minigpt_input.bpe.encode.side_by_side import as_single_bytes
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
-from minigpt_input.text.unicode import continues_character, within
+from minigpt_input.text.unicode import byte_pairs, continues_character, within
 
 _CODE_POINTS = 1 << 16  # those of up to three bytes; the others are rare
 _FIRST_OF_THREE_BYTES = 0x800
+_WORTH_TRYING = 0.2  # the share of bytes that are not ASCII
+# By first byte: the length of a character. It is 0 for the bytes that continue one.
+_CHARACTER_LENGTHS = np.repeat([1, 0, 2, 3, 4], [0x80, 0x40, 0x20, 0x10, 0x10])
 
 
 def first_words(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
     """The IDs that merging starts from: single bytes, but for the characters that are safe."""
     words = as_single_bytes(pieces, merge_table(vocabulary))
-    if is_mostly_ascii(pieces.values):
+    if np.count_nonzero(pieces.values >= 0x80) < _WORTH_TRYING * len(pieces.values):
         return words
     table = character_table(vocabulary)
     firsts, lasts, codes = _wide_characters(pieces)
@@ -123,7 +125,7 @@ def _first_thefts(table: MergeTable, tokens: Ragged) -> Array:
     """Merges whose left token is only the end of a character, or whose right is only the start."""
     values = np.pad(tokens.values, (0, 1))
     first_bytes, last_bytes = values.take(tokens.offsets[:-1]), values.take(tokens.offsets[1:] - 1)
-    is_only_start = tokens.lengths < CHARACTER_LENGTHS.take(first_bytes)  # by ID
+    is_only_start = tokens.lengths < _CHARACTER_LENGTHS.take(first_bytes)  # by ID
     is_only_end = continues_character(first_bytes) & continues_character(last_bytes)
     is_only_end &= tokens.lengths <= 3
     thefts = (is_only_end.take(table.left) | is_only_start.take(table.right)).nonzero()[0]

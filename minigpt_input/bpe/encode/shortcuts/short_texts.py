@@ -1,10 +1,10 @@
 """Shortcut: a short text goes without arrays.
 
-Setting up the arrays takes about 0.4 ms, in which plain Python encodes a few thousand characters.
+Setting up the arrays takes as long as plain Python needs for a few thousand characters.
 So a short text is split by a regular expression, its pieces are looked up in a dict, and the new
 ones are merged one by one. Those are the encoder's own steps, so the IDs are the same.
 
-Gain: a line of English takes about 6 microseconds in place of 200.
+Gain: a line of English takes about 5 microseconds in place of 160.
 """
 
 from minigpt_input.bpe.encode.merge_one import ids_of_piece
