@@ -19,10 +19,6 @@ import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, offsets_of
 from minigpt_input.bpe.encode.merge_table import NEVER, NO_TOKEN, MergeTable, merge_table
-    _CHARACTER_LENGTHS,
-    byte_pairs,
-    is_mostly_ascii,
-)
 from minigpt_input.bpe.encode.side_by_side import as_single_bytes
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
