@@ -79,7 +79,10 @@ def explain(
     else:
         assert isinstance(tokenizer, WordTokenizer)
         found = tokenizer.pieces(text, **specials)
-        words = zip(found, tokenizer.encode_to_numpy(text, **specials).tolist(), strict=True)
+        word_ids = tokenizer.encode_to_numpy(
+            text, allowed_special=allowed_special, disallowed_special=disallowed_special
+        )
+        words = zip(found, word_ids.tolist(), strict=True)
         pieces = tuple(trace_word(tokenizer, word, token_id) for word, token_id in words)
     ids = [token_id for piece in pieces for token_id in piece.ids]
     return EncodingTrace(tokenizer.name, text, pieces, ids)
