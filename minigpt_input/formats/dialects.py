@@ -150,7 +150,7 @@ def _edits(pattern: str, construct: Construct, direction: _Direction) -> Iterato
 
 def _edited(pattern: str, edits: list[_Edit], start: int, end: int) -> str:
     """`pattern[start:end]` with the edits, which are in order, that lie within it."""
-    kept = []
+    kept: list[str] = []
     for edit in edits[bisect_left(edits, (start,)) : bisect_left(edits, (end,))]:
         kept += pattern[start : edit.start], edit.replacement
         start = edit.end

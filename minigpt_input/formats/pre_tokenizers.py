@@ -13,7 +13,7 @@ GPT2_SPLIT = Split(PATTERNS["gpt2"])
 
 
 def components(node: Node, list_key: str, supported: Sequence[str]) -> Iterator[Node]:
-    """The parts of a stage in order, with every Sequence opened. Other types are refused."""
+    """The entries of a stage in order, with every Sequence opened. Other types are refused."""
     if node.shallow().value is None:
         return
     if node["type"].one_of([*supported, "Sequence"]) == "Sequence":
@@ -29,21 +29,21 @@ def read_nfc(normalizer: Node) -> bool:
 
 def read_steps(pre_tokenizer: Node, originals: Node) -> tuple[Step, ...]:
     """`originals` lists the patterns that we translated when we wrote the file."""
-    parts = list(components(pre_tokenizer, "pretokenizers", ["ByteLevel", "Split", "Digits"]))
-    byte_levels = [part for part in parts if part["type"].value == "ByteLevel"]
+    entries = list(components(pre_tokenizer, "pretokenizers", ["ByteLevel", "Split", "Digits"]))
+    byte_levels = [entry for entry in entries if entry["type"].value == "ByteLevel"]
     if not byte_levels:
         raise pre_tokenizer.error("it has no ByteLevel step; only byte-level BPE is supported")
-    if byte_levels[0] is not parts[-1]:
-        raise parts[-1].error(f"{parts[-1]['type'].value} after ByteLevel is not supported")
+    if byte_levels[0] is not entries[-1]:
+        raise entries[-1].error(f"{entries[-1]['type'].value} after ByteLevel is not supported")
     steps: list[Step] = [
-        _read_split(part, originals)
-        if part["type"].value == "Split"
-        else Digits(part["individual_digits"].expect(bool))
-        for part in parts[:-1]
+        _read_split(entry, originals)
+        if entry["type"].value == "Split"
+        else Digits(entry["individual_digits"].expect(bool))
+        for entry in entries[:-1]
     ]
-    if parts[-1]["add_prefix_space"].expect(bool):
+    if entries[-1]["add_prefix_space"].expect(bool):
         steps.append(PrefixSpace())
-    if parts[-1]["use_regex"].expect(bool, True):
+    if entries[-1]["use_regex"].expect(bool, True):
         steps.append(GPT2_SPLIT)
     return tuple(steps)
 
@@ -74,12 +74,12 @@ def write_steps(steps: Sequence[Step]) -> tuple[dict[str, Any], list[dict[str, A
     add_prefix_space = earlier[-1:] == [PrefixSpace()]
     earlier = earlier[: len(earlier) - add_prefix_space]
 
-    parts, originals, obstacles = [], [], []
+    entries, originals, obstacles = [], [], []
     for step in earlier:
         if isinstance(step, PrefixSpace):
             raise InputError("in a tokenizer.json, only GPT-2's pattern can follow a prefix space")
         if isinstance(step, Digits):
-            parts.append({"type": "Digits", "individual_digits": step.individual})
+            entries.append({"type": "Digits", "individual_digits": step.individual})
             continue
         try:
             if not step.keep_gaps:
@@ -88,10 +88,10 @@ def write_steps(steps: Sequence[Step]) -> tuple[dict[str, Any], list[dict[str, A
         except InputError as error:
             written = step.pattern
             obstacles.append(str(error))
-        parts.append(split_component(written, "Isolated"))
+        entries.append(split_component(written, "Isolated"))
         originals.append({"written": written, "pattern": step.pattern, "keep_gaps": step.keep_gaps})
     last = byte_level(add_prefix_space=add_prefix_space, use_regex=use_regex)
-    whole = {"type": "Sequence", "pretokenizers": [*parts, last]} if parts else last
+    whole = {"type": "Sequence", "pretokenizers": [*entries, last]} if entries else last
     return whole, originals, obstacles
 
 

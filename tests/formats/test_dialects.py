@@ -22,9 +22,11 @@ IN_BOTH = words(r"""
     \p{N}{1,3}+ \d{2}?a \d{1,2}?a (?:a1){1,2}+ []a]{1,2}+ a++1 \s++$ ^a+ \n^ \Aa+ a+\z 1\Z.* \w+ \W+
     [\w$]+ [^\W\d]+ \b.. \B.. (?<name>a+)1 (?i:A+) \x{e9}+ (?<=a)1+ [\p{L}&&[^a]]+ \p{Word}+ a{e}
     \p{Graph}+ \p{Print}+ [[:alpha:]]+ (?m:.+) a(?i)a|c. (?i:\p{Lu}+) (?i:[ß]) [a-c--b]+ (.)\1 \h+
-    (?<=^|\s)\S+
+    (?<=^|\s)\S+ (?<![()])a+
 """)
-ONLY_TIKTOKEN = words(r"\pL+ \xe9+ (?P<name>a+) \p{IsHan}. (?s:..) (?R:.+) \<a. (?i:ss) (?:a|$)+1")
+ONLY_TIKTOKEN = words(
+    r"(?<!(a))1+ \pL+ \xe9+ (?P<name>a+) \p{IsHan}. (?s:..) (?R:.+) \<a. (?i:ss) (?:a|$)+1"
+)
 
 
 def imported_pieces(pattern, texts):
@@ -97,7 +99,7 @@ def test_the_words_that_fingerprints_hash_stay_the_same(written, held):
 @pytest.mark.parametrize(
     ("translate", "pattern", "named"),
     [
-        (to_oniguruma, r"(?<=a(?=b))b", "(?<=a(?=b))"),
+        (to_oniguruma, r"(?<=a(?=b))b", "(?= at character 6"),
         (to_oniguruma, r"\p{XDigit}", r"\p{XDigit}"),
         (to_oniguruma, r"[\w-.]", r"\w-."),
         (from_oniguruma, r"[\w-.]", r"\w-."),

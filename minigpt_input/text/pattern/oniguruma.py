@@ -1,6 +1,5 @@
 """Where Oniguruma, the engine of Hugging Face's tokenizers, reads a pattern unlike tiktoken."""
 
-import operator
 import re
 from dataclasses import replace
 from functools import cache
@@ -41,6 +40,10 @@ _EXTRA_PROPERTIES = {
     "print": r"[\p{Zs}[^\s\p{Cc}\p{Cn}]]",
     "xdigit": r"\h",
 }
+_NOT_WITHIN = {
+    "(?<=": ("(?=", "(?!", r"\z", r"\Z", "(?<!"),
+    "(?<!": ("(?=", "(?!", r"\z", r"\Z", "("),
+}
 _UNKNOWN_PROPERTIES = ("bidim", "bidimirrored")
 _POSIX = "alnum alpha ascii blank cntrl digit graph lower print space upper word xdigit"
 
@@ -63,12 +66,13 @@ class OnigurumaParser(Parser):
     flag_letters = "imx"
     group_name = r"\(\?(?:<([^\W\d]\w*)>|'([^\W\d]\w*)')"
     count = r"\{(?!,\})([0-9]*)(,?)([0-9]*)\}"
-    set_operators = (("&&", operator.and_),)
+    set_operators = ("&&",)
     code_point = r"x\{([0-9A-Fa-f]{1,8})\}|x([0-7][0-9A-Fa-f])|u([0-9A-Fa-f]{4})"  # \xe9 is a byte
     property_name = r"([pP])\{(\^?)([\w -]+)\}()"
 
     def __init__(self, pattern: str) -> None:
         super().__init__(pattern)
+        self._open_groups: list[str] = []
         self._in_brackets = False
         self._previous_letter = ""  # of a run of literals whose case is ignored
 
@@ -113,11 +117,24 @@ class OnigurumaParser(Parser):
             self.note(Construct("counted repeat", start, self.position))
         return repeat
 
-    def check_look_behind(self, look: LookAround, start: int) -> None:
-        super().check_look_behind(look, start)
-        forbidden = r"\(\?[=!]|\\[zZ]" if look.negated else r"\(\?[=!]|\\[zZ]|\(\?<!"
-        if re.search(forbidden, self.pattern[start + 1 : self.position]):
-            self.refuse(start, "holds a look-around that Oniguruma does not allow there")
+    # Oniguruma allows less in a look-behind than tiktoken does.
+
+    def group_body(self, start: int) -> Tree:
+        opening = self.pattern[start : self.position]
+        self._check_within_look_behind("(" if re.fullmatch(self.group_name, opening) else opening)
+        self._open_groups.append(opening)
+        body = super().group_body(start)
+        self._open_groups.pop()
+        return body
+
+    def leaf(self) -> Tree:
+        start, leaf = self.position, super().leaf()
+        self._check_within_look_behind(self.pattern[start : self.position])
+        return leaf
+
+    def _check_within_look_behind(self, words: str) -> None:
+        if any(words in _NOT_WITHIN.get(opening, ()) for opening in self._open_groups):
+            self.refuse(self.position - len(words), "Oniguruma does not allow in this look-behind")
 
     # Sets
 
@@ -184,7 +201,7 @@ class OnigurumaParser(Parser):
 
 
 def _without_needless_checks(node: Tree, at_start: bool, text_follows: bool) -> Tree:
-    """Drop the part of `^` that checks for more text, wherever it cannot change a piece.
+    """Drop the check for more text that `^` makes, wherever it cannot change a piece.
 
     It cannot at the start of a match, or where the match must go on to take a character. Most
     patterns then keep a plain `^` in translation.

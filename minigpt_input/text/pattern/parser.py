@@ -221,7 +221,7 @@ class Parser(SetParser):
         if look := self.take_match(r"\(\?(<?)([=!])"):
             node = LookAround(self.group_body(start), bool(look[1]), negated=look[2] == "!")
             if node.behind:
-                self.check_look_behind(node, start)
+                self._check_look_behind(node, start)
             return node
         return self._capture(start)
 
@@ -249,7 +249,7 @@ class Parser(SetParser):
         self.leave()
         return body
 
-    def check_look_behind(self, look: LookAround, start: int) -> None:
+    def _check_look_behind(self, look: LookAround, start: int) -> None:
         """Some engines match a look-behind backwards, which gives these another meaning."""
         if any(isinstance(node, Atomic | Capture | BackReference) for node in walk(look)):
             self.refuse(start, "looks behind for a possessive, atomic or captured match")

@@ -49,6 +49,7 @@ _POSIX = {
     "word": "[0-9A-Za-z_]",
     "xdigit": r"\h",
 }
+_OPERATORS = {"&&": operator.and_, "--": operator.sub, "~~": operator.xor}
 _KINDS = {"generalcategory": "gc", "script": "sc", "scriptextensions": "scx"}
 
 
@@ -64,7 +65,7 @@ def defined_as(pattern: str) -> CharacterSet:
 
 
 class SetParser(Scanner):
-    set_operators = (("&&", operator.and_), ("--", operator.sub), ("~~", operator.xor))
+    set_operators: tuple[str, ...] = tuple(_OPERATORS)
     code_point = (
         r"[xuU]\{([0-9A-Fa-f]{1,8})\}|x([0-9A-Fa-f]{2})|u([0-9A-Fa-f]{4})|U([0-9A-Fa-f]{8})"
     )
@@ -124,8 +125,8 @@ class SetParser(Scanner):
         negated = self.take("^")
         members = union([self.leading_members(), self._members(start)])
         while not self.take("]"):
-            combine = next(combine for symbol, combine in self.set_operators if self.take(symbol))
-            members = combine(members, self._members(start))
+            symbol = next(filter(self.take, self.set_operators))
+            members = _OPERATORS[symbol](members, self._members(start))
         self.leave()
         return ~members if negated else members
 
@@ -136,7 +137,7 @@ class SetParser(Scanner):
 
     def _members(self, set_start: int) -> CharacterSet:
         """Read up to the next operator, or to the end of the set."""
-        ends = ("]", *dict(self.set_operators))
+        ends = ("]", *self.set_operators)
         members = []
         while not self.at(*ends):
             if self.at_end():
