@@ -34,6 +34,8 @@ from minigpt_input.text.patterns import PATTERNS
 
 
 class _Direction(NamedTuple):
+    """Two dialects, and the usual respellings from the first to the second."""
+
     source: type[Parser]
     target: type[Parser]
     dialect: Dialect
@@ -103,6 +105,7 @@ def _translate(pattern: str, direction: _Direction) -> str:
     if not needs_groups and _means(respelled, tree, direction):
         return respelled
 
+    # Sets keep their words where these mean the same: \p{L} is shorter than its ranges.
     spellings = {direction.source(r"\w").tree(): direction.leaves[r"\w"]}  # `\b` has it too
     for kind, start, end, meaning in parser.constructs:
         if kind == "leaf" and isinstance(meaning, CharacterSet) and meaning not in spellings:

@@ -61,9 +61,16 @@ def _read_split(node: Node, originals: Node) -> Split:
         if keep_gaps and original["written"].value == written:
             return Split(original["pattern"].expect(str), original["keep_gaps"].expect(bool))
     try:
-        return Split(from_oniguruma(written), keep_gaps)
+        return _checked(Split(from_oniguruma(written), keep_gaps))
     except InputError as error:
         raise pattern.error(str(error)) from None
+
+
+def _checked(split: Split) -> Split:
+    """Unless it keeps gaps, a pattern that prefers an empty match splits unlike Hugging Face."""
+    if not split.keep_gaps:
+        check_pattern(split.pattern)
+    return split
 
 
 def write_steps(steps: Sequence[Step]) -> tuple[dict[str, Any], list[dict[str, Any]], list[str]]:
@@ -82,9 +89,7 @@ def write_steps(steps: Sequence[Step]) -> tuple[dict[str, Any], list[dict[str, A
             entries.append({"type": "Digits", "individual_digits": step.individual})
             continue
         try:
-            if not step.keep_gaps:
-                check_pattern(step.pattern)
-            written = to_oniguruma(step.pattern)
+            written = to_oniguruma(_checked(step).pattern)
         except InputError as error:
             written = step.pattern
             obstacles.append(str(error))

@@ -6,7 +6,6 @@ from functools import cache
 
 from minigpt_input.text.pattern.character_sets import (
     ANYTHING,
-    NOTHING,
     CharacterSet,
     between,
     one_of,
@@ -40,7 +39,7 @@ _EXTRA_PROPERTIES = {
     "print": r"[\p{Zs}[^\s\p{Cc}\p{Cn}]]",
     "xdigit": r"\h",
 }
-_NOT_WITHIN = {
+_NOT_WITHIN = {  # by the opening of a look-behind; "(" is any group that captures
     "(?<=": ("(?=", "(?!", r"\z", r"\Z", "(?<!"),
     "(?<!": ("(?=", "(?!", r"\z", r"\Z", "("),
 }
@@ -68,7 +67,7 @@ class OnigurumaParser(Parser):
     count = r"\{(?!,\})([0-9]*)(,?)([0-9]*)\}"
     set_operators = ("&&",)
     code_point = r"x\{([0-9A-Fa-f]{1,8})\}|x([0-7][0-9A-Fa-f])|u([0-9A-Fa-f]{4})"  # \xe9 is a byte
-    property_name = r"([pP])\{(\^?)([\w -]+)\}()"
+    property_name = r"([pP])\{(\^?)([\w -]+)\}()"  # the empty group is for \pL, which it lacks
 
     def __init__(self, pattern: str) -> None:
         super().__init__(pattern)
@@ -159,10 +158,10 @@ class OnigurumaParser(Parser):
             return defined_as(r"[\p{P}\p{S}]")
         return self.named_property(name) if name in _POSIX.split() else None
 
-    def leading_members(self) -> CharacterSet:
+    def leading_members(self) -> str:
         if self.take_match(r"\]-(?!\])"):
             self.refuse(self.position - 2, r"begins a range with a bracket; write \]")
-        return one_of("]") if self.take("]") else NOTHING
+        return "]" if self.take("]") else ""
 
     # Case. Oniguruma folds only literals and whole brackets, but lets "ß" match "ss".
 
@@ -196,7 +195,7 @@ class OnigurumaParser(Parser):
         spelled_out = {fold: None for code, fold in _long_folds().items() if code in members}
         return alternatives(
             in_any_case(members),
-            *(concatenation(*(in_any_case(one_of(c)) for c in fold)) for fold in spelled_out),
+            *(concatenation(*map(in_any_case, map(one_of, fold))) for fold in spelled_out),
         )
 
 

@@ -66,6 +66,8 @@ def parse(pattern: str) -> Tree:
 
 
 class Parser(SetParser):
+    """Another dialect overrides these attributes, and the methods without an underscore."""
+
     shorthands = SHORTHANDS
     flag_letters = "imsxRUu"
     group_name = r"\(\?(?:P?<([^\W\d]\w*)>|'([^\W\d]\w*)')"

@@ -123,26 +123,28 @@ class SetParser(Scanner):
         self.enter()
         self.take("[")
         negated = self.take("^")
-        members = union([self.leading_members(), self._members(start)])
+        members = self._members(start, self.leading_members())
         while not self.take("]"):
             symbol = next(filter(self.take, self.set_operators))
-            members = _OPERATORS[symbol](members, self._members(start))
+            members = _OPERATORS[symbol](members, self._members(start, leading=""))
         self.leave()
         return ~members if negated else members
 
-    def leading_members(self) -> CharacterSet:
+    def leading_members(self) -> str:
         """At the start of a set, `]` and `-` stand for themselves, and begin no range."""
         leading = self.take_match(r"-+|\]")
-        return one_of(leading[0] if leading else "")
+        return leading[0] if leading else ""
 
-    def _members(self, set_start: int) -> CharacterSet:
+    def _members(self, set_start: int, leading: str) -> CharacterSet:
         """Read up to the next operator, or to the end of the set."""
         ends = ("]", *self.set_operators)
-        members = []
+        members = [one_of(leading)] if leading else []
         while not self.at(*ends):
             if self.at_end():
                 self.invalid(set_start, "has no closing ]")
             members.append(self._nested() if self.at("[") else self._range(ends))
+        if not members:
+            self.refuse(set_start, "has an operator with nothing on one side; escape it with \\")
         return union(members)
 
     def _nested(self) -> CharacterSet:

@@ -74,6 +74,7 @@ def test_spelling_leaves_no_trace_in_the_tree(one, other):
         (r"\p{XDigit}", "names no Unicode property"),
         (r"\p{Sidetic}", "names no Unicode property"),
         (r"[\w-.]", r"for a hyphen, write \-"),
+        ("[&&]", "nothing on one side"),
         (r"[[:Alpha:]]", "not a POSIX class"),
         (r"\x{d800}", "not a character"),
         (r"(a\1)", "no group that is closed"),
