@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, with_room
+from minigpt_input.arrays.ragged import Array, Indices, run_starts, with_room
 
 ABSENT = 0  # the index of every key that is not in the table
 
@@ -45,13 +45,10 @@ class KeyTable:
 
     def find(self, keys: Array) -> Indices:
         """The index of each key, or ABSENT."""
-        slots, checks = self._slots_and_checks(keys)
-        words = self.slots.take(slots)
-        words ^= checks  # where the slot holds this very key, the check cancels out
+        words = self._words_without_checks(keys)
         holds_key = words < 1 << self.slot_bits
         is_crowded = words & self.crowded_bit != 0
-        words &= self.crowded_bit - 1
-        indices: Indices = words.view(np.intp)
+        indices = self._indices_in(words)
         indices *= holds_key  # ABSENT where it does not
 
         if len(in_doubt := (is_crowded & ~holds_key).nonzero()[0]):
@@ -65,8 +62,13 @@ class KeyTable:
         >>> KeyTable().find_or_add(np.array([70, 70, 30, 70], np.uint64))
         (array([1, 1, 2, 1]), array([0, 2]))
         """
-        indices = self.find(keys)
-        absent: Indices = (indices == ABSENT).nonzero()[0]
+        # In text nearly every key is in its slot, so only the few others get the whole search.
+        words = self._words_without_checks(keys)
+        missed = ((words >= 1 << self.slot_bits) | (words == 0)).nonzero()[0]
+        indices = self._indices_in(words)
+        indices[missed] = found = self.find(keys.take(missed))
+
+        absent: Indices = missed.compress(found == ABSENT)
         if not len(absent):
             return indices, absent
         firsts = absent.take(first_occurrences(keys.take(absent)))
@@ -99,6 +101,17 @@ class KeyTable:
         hashes <<= self.slot_bits
         return slots, hashes
 
+    def _words_without_checks(self, keys: Array) -> Array:
+        """The word in each key's slot. If it holds this very key, the check has cancelled out."""
+        slots, checks = self._slots_and_checks(keys)
+        checks ^= self.slots.take(slots, mode="wrap")  # no slot wraps; this mode is the quickest
+        return checks
+
+    def _indices_in(self, words: Array) -> Indices:
+        """This uses `words` up."""
+        words &= self.crowded_bit - 1
+        return words.view(np.intp)
+
     def _place(self, keys: Array, first_index: int) -> None:
         indices = np.arange(first_index, first_index + len(keys), dtype=np.uint64)
         slots, words = self._slots_and_checks(keys)
@@ -118,14 +131,8 @@ def first_occurrences(keys: Array) -> Indices:
     >>> first_occurrences(np.array([7, 3, 7, 7, 3], np.uint64))
     array([0, 1, 0, 0, 1])
     """
-    slot_bits = (_FEWEST_SLOTS_PER_KEY * len(keys) + 1).bit_length()
-    slots = hash_slots(keys, slot_bits)
-    earliest_in_slot = np.full(1 << slot_bits, len(keys), np.int32)
-    np.minimum.at(earliest_in_slot, slots, np.arange(len(keys), dtype=np.int32))
-    firsts = earliest_in_slot.take(slots).astype(np.intp)
-    # Sorting is slower, so it is kept for the few keys that share a slot with an earlier one.
-    others = (keys.take(firsts) != keys).nonzero()[0]
-    if len(others):
-        _, first, which = np.unique(keys[others], return_index=True, return_inverse=True)
-        firsts[others] = others[first[which]]
+    order = keys.argsort()  # the quickest sort, which may shuffle equal keys
+    starts = run_starts(keys.take(order))
+    firsts = np.empty_like(order)
+    firsts[order] = np.minimum.reduceat(order, starts).repeat(np.diff(starts, append=len(keys)))
     return firsts

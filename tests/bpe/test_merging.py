@@ -15,7 +15,12 @@ from minigpt_input.bpe.conversion import check_same_ids, merges_of, reachable
 from minigpt_input.bpe.encode import side_by_side
 from minigpt_input.bpe.encode.merge_one import merge_piece
 from minigpt_input.bpe.encode.merge_table import merge_table
-from minigpt_input.bpe.encode.shortcuts import few_pieces, long_pieces, merge_with_shortcuts
+from minigpt_input.bpe.encode.shortcuts import (
+    few_pieces,
+    inner_cuts,
+    long_pieces,
+    merge_with_shortcuts,
+)
 from minigpt_input.bpe.encode.shortcuts.characters_first import first_words
 from minigpt_input.bpe.encode.shortcuts.inner_cuts import neighbour_table
 from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
@@ -111,7 +116,9 @@ def test_inner_cuts_change_nothing(vocabulary, text):
     tokenizer = BPETokenizer.from_vocabulary(vocabulary)
     pieces = tokenizer.pieces(text)
     expected = [i for piece in pieces for i in textbook.encode_piece(piece, vocabulary)]
-    assert tokenizer.encode_batch(iter([text])) == [expected]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(inner_cuts, "FEWEST_CHARACTERS", 0)
+        assert tokenizer.encode_batch(iter([text])) == [expected]
 
 
 def test_a_fragment_is_no_whole_piece():

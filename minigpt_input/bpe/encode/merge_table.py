@@ -13,6 +13,7 @@ NEVER = (1 << 23) - 1  # the priority of a pair that does not merge; it loses to
 # Pieces up to this long are merged with these tables, so no longer token has to be in them.
 MAX_PIECE_BYTES = 256
 
+_LOW_IDS = 300  # the 256 bytes, and any special tokens that come before them
 _GROUP_BYTES = 1 << 16  # of tokens at a time, so that the arrays stay in the processor's cache
 
 
@@ -57,10 +58,18 @@ class MergeTable:
         self.byte_ids[every_byte] = self.tokens.find(
             padded(every_byte.astype(np.uint8)), every_byte, np.ones_like(every_byte)
         )
+        # Pieces start as bytes, whose IDs are low as a rule. Their pairs need no hashing.
+        self.low_pairs = self.priority(*np.divmod(np.arange(_LOW_IDS**2), _LOW_IDS))
 
     def priority(self, left: Array, right: Array) -> Array:
         """The priority of each pair of IDs, or NEVER. Either ID may be NO_TOKEN."""
         return self.priorities.take(self.pairs.find(_pair_keys(left, right)))
+
+    def neighbour_priorities(self, ids: Array) -> Array:
+        """The priority of each token with the next one, which may not be NO_TOKEN."""
+        if ids.max() < _LOW_IDS:
+            return self.low_pairs.take(ids[:-1] * _LOW_IDS + ids[1:])
+        return self.priority(ids[:-1], ids[1:])
 
 
 merge_table = once_for_each(MergeTable)

@@ -96,13 +96,14 @@ class Matrix:
         self.height, self.width = int(self.lengths.max()) + 1, len(words)
         rows = np.arange(self.height, dtype=np.int32)[:, None]
 
-        # Lay the words out with an empty cell after each, and fill short columns up with that.
-        gaps = words.offsets[1:] + np.arange(self.width)
-        ids = np.insert(words.values, words.offsets[1:], NO_TOKEN)
-        priorities = table.priority(ids, np.roll(ids, -1))
-        places = np.minimum(gaps - self.lengths + rows, gaps)  # (height, width)
-        self.ids = ids.take(places).ravel()
+        # Below its word, a column repeats the word's last token, which starts no pair.
+        starts, lasts = words.offsets[:-1], words.offsets[1:] - 1
+        places = np.minimum(starts + rows, lasts)  # (height, width)
+        priorities = np.append(table.neighbour_priorities(words.values), np.int32(NEVER))
+        priorities[lasts] = NEVER
         self.scores = (priorities.take(places) << ROW_BITS | rows).ravel()
+        is_empty = (rows >= self.lengths.astype(np.int32)).view(np.int8)
+        self.ids = (words.values.take(places) | is_empty * NO_TOKEN).ravel()  # -1 has every bit set
         self.following = np.arange(self.width, self.width + len(self.ids))
         self.preceding = self.following - 2 * self.width
 

@@ -30,8 +30,9 @@ from minigpt_input.text.blocks import LARGE_BLOCK, Block
 from minigpt_input.text.unicode import byte_pairs, within
 
 _SLOT_BITS = 20
+_SAMPLE_STEP = 101  # bytes; a prime, so that it does not fall in step with the characters
 _SIX_BYTES = (1 << 48) - 1
-_FEWEST_CHARACTERS = 0.05  # of three bytes, for each byte of a block that is worth cutting
+FEWEST_CHARACTERS = 0.05  # of three bytes, for each byte of a block that is worth cutting
 
 
 def cut_within_pieces(block: Block, vocabulary: Vocabulary) -> Block:
@@ -39,7 +40,8 @@ def cut_within_pieces(block: Block, vocabulary: Vocabulary) -> Block:
     # A large block is one giant piece, for which the arrays here would take too much memory.
     if len(block.data) > LARGE_BLOCK:
         return block
-    if np.count_nonzero(block.data >= 0xE0) < _FEWEST_CHARACTERS * len(block.data):
+    sample = block.data[: block.offsets[-1] : _SAMPLE_STEP]
+    if np.count_nonzero(within(sample, 0xE0, 0xEF)) < FEWEST_CHARACTERS * len(sample):
         return block
     table = neighbour_table(vocabulary)
     starts_fragment = np.zeros(len(block.data), np.bool_)
