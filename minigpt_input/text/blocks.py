@@ -43,17 +43,24 @@ class Block(NamedTuple):
     boundaries: Indices  # what each boundary stands for
 
 
+class TextGroup(NamedTuple):
+    """The texts that make up a block."""
+
+    texts: list[str]
+    goes_on: bool  # the last text is a chunk, whose document goes on in the next group
+
+
 def split_into_blocks(
     texts: Iterable[str], pretokenizer: Pretokenizer, policy: TokenPolicy
 ) -> Iterator[Block]:
-    """Short texts share a block, and a long one is cut safely into several."""
-    for block in _blocks_of_any_size(texts, pretokenizer, policy):
-        yield from [block] if len(block.data) <= LARGE_BLOCK else _in_smaller_blocks(block)
+    for group in group_texts(texts, pretokenizer, policy):
+        yield from blocks_of(group, pretokenizer, policy)
 
 
-def _blocks_of_any_size(
+def group_texts(
     texts: Iterable[str], pretokenizer: Pretokenizer, policy: TokenPolicy
-) -> Iterator[Block]:
+) -> Iterator[TextGroup]:
+    """Short texts share a group, and a long one is cut safely into several."""
     group: list[str] = []
     size = 0
     for text in texts:
@@ -65,14 +72,20 @@ def _blocks_of_any_size(
             if policy.refuses_other_strings:  # which a cut could part
                 policy.check(text)
             for chunk, next_chunk in pairwise(pretokenizer.cutter.chunks(text, BLOCK_SIZE)):
-                block = make_block([*group[:-1], chunk], pretokenizer, policy)
-                block.boundaries[-1] = WITHIN_DOCUMENT
-                yield block
+                yield TextGroup([*group[:-1], chunk], goes_on=True)
                 group = [next_chunk]
-        yield make_block(group, pretokenizer, policy)
+        yield TextGroup(group, goes_on=False)
         group, size = [], 0
     if group:
-        yield make_block(group, pretokenizer, policy)
+        yield TextGroup(group, goes_on=False)
+
+
+def blocks_of(group: TextGroup, pretokenizer: Pretokenizer, policy: TokenPolicy) -> Iterator[Block]:
+    """One block, unless the group holds a long text with no safe cut."""
+    block = make_block(group.texts, pretokenizer, policy)
+    if group.goes_on:
+        block.boundaries[-1] = WITHIN_DOCUMENT
+    yield from [block] if len(block.data) <= LARGE_BLOCK else _in_smaller_blocks(block)
 
 
 def _in_smaller_blocks(block: Block) -> Iterator[Block]:
