@@ -23,7 +23,7 @@ def by_every_route(tokenizer, text, **options):
         patch.setattr(short_texts, "SHORT_TEXT", 10**9)
         plain = by_every_method(tokenizer, text, **options)
         patch.setattr(short_texts, "SHORT_TEXT", -1)
-        patch.setattr(few_pieces, inner_cuts, "BYTES_PER_ROUND", 0)
+        patch.setattr(few_pieces, "BYTES_PER_ROUND", 0)
         patch.setattr(inner_cuts, "FEWEST_CHARACTERS", 0)
         assert by_every_method(tokenizer, text, **options) == plain, "arrays with shortcuts"
     core = Encoder(tokenizer.vocabulary, shortcuts=False)
