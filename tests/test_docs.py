@@ -102,5 +102,5 @@ def test_the_architecture_page_matches_the_tree():
     named = set(re.findall(r"^\| `([\w/.]+)` \|", page, re.M))
     package = ROOT / "minigpt_input"
     assert sorted(name for name in named if not (package / name).exists()) == []
-    layers = {path.name for path in package.glob("[!_]*")} - {"py.typed"}
+    layers = {path.relative_to(package).parts[0] for path in package.rglob("[!_]*.py")}
     assert layers - {name.partition("/")[0] for name in named} == set()
