@@ -76,7 +76,7 @@ def check_texts(texts: object) -> Iterable[str]:
 
 def check_id(token_id: Any) -> int:
     """One token ID as an int. It may be NumPy's or torch's integer, but no float and no bool."""
-    if not isinstance(token_id, bool):
+    if not isinstance(token_id, bool | np.bool_):
         with suppress(TypeError):
             return operator.index(token_id)
     raise WrongTypeError(f"a token ID must be an integer, not {token_id!r:.60}")
@@ -133,7 +133,8 @@ def _array_of_integers(values: list[Any]) -> Array:
             f"token IDs must be one flat (1-D) sequence of integers: {error}"
         ) from None
     # Python takes True and False for 1 and 0, so only those places can hide one.
-    if bool in map(type, map(values.__getitem__, (ids <= 1).nonzero()[0].tolist())):
+    suspects = map(values.__getitem__, (ids <= 1).nonzero()[0].tolist())
+    if not {bool, np.bool_}.isdisjoint(map(type, suspects)):  # NumPy 2.0 takes its own so too
         raise WrongTypeError("token IDs must be integers, not True or False")
     return ids
 

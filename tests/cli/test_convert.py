@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -43,8 +44,9 @@ def test_json_gives_what_a_rank_file_leaves_out(trained, capsys):
 
 def test_it_says_when_hugging_face_cannot_load_the_result(trained, capsys):
     trained.save("t.tiktoken")
-    assert main(["convert", "t.tiktoken", "--pattern", "(?s).", "-o", "out.json"]) == 0
-    assert "Hugging Face will not load it: the pattern holds (?s)" in capsys.readouterr().out
+    pattern = r"(?<=a(?=b))bc|[\s\S]"  # Oniguruma allows no look-ahead in a look-behind
+    assert main(["convert", "t.tiktoken", "--pattern", pattern, "-o", "out.json"]) == 0
+    assert re.search("Hugging Face will not load it: .*look-", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ class MergeTable:
             padded(every_byte.astype(np.uint8)), every_byte, np.ones_like(every_byte)
         )
         # Pieces start as bytes, whose IDs are low as a rule. Their pairs need no hashing.
-        self.low_pairs = self.priority(*np.divmod(np.arange(_LOW_IDS**2), _LOW_IDS))
+        self.low_pairs: Array = self.priority(*np.divmod(np.arange(_LOW_IDS**2), _LOW_IDS))
 
     def priority(self, left: Array, right: Array) -> Array:
         """The priority of each pair of IDs, or NEVER. Either ID may be NO_TOKEN."""
@@ -68,7 +68,8 @@ class MergeTable:
     def neighbour_priorities(self, ids: Array) -> Array:
         """The priority of each token with the next one, which may not be NO_TOKEN."""
         if ids.max() < _LOW_IDS:
-            return self.low_pairs.take(ids[:-1] * _LOW_IDS + ids[1:])
+            pairs: Array = ids[:-1] * _LOW_IDS + ids[1:]
+            return self.low_pairs.take(pairs)
         return self.priority(ids[:-1], ids[1:])
 
 

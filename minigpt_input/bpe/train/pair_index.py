@@ -76,7 +76,7 @@ class PairIndex:
         # By pair ID, with room to grow.
         self.next_pair = NO_PAIR + 1
         self.counts = np.zeros(1, np.int64)
-        self.pair_tokens = np.zeros((1, 2), self.tokens.dtype)  # the left and the right token
+        self.pair_tokens: Array = np.zeros((1, 2), self.tokens.dtype)  # the left and right token
         # Pair p arose at the positions `listed[offsets[p] : offsets[p + 1]]`.
         self.offsets = np.zeros(2, np.uint32)
         self.listed = np.empty(LISTINGS_PER_POSITION * positions, np.int32)
@@ -140,7 +140,7 @@ class PairIndex:
         np.subtract.at(self.counts, pairs, self.weights.take(positions).astype(np.int64))
         self.counts[NO_PAIR] = 0
         self.pair_at[positions] = NO_PAIR
-        return (pairs != NO_PAIR).nonzero()[0]
+        return np.flatnonzero(pairs != NO_PAIR)
 
     def _add_first_pairs(self, starts_pair: Array) -> None:
         """In batches by their left token, since all of a pair's positions must come at once."""

@@ -47,7 +47,8 @@ def _document_of_each_piece(block: Block) -> Indices:
     is_boundary = block.data.take(block.offsets[:-1]) == BOUNDARY
     ends_document = np.zeros(len(is_boundary), np.intp)
     ends_document[is_boundary] = block.boundaries == END_OF_DOCUMENT
-    return ends_document.cumsum() - ends_document
+    ended_before: Indices = ends_document.cumsum() - ends_document
+    return ended_before
 
 
 class Tally:

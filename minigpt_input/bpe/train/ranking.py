@@ -42,7 +42,8 @@ class Bar:
     def is_reached(self, counts: Array, keys: Array) -> Mask:
         if self.key is None:
             return counts >= self.count
-        return (counts > self.count) | ((counts == self.count) & (keys <= self.key))
+        wins_tie: Mask = (counts == self.count) & (keys <= self.key)
+        return (counts > self.count) | wins_tie
 
 
 class Ranking:

@@ -165,7 +165,7 @@ class Trainer:
 
     def _has_pairs(self) -> bool:
         """Whether any pair could be merged, however rare."""
-        return not all(map(self._repeats_token, (self.index.counts > 0).nonzero()[0]))
+        return not all(map(self._repeats_token, np.flatnonzero(self.index.counts > 0).tolist()))
 
 
 def round_size(candidate_count: int, places: Indices, neighbour_places: Array) -> int:

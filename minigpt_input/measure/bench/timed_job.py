@@ -24,7 +24,7 @@ Call = Callable[[list[Any]], list[Any]]  # from inputs to outputs
 
 def load_tokenizer(job: Job) -> Any:
     if job.side == OURS:
-        from minigpt_input import load_tokenizer
+        from minigpt_input.tokenizers.loading import load_tokenizer
 
         return load_tokenizer(job.source)
     if job.side == "tokenizers":
@@ -83,7 +83,7 @@ def training(job: Job) -> tuple[Callable[[list[str]], Any], Callable[[Any], list
     """How the side trains, and how to read the new tokens, in order, from what that returns."""
     if job.side == OURS:
         import minigpt_input.tokenizers.training  # noqa: F401 (or it is imported on the clock)
-        from minigpt_input import BPETokenizer
+        from minigpt_input.tokenizers.bpe import BPETokenizer
 
         return (
             lambda texts: BPETokenizer.train(

@@ -51,8 +51,8 @@ class NGramModel:
             raise InputError(
                 Option("k"), f" must be a number from {SMALLEST_K} to {LARGEST_K}, not {k!r}"
             )
-        self.smoothing = smoothing
-        self.k = float(k)
+        self.smoothing: str = smoothing
+        self.k: float = float(k)
         self._counts: NGramCounts | None = None
         self._estimates: list[Estimates] = []
 
