@@ -39,28 +39,34 @@ class Routes:
         self.array_encoder.build_tables()
         self.vocabulary.quick_priority(b"", b"")  # the first call builds the short route's dict
 
-    def to_list(self, text: str, policy: TokenPolicy) -> list[int]:
+    def to_list(self, text: str, policy: TokenPolicy, num_threads: int | None = None) -> list[int]:
         if len(check_text(text)) <= short_texts.SHORT_TEXT:
             return self.short_encoder.encode(text, policy)
         return self._as_list(self.array_encoder.encode_ragged([text], policy).values)
 
-    def to_array(self, text: str, policy: TokenPolicy) -> NDArray[np.uint32]:
+    def to_array(
+        self, text: str, policy: TokenPolicy, num_threads: int | None = None
+    ) -> NDArray[np.uint32]:
         if len(check_text(text)) <= short_texts.SHORT_TEXT:
             return np.array(self.short_encoder.encode(text, policy), np.uint32)
         return self.array_encoder.encode_ragged([text], policy).values
 
-    def count(self, text: str, policy: TokenPolicy) -> int:
+    def count(self, text: str, policy: TokenPolicy, num_threads: int | None = None) -> int:
         if len(check_text(text)) <= short_texts.SHORT_TEXT:
             return len(self.short_encoder.encode(text, policy))
         return sum(len(block.ids) for block in self.array_encoder.encode_blocks([text], policy))
 
-    def to_ragged(self, texts: Iterable[str], policy: TokenPolicy) -> Ragged:
+    def to_ragged(
+        self, texts: Iterable[str], policy: TokenPolicy, num_threads: int | None = None
+    ) -> Ragged:
         if _is_short_batch(texts := check_texts(texts)):
             rows = [self.short_encoder.encode(text, policy) for text in texts]
             return Ragged.from_lists(rows, np.uint32)
         return self.array_encoder.encode_ragged(texts, policy)
 
-    def to_lists(self, texts: Iterable[str], policy: TokenPolicy) -> list[list[int]]:
+    def to_lists(
+        self, texts: Iterable[str], policy: TokenPolicy, num_threads: int | None = None
+    ) -> list[list[int]]:
         if _is_short_batch(texts := check_texts(texts)):
             return [self.short_encoder.encode(text, policy) for text in texts]
         rows = self.array_encoder.encode_ragged(texts, policy)
