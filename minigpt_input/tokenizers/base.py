@@ -25,6 +25,9 @@ class Tokenizer(ABC):
     Text that spells a special token is an error by default, since it may come from somebody who
     should not be able to end a document. `allowed_special` makes it the token, and
     `disallowed_special=()` makes it ordinary text.
+
+    `num_threads` is the most threads that BPE uses to encode long input: by default the cores,
+    once that gains. Results never depend on it.
     """
 
     name: str
@@ -59,11 +62,12 @@ class Tokenizer(ABC):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> list[int]:
         """The IDs of one text."""
 
     @abstractmethod
-    def encode_ordinary(self, text: str) -> list[int]:
+    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
         """Like `encode`, but a special token's text is encoded like any other."""
 
     @abstractmethod
@@ -73,6 +77,7 @@ class Tokenizer(ABC):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> NDArray[np.uint32]:
         """The IDs of one text as an array."""
 
@@ -83,6 +88,7 @@ class Tokenizer(ABC):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> int:
         """The length of `encode`'s result."""
 
@@ -91,11 +97,11 @@ class Tokenizer(ABC):
         self,
         text: Iterable[str],
         *,
-        num_threads: int = 8,
+        num_threads: int | None = None,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
     ) -> list[list[int]]:
-        """`encode` for each of several texts. `num_threads` has no effect."""
+        """`encode` for each of several texts."""
 
     @abstractmethod
     def encode_ragged(
@@ -104,6 +110,7 @@ class Tokenizer(ABC):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> Ragged:
         """The IDs of many texts as one uint32 array, and where each text's start."""
 
@@ -124,7 +131,7 @@ class Tokenizer(ABC):
         """Write a file that `load_tokenizer` reads back."""
 
     def encode_ordinary_batch(
-        self, text: Iterable[str], *, num_threads: int = 8
+        self, text: Iterable[str], *, num_threads: int | None = None
     ) -> list[list[int]]:
         """`encode_ordinary` for each of several texts."""
         return [self.encode_ordinary(each) for each in check_texts(text)]
@@ -139,6 +146,7 @@ class Tokenizer(ABC):
         truncation_side: Side = "right",
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> Padded:
         """IDs and an attention mask (1 for a token, 0 for padding), both (texts, longest).
 
@@ -148,7 +156,10 @@ class Tokenizer(ABC):
         padding = Padding(self._padding_id(pad_id), max_length, padding_side, truncation_side)
         return padding.apply(
             self.encode_ragged(
-                texts, allowed_special=allowed_special, disallowed_special=disallowed_special
+                texts,
+                allowed_special=allowed_special,
+                disallowed_special=disallowed_special,
+                num_threads=num_threads,
             )
         )
 
@@ -181,7 +192,11 @@ class Tokenizer(ABC):
             )
 
     def decode_batch(
-        self, batch: Sequence[Ids] | Array, *, errors: str = "replace", num_threads: int = 8
+        self,
+        batch: Sequence[Ids] | Array,
+        *,
+        errors: str = "replace",
+        num_threads: int | None = None,
     ) -> list[str]:
         """`decode` for each row of IDs."""
         return [self.decode(tokens, errors=errors) for tokens in batch]

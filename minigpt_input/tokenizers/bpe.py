@@ -62,7 +62,6 @@ class BPETokenizer(Tokenizer):
                 f" is {explicit_n_vocab:,}, but there are {given:,} tokens and the highest ID is "
                 f"{self.max_token_value:,}; correct it or leave it out",
             )
-        self.build_tables()
 
     @classmethod
     def from_vocabulary(cls, vocabulary: Vocabulary) -> Self:
@@ -79,7 +78,7 @@ class BPETokenizer(Tokenizer):
         self._cutter = Cutter(vocabulary.rules)
 
     def build_tables(self) -> Self:
-        """Do now what the first call to encode would do. Loading calls this."""
+        """Do now what the first long text would do, such as before timing or serving."""
         self._routes.build_tables()
         return self
 
@@ -169,12 +168,13 @@ class BPETokenizer(Tokenizer):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> list[int]:
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_list(text, policy)
+        return self._routes.to_list(text, policy, num_threads)
 
-    def encode_ordinary(self, text: str) -> list[int]:
-        return self._routes.to_list(text, self._pretokenizer.policy((), ()))
+    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
+        return self._routes.to_list(text, self._pretokenizer.policy((), ()), num_threads)
 
     def encode_to_numpy(
         self,
@@ -182,10 +182,11 @@ class BPETokenizer(Tokenizer):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> NDArray[np.uint32]:
         """Like `encode`, and quicker for a long text, since it builds no list."""
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_array(text, policy)
+        return self._routes.to_array(text, policy, num_threads)
 
     def count_tokens(
         self,
@@ -193,9 +194,10 @@ class BPETokenizer(Tokenizer):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> int:
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.count(text, policy)
+        return self._routes.count(text, policy, num_threads)
 
     def encode_ragged(
         self,
@@ -203,33 +205,33 @@ class BPETokenizer(Tokenizer):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        num_threads: int | None = None,
     ) -> Ragged:
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_ragged(texts, policy)
+        return self._routes.to_ragged(texts, policy, num_threads)
 
     def encode_batch(
         self,
         text: Iterable[str],
         *,
-        num_threads: int = 8,
+        num_threads: int | None = None,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
     ) -> list[list[int]]:
-        """`encode` for each text. `num_threads` has no effect: a batch is encoded as one array."""
         if _is_overridden(self.encode, BPETokenizer.encode):
             encode = partial(
                 self.encode, allowed_special=allowed_special, disallowed_special=disallowed_special
             )
             return [*map(encode, check_texts(text))]
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_lists(text, policy)
+        return self._routes.to_lists(text, policy, num_threads)
 
     def encode_ordinary_batch(
-        self, text: Iterable[str], *, num_threads: int = 8
+        self, text: Iterable[str], *, num_threads: int | None = None
     ) -> list[list[int]]:
         if _is_overridden(self.encode_ordinary, BPETokenizer.encode_ordinary):
             return super().encode_ordinary_batch(text)
-        return self._routes.to_lists(text, self._pretokenizer.policy((), ()))
+        return self._routes.to_lists(text, self._pretokenizer.policy((), ()), num_threads)
 
     def pieces(
         self,
@@ -292,7 +294,7 @@ class BPETokenizer(Tokenizer):
         return self._routes.to_bytes(tokens)
 
     def decode_bytes_batch(
-        self, batch: Sequence[Ids] | Array, *, num_threads: int = 8
+        self, batch: Sequence[Ids] | Array, *, num_threads: int | None = None
     ) -> list[bytes]:
         """`decode_bytes` for each row of IDs."""
         return [self.decode_bytes(tokens) for tokens in batch]

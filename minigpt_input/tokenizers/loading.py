@@ -24,7 +24,7 @@ def load_tokenizer(
     if isinstance(source, str) and source in PUBLISHED_ENCODINGS:
         if pattern is not None or special_tokens is not None:
             raise InputError(f"{source} has its own pattern and special tokens; give neither")
-        return BPETokenizer.from_vocabulary(load_encoding(source)).build_tables()
+        return BPETokenizer.from_vocabulary(load_encoding(source))
 
     # An encoding starts sooner without these.
     from minigpt_input.formats.reading import Given, read_source
@@ -34,7 +34,7 @@ def load_tokenizer(
     if not isinstance(content, Vocabulary):
         return WordTokenizer(content)
     try:
-        return BPETokenizer.from_vocabulary(content).build_tables()
+        return BPETokenizer.from_vocabulary(content)
     except InputError as error:  # such as a pattern that does not compile
         raise FormatError(f"{source}: ", *error.args) from error
 

@@ -129,6 +129,7 @@ class WordTokenizer(Tokenizer):
         disallowed_special: Specials = "all",
         bos: bool = False,
         eos: bool = False,
+        num_threads: int | None = None,
     ) -> list[int]:
         """The IDs of the words, after the BOS token and before the EOS token if asked."""
         ids, last = self._frame(bos, eos)
@@ -176,7 +177,7 @@ class WordTokenizer(Tokenizer):
 
     # The other ways to encode go through `encode`, and take its `bos` and `eos`.
 
-    def encode_ordinary(self, text: str) -> list[int]:
+    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
         return self.encode(text, disallowed_special=())
 
     def encode_to_numpy(
@@ -187,6 +188,7 @@ class WordTokenizer(Tokenizer):
         disallowed_special: Specials = "all",
         bos: bool = False,
         eos: bool = False,
+        num_threads: int | None = None,
     ) -> NDArray[np.uint32]:
         encode = self._encoder(allowed_special, disallowed_special, bos, eos)
         return np.array(encode(text), np.uint32)
@@ -199,6 +201,7 @@ class WordTokenizer(Tokenizer):
         disallowed_special: Specials = "all",
         bos: bool = False,
         eos: bool = False,
+        num_threads: int | None = None,
     ) -> int:
         return len(self._encoder(allowed_special, disallowed_special, bos, eos)(text))
 
@@ -206,7 +209,7 @@ class WordTokenizer(Tokenizer):
         self,
         text: Iterable[str],
         *,
-        num_threads: int = 8,
+        num_threads: int | None = None,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
         bos: bool = False,
@@ -223,6 +226,7 @@ class WordTokenizer(Tokenizer):
         disallowed_special: Specials = "all",
         bos: bool = False,
         eos: bool = False,
+        num_threads: int | None = None,
     ) -> Ragged:
         encode = self._encoder(allowed_special, disallowed_special, bos, eos)
         return Ragged.from_lists([*map(encode, check_texts(texts))], np.uint32)
@@ -247,6 +251,7 @@ class WordTokenizer(Tokenizer):
         disallowed_special: Specials = "all",
         bos: bool = False,
         eos: bool = False,
+        num_threads: int | None = None,
     ) -> Padded:
         """As for any tokenizer, but PAD is the default padding, and a cut row keeps BOS and EOS."""
         first, last = self._frame(bos, eos)
