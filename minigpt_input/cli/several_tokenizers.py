@@ -10,14 +10,16 @@ from minigpt_input.tokenizers.base import Tokenizer
 Loaded = TypeVar("Loaded", bound=Tokenizer)
 
 
-def add_tokenizers_option(parser: argparse.ArgumentParser, default: str | None) -> None:
+def add_tokenizers_option(
+    parser: argparse.ArgumentParser, default: str | None, sources: str = SOURCES
+) -> None:
     """A -t that may be repeated. With no `default` to describe, it is required."""
     parser.add_argument(
         "-t",
         "--tokenizer",
         action="append",
         required=default is None,
-        help=f"{SOURCES}; repeat for several" + (f" (default: {default})" if default else ""),
+        help=f"{sources}; repeat for several" + (f" (default: {default})" if default else ""),
     )
 
 
