@@ -1,14 +1,30 @@
-"""The normalizer and the pre-tokenizer of a tokenizer.json, to split rules and back."""
+"""The pre-tokenizer of a tokenizer.json, to split steps and back."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from minigpt_input.errors import InputError
 from minigpt_input.formats.dialects import from_oniguruma, literal_pattern, to_oniguruma
 from minigpt_input.formats.parsing import Node
+from minigpt_input.text.match_places import leaves_no_gaps
 from minigpt_input.text.patterns import PATTERNS, check_pattern
-from minigpt_input.text.rules import Digits, PrefixSpace, Split, Step
+from minigpt_input.text.rules import (
+    NFC,
+    Behavior,
+    CuttingStep,
+    Delimiter,
+    Digits,
+    Metaspace,
+    Normalizer,
+    OnBytes,
+    PrefixSpace,
+    Punctuation,
+    Split,
+    Step,
+)
+from minigpt_input.text.unicode import well_formed
 
+_CUTTING_TYPES = ("Split", "Digits", "Punctuation")
 GPT2_SPLIT = Split(PATTERNS["gpt2"])
 
 
@@ -23,81 +39,166 @@ def components(node: Node, list_key: str, supported: Sequence[str]) -> Iterator[
         yield node
 
 
-def read_nfc(normalizer: Node) -> bool:
-    return any(list(components(normalizer, "normalizers", ["NFC"])))
+def read_nfc(normalizer: Node) -> tuple[Normalizer, ...]:
+    return tuple(NFC for _ in components(normalizer, "normalizers", ["NFC"]))
 
 
-def read_steps(pre_tokenizer: Node, originals: Node) -> tuple[Step, ...]:
-    """`originals` lists the patterns that we translated when we wrote the file."""
-    entries = list(components(pre_tokenizer, "pretokenizers", ["ByteLevel", "Split", "Digits"]))
-    byte_levels = [entry for entry in entries if entry["type"].value == "ByteLevel"]
-    if not byte_levels:
-        raise pre_tokenizer.error("it has no ByteLevel step; only byte-level BPE is supported")
-    if byte_levels[0] is not entries[-1]:
-        raise entries[-1].error(f"{entries[-1]['type'].value} after ByteLevel is not supported")
-    steps: list[Step] = [
-        _read_split(entry, originals)
-        if entry["type"].value == "Split"
-        else Digits(entry["individual_digits"].expect(bool))
-        for entry in entries[:-1]
-    ]
-    if entries[-1]["add_prefix_space"].expect(bool):
-        steps.append(PrefixSpace())
-    if entries[-1]["use_regex"].expect(bool, True):
-        steps.append(GPT2_SPLIT)
+def read_text(node: Node) -> str:
+    """A string that is put into texts, or looked for in them."""
+    if well_formed(text := node.expect(str)) != text:
+        raise node.error("it holds a lone surrogate")
+    return text
+
+
+def read_pattern(node: Node) -> str:
+    """A `String` or a `Regex`, as a regular expression in tiktoken's dialect."""
+    if node["String"].value is not None:
+        return literal_pattern(read_text(node["String"]))
+    written = node["Regex"].expect(str)
+    try:
+        return from_oniguruma(written)
+    except InputError as error:
+        raise node["Regex"].error(str(error)) from None
+
+
+def read_steps(pre_tokenizer: Node, originals: Node, over_bytes: bool = True) -> tuple[Step, ...]:
+    """`originals` lists the patterns that we translated when we wrote the file.
+
+    A model over bytes has exactly one ByteLevel step, and a model over characters has none.
+    """
+    steps: list[Step] = []
+    sees_bytes = False
+    supported = ["ByteLevel"] * over_bytes + ["Metaspace", *_CUTTING_TYPES]
+    for entry in components(pre_tokenizer, "pretokenizers", supported):
+        kind = entry["type"].value
+        if kind in _CUTTING_TYPES:
+            step = _read_cutting_step(entry, originals)
+            steps.append(OnBytes(step) if sees_bytes else step)
+        elif sees_bytes:
+            raise entry.error(f"{kind} after ByteLevel is not supported")
+        elif kind == "Metaspace":
+            steps += _read_metaspace(entry, is_first=not steps)
+        else:
+            sees_bytes = True
+            if entry["add_prefix_space"].expect(bool):
+                steps.append(PrefixSpace())
+            if entry["use_regex"].expect(bool, True):
+                steps.append(GPT2_SPLIT)
+    if over_bytes and not sees_bytes:
+        raise pre_tokenizer.error("it has no ByteLevel step, which a model over bytes needs")
     return tuple(steps)
 
 
-def _read_split(node: Node, originals: Node) -> Split:
-    keep_gaps = node["behavior"].one_of(["Isolated", "Removed"]) == "Isolated"
-    # Inverted, "Removed" removes the text between the matches, as tiktoken does.
-    if not keep_gaps and not node["invert"].expect(bool, False):
-        raise node["behavior"].error("Removed without invert drops text, and is not supported")
-    if (text := node["pattern"]["String"]).value is not None:
-        return Split(literal_pattern(text.expect(str)), keep_gaps)
-    pattern = node["pattern"]["Regex"]
-    written = pattern.expect(str)
+def _read_cutting_step(node: Node, originals: Node) -> CuttingStep:
+    if node["type"].value == "Digits":
+        return Digits(node["individual_digits"].expect(bool))
+    if node["type"].value == "Punctuation" and node["behavior"].value is None:
+        return Punctuation()
+    behavior = node["behavior"].one_of(get_args(Behavior))
+    if node["type"].value == "Punctuation":
+        return Punctuation(behavior)
+
+    invert = node["invert"].expect(bool, False)
     for original in originals:
-        if keep_gaps and original["written"].value == written:
-            return Split(original["pattern"].expect(str), original["keep_gaps"].expect(bool))
-    try:
-        return _checked(Split(from_oniguruma(written), keep_gaps))
-    except InputError as error:
-        raise pattern.error(str(error)) from None
+        if original["written"].value == node["pattern"]["Regex"].value:
+            pattern = original["pattern"].expect(str)
+            if behavior == "Isolated":
+                return Split(pattern, original["keep_gaps"].expect(bool))
+            break
+    else:
+        pattern = read_pattern(node["pattern"])
+    if behavior == "Isolated":
+        return Split(pattern, keep_gaps=True)
+    if behavior == "Removed" and invert and leaves_no_gaps(pattern):
+        return Split(pattern)  # nothing is ever removed; this is how tiktoken's are converted
+    return Delimiter(pattern, behavior, invert)
 
 
-def _checked(split: Split) -> Split:
-    """Unless it keeps gaps, a pattern that prefers an empty match splits unlike Hugging Face."""
-    if not split.keep_gaps:
-        check_pattern(split.pattern)
-    return split
+def _read_metaspace(node: Node, is_first: bool) -> Iterator[Step]:
+    if len(replacement := read_text(node["replacement"])) != 1:
+        raise node["replacement"].error("expected one character")
+    scheme = node["prepend_scheme"]
+    prepend: Any = "always" if scheme.value is None else scheme.one_of(["always", "first", "never"])
+    if not node["add_prefix_space"].expect(bool, True):  # how older files say "never"
+        prepend = "never"
+    if prepend == "first" and not is_first:
+        raise scheme.error("'first' is supported only where Metaspace is the first step")
+    yield Metaspace(replacement, prepend)
+    if node["split"].expect(bool, True):
+        yield _cut_before(replacement)
 
 
-def write_steps(steps: Sequence[Step]) -> tuple[dict[str, Any], list[dict[str, Any]], list[str]]:
+def _cut_before(replacement: str) -> Delimiter:
+    return Delimiter(literal_pattern(replacement), "MergedWithNext")
+
+
+def write_steps(
+    steps: Sequence[Step], over_bytes: bool = True
+) -> tuple[dict[str, Any] | None, list[dict[str, Any]], list[str]]:
     """The pre-tokenizer, the originals of its patterns, and why any has no translation."""
-    earlier = list(steps)
-    use_regex = earlier[-1:] == [GPT2_SPLIT]
-    earlier = earlier[: len(earlier) - use_regex]
-    add_prefix_space = earlier[-1:] == [PrefixSpace()]
-    earlier = earlier[: len(earlier) - add_prefix_space]
+    on_text = [step for step in steps if not isinstance(step, OnBytes)]
+    on_bytes = [step.step for step in steps if isinstance(step, OnBytes)]
+    writer = _StepWriter()
+    if over_bytes:
+        use_regex = on_text[-1:] == [GPT2_SPLIT]
+        on_text = on_text[: len(on_text) - use_regex]
+        add_prefix_space = on_text[-1:] == [PrefixSpace()]
+        writer.write(on_text[: len(on_text) - add_prefix_space])
+        writer.entries.append(byte_level(add_prefix_space=add_prefix_space, use_regex=use_regex))
+        writer.write(on_bytes)
+    else:
+        writer.write(on_text)
+    return as_stage(writer.entries, "pretokenizers"), writer.originals, writer.obstacles
 
-    entries, originals, obstacles = [], [], []
-    for step in earlier:
-        if isinstance(step, PrefixSpace):
-            raise InputError("in a tokenizer.json, only GPT-2's pattern can follow a prefix space")
-        if isinstance(step, Digits):
-            entries.append({"type": "Digits", "individual_digits": step.individual})
-            continue
+
+def as_stage(entries: list[dict[str, Any]], list_key: str) -> dict[str, Any] | None:
+    """The reverse of `components`."""
+    if len(entries) > 1:
+        return {"type": "Sequence", list_key: entries}
+    return entries[0] if entries else None
+
+
+class _StepWriter:
+    def __init__(self) -> None:
+        self.entries: list[dict[str, Any]] = []
+        self.originals: list[dict[str, Any]] = []
+        self.obstacles: list[str] = []
+
+    def write(self, steps: Sequence[Step]) -> None:
+        for previous, step in zip([None, *steps], steps, strict=False):
+            if isinstance(previous, Metaspace) and step == _cut_before(previous.replacement):
+                self.entries[-1]["split"] = True
+            else:
+                self.entries.append(self._entry(step))
+
+    def _entry(self, step: Step) -> dict[str, Any]:
+        match step:
+            case Split():
+                return split_component(self._translated(step), "Isolated")
+            case Delimiter(pattern, behavior, invert):
+                written = self._translated(Split(pattern, keep_gaps=True))
+                return split_component(written, behavior) | {"invert": invert}
+            case Digits(individual):
+                return {"type": "Digits", "individual_digits": individual}
+            case Punctuation(behavior):
+                return {"type": "Punctuation", "behavior": behavior}
+            case Metaspace(replacement, prepend):
+                settings = {"replacement": replacement, "prepend_scheme": prepend, "split": False}
+                return {"type": "Metaspace", **settings}
+        raise InputError("in a tokenizer.json, only GPT-2's pattern can follow a prefix space")
+
+    def _translated(self, split: Split) -> str:
         try:
-            written = to_oniguruma(_checked(step).pattern)
+            if not split.keep_gaps:  # if it prefers an empty match, it splits unlike Hugging Face
+                check_pattern(split.pattern)
+            written = to_oniguruma(split.pattern)
         except InputError as error:
-            written = step.pattern
-            obstacles.append(str(error))
-        entries.append(split_component(written, "Isolated"))
-        originals.append({"written": written, "pattern": step.pattern, "keep_gaps": step.keep_gaps})
-    last = byte_level(add_prefix_space=add_prefix_space, use_regex=use_regex)
-    whole = {"type": "Sequence", "pretokenizers": [*entries, last]} if entries else last
-    return whole, originals, obstacles
+            written = split.pattern
+            self.obstacles.append(str(error))
+        self.originals.append(
+            {"written": written, "pattern": split.pattern, "keep_gaps": split.keep_gaps}
+        )
+        return written
 
 
 def split_component(pattern: str, behavior: str) -> dict[str, Any]:

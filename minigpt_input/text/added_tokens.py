@@ -1,20 +1,17 @@
 """Finding special and other added tokens in text, by tiktoken's rules."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from typing import Literal
 
 from minigpt_input.errors import InputError, SpecialTokenError
 from minigpt_input.lazy import lazy_property
-from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.normalizing import WHITESPACE, normalize
+from minigpt_input.text.rules import AddedToken, Normalizer, SplitRules
 from minigpt_input.text.unicode import BOUNDARY_CHARACTER
 
 Specials = Literal["all"] | Collection[str]
-
-WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
 
 
 def _common_prefix(strings: Collection[str]) -> str:
@@ -57,8 +54,12 @@ class Finder:
 class TokenFinder(Finder):
     """Takes added tokens out of text."""
 
-    def __init__(self, tokens: Iterable[AddedToken]) -> None:
-        self.tokens = {token.text: token for token in tokens}
+    def __init__(
+        self, tokens: Iterable[AddedToken], normalizers: Sequence[Normalizer] = ()
+    ) -> None:
+        """In text that has been through `normalizers`, a token is spelled as they leave it."""
+        self.tokens = {normalize(token.text, normalizers): token for token in tokens}
+        self.tokens.pop("", None)
         super().__init__(self.tokens)
 
     def split(self, text: str) -> list[str | AddedToken]:
@@ -85,9 +86,8 @@ class TokenFinder(Finder):
 class TokenPolicy:
     """Which added tokens one call turns into their IDs, and which strings it refuses."""
 
-    def __init__(
-        self, tokens: Collection[AddedToken], allowed: Specials, disallowed: Specials
-    ) -> None:
+    def __init__(self, rules: SplitRules, allowed: Specials, disallowed: Specials) -> None:
+        tokens = rules.added_tokens
         for name, value in (("allowed_special", allowed), ("disallowed_special", disallowed)):
             if isinstance(value, str) and value not in ("all", ""):
                 raise InputError(f'{name} must be "all" or a set, such as {{{value!r}}}')
@@ -97,7 +97,9 @@ class TokenPolicy:
         self.refuses_other_strings = not special.issuperset(self.refused.strings)
         active = [token for token in tokens if not token.special or token.text in allowed]
         self.raw = TokenFinder(token for token in active if not token.normalized)
-        self.normalized = TokenFinder(token for token in active if token.normalized)
+        self.normalized = TokenFinder(
+            (token for token in active if token.normalized), rules.normalizers
+        )
         # One search tells whether a text needs any of the three.
         self.any = Finder({*self.refused.strings, *(token.text for token in active)})
 

@@ -1,30 +1,57 @@
-"""The NFC normaliser, as Hugging Face applies it: with the tables of Unicode 9.
-
-Unicode promises that text in the characters of one version normalises alike in every later one.
-So Python's tables serve for stretches of such characters, whichever version they have. Newer
-characters neither move nor combine in Hugging Face, so they are left out of it.
-"""
+"""Each normalizer as a plain function from a text to a text."""
 
 import re
-import unicodedata
-from functools import cache
+from collections.abc import Iterable
 
-from minigpt_input.text.pattern.printer import PYTHON, Printer
-from minigpt_input.text.pattern.properties import unicode_property
+from minigpt_input.text.match_places import match_finder
+from minigpt_input.text.rules import (
+    CollapseSpaces,
+    Lowercase,
+    Normalizer,
+    Prepend,
+    Replace,
+    ReplaceMatches,
+    Strip,
+    UnicodeForm,
+)
+from minigpt_input.text.unicode_forms import in_form, lower_case
+
+WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
 
 
 def nfc(text: str) -> str:
-    r"""
-    >>> nfc("e\u0301") == "\xe9"
-    True
-    >>> nfc("e\u1df9\u0301") == "e\u1df9\u0301"  # the first mark came with Unicode 10
-    True
+    return in_form("NFC", text)
+
+
+def normalize(text: str, normalizers: Iterable[Normalizer]) -> str:
     """
-    if unicodedata.is_normalized("NFC", text):
-        return text
-    return _unicode_9_stretch().sub(lambda old: unicodedata.normalize("NFC", old[0]), text)
+    >>> normalize(" Ｗe  won", [UnicodeForm("NFKC"), Lowercase(), CollapseSpaces()])
+    'we won'
+    >>> normalize("we won", [Prepend("▁"), Replace(" ", "▁")])
+    '▁we▁won'
+    """
+    for normalizer in normalizers:
+        text = text and _apply(normalizer, text)
+    return text
 
 
-@cache
-def _unicode_9_stretch() -> re.Pattern[str]:
-    return re.compile(Printer(PYTHON).write(unicode_property("age=9.0")) + "+")
+def _apply(normalizer: Normalizer, text: str) -> str:
+    match normalizer:
+        case UnicodeForm(name):
+            return in_form(name, text)
+        case Replace(old, new):
+            return text.replace(old, new)
+        case Prepend(prefix):
+            return prefix + text
+        case Lowercase():
+            return lower_case(text)
+        case Strip(left, right):
+            return text.lstrip(WHITESPACE * left).rstrip(WHITESPACE * right)
+        case CollapseSpaces():
+            return re.sub("  +", " ", text.lstrip(" ").rstrip(" ▁"))
+        case ReplaceMatches(pattern, new):
+            bounds = [0, *(bound for place in match_finder(pattern)(text) for bound in place), None]
+            gaps = zip(bounds[::2], bounds[1::2], strict=True)
+            return new.join(text[start:end] for start, end in gaps)

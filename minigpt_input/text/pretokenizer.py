@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
 from minigpt_input.text.added_tokens import Specials, TokenPolicy
+from minigpt_input.text.byte_spelling import piece_bytes
 from minigpt_input.text.cuts import Cutter
-from minigpt_input.text.normalizing import nfc
+from minigpt_input.text.normalizing import normalize
 from minigpt_input.text.patterns import resolve_pattern
-from minigpt_input.text.rules import AddedToken, Split, SplitRules
+from minigpt_input.text.rules import AddedToken, Metaspace, Split, SplitRules
 from minigpt_input.text.steps import splitter_for
-from minigpt_input.text.unicode import (
-    well_formed,
-)
+from minigpt_input.text.unicode import well_formed
 
 _MOST_POLICIES = 64  # that are remembered; a program seldom has more than two
 
@@ -43,7 +42,12 @@ class Pretokenizer:
         self.rules = rules
         self.cutter = Cutter(rules)
         self.splitters = [splitter_for(step) for step in rules.steps]
-        is_plain = len(rules.steps) == 1 and not rules.nfc
+        match rules.steps:
+            case (Metaspace(replacement, "first"), *_):
+                self._first_prefix = replacement
+            case _:
+                self._first_prefix = ""
+        is_plain = len(rules.steps) == 1 and not rules.normalizers and not self._first_prefix
         self._only_splitter = self.splitters[0] if is_plain else None
         last = rules.steps[-1] if rules.steps else None
         if not isinstance(last, Split):  # blocks take it that the last step only cuts
@@ -64,13 +68,13 @@ class Pretokenizer:
         if (policy := self._policies.get(key)) is None:
             if len(self._policies) >= _MOST_POLICIES:
                 self._policies.clear()
-            policy = self._policies[key] = TokenPolicy(self.rules.added_tokens, *key)
+            policy = self._policies[key] = TokenPolicy(self.rules, *key)
         return policy
 
     def pieces(self, text: str, policy: TokenPolicy | None = None) -> list[bytes | AddedToken]:
         """By default, every special token is recognised."""
         parts = self.split(text, policy or self.policy("all"))
-        return [part.encode() if isinstance(part, str) else part for part in parts]
+        return [piece_bytes(part) if isinstance(part, str) else part for part in parts]
 
     def split(
         self, text: str, policy: TokenPolicy, steps: int | None = None
@@ -90,10 +94,13 @@ class Pretokenizer:
 
     def _take_out_tokens(self, text: str, policy: TokenPolicy) -> list[str | AddedToken]:
         policy.check(text)
-        parts: list[str | AddedToken] = []
-        for part in policy.raw.split(text):
-            if isinstance(part, str):
-                parts += policy.normalized.split(nfc(part) if self.rules.nfc else part)
+        items: list[str | AddedToken] = []
+        for item in policy.raw.split(text):
+            if isinstance(item, str):
+                items += policy.normalized.split(normalize(item, self.rules.normalizers))
             else:
-                parts.append(part)
-        return parts
+                items.append(item)
+        prefix, first = self._first_prefix, items[0] if items else None
+        if prefix and isinstance(first, str) and not first.startswith((" ", prefix)):
+            items[0] = prefix + first
+        return items

@@ -1,8 +1,79 @@
 """How a tokenizer cuts text into pieces, as plain data."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 END_OF_TEXT = "<|endoftext|>"
+
+# Normalizers rewrite the text between added tokens.
+
+FormName = Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+
+@dataclass(frozen=True)
+class UnicodeForm:
+    """One of Unicode's normal forms: composed or decomposed, and with K, without variants."""
+
+    name: FormName
+
+
+@dataclass(frozen=True)
+class Lowercase:
+    """Each character is put in lower case by itself, so a final Σ is σ like any other."""
+
+
+@dataclass(frozen=True)
+class Prepend:
+    """`prefix` goes before the text, unless that is empty."""
+
+    prefix: str
+
+
+@dataclass(frozen=True)
+class Replace:
+    """Each occurrence of a string gives way to another."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class ReplaceMatches:
+    """Each match of a regular expression, in tiktoken's dialect, gives way to a string."""
+
+    pattern: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Whitespace is taken off the ends."""
+
+    left: bool
+    right: bool
+
+
+@dataclass(frozen=True)
+class CollapseSpaces:
+    """SentencePiece's `remove_extra_whitespaces`.
+
+    A run of spaces becomes one. Spaces at the start go, and so do spaces and ▁ at the end.
+    """
+
+
+Normalizer = UnicodeForm | Lowercase | Prepend | Replace | ReplaceMatches | Strip | CollapseSpaces
+NFC = UnicodeForm("NFC")
+
+# Steps cut each piece into smaller ones.
+
+# What becomes of a delimiter, under Hugging Face's names. With "-", the text "a--b" gives:
+Behavior = Literal[
+    "Isolated",  # a, -, -, b
+    "Contiguous",  # a, --, b
+    "MergedWithPrevious",  # a-, -, b
+    "MergedWithNext",  # a, -, -b
+    "Removed",  # a, b
+]
 
 
 @dataclass(frozen=True)
@@ -11,6 +82,22 @@ class Split:
 
     pattern: str
     keep_gaps: bool = False  # text between matches is a piece too; otherwise it is an error
+
+
+@dataclass(frozen=True)
+class Delimiter:
+    """Matches of a regular expression are delimiters; if `invert`, the gaps between them are."""
+
+    pattern: str
+    behavior: Behavior
+    invert: bool = False
+
+
+@dataclass(frozen=True)
+class Punctuation:
+    """Each punctuation character is a delimiter. ASCII's symbols, such as $ and +, count too."""
+
+    behavior: Behavior = "Isolated"
 
 
 @dataclass(frozen=True)
@@ -25,7 +112,29 @@ class PrefixSpace:
     """A space goes before each piece that does not start with one."""
 
 
-Step = Split | Digits | PrefixSpace
+@dataclass(frozen=True)
+class Metaspace:
+    """Spaces become `replacement`, and one goes before each piece that does not start with it.
+
+    With `prepend="first"` only the piece at the very start of the text gets one, and this must be
+    the first step. It cuts nothing: Hugging Face's `split` is a `Delimiter` after it.
+    """
+
+    replacement: str = "▁"
+    prepend: Literal["always", "first", "never"] = "always"
+
+
+CuttingStep = Split | Delimiter | Punctuation | Digits
+
+
+@dataclass(frozen=True)
+class OnBytes:
+    """`step` sees GPT-2's spelling of a piece's bytes, so it may cut within a character."""
+
+    step: CuttingStep
+
+
+Step = CuttingStep | OnBytes | PrefixSpace | Metaspace
 
 
 @dataclass(frozen=True)
@@ -46,4 +155,8 @@ class SplitRules:
 
     steps: tuple[Step, ...]
     added_tokens: tuple[AddedToken, ...] = ()  # if two share an ID, it decodes to the first
-    nfc: bool = False
+    normalizers: tuple[Normalizer, ...] = ()
+
+    @property
+    def nfc(self) -> bool:
+        return bool(self.normalizers)

@@ -9,7 +9,25 @@ import hashlib
 from typing import TYPE_CHECKING, assert_never
 
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.text.rules import Digits, PrefixSpace, Split, Step
+from minigpt_input.text.rules import (
+    NFC,
+    CollapseSpaces,
+    Delimiter,
+    Digits,
+    Lowercase,
+    Metaspace,
+    Normalizer,
+    OnBytes,
+    PrefixSpace,
+    Prepend,
+    Punctuation,
+    Replace,
+    ReplaceMatches,
+    Split,
+    Step,
+    Strip,
+    UnicodeForm,
+)
 
 if TYPE_CHECKING:
     from minigpt_input.formats.word_lists import WordList
@@ -23,7 +41,8 @@ def vocabulary_fingerprint(vocabulary: Vocabulary) -> str:
         (token.text, token.id, token.special, token.lstrip, token.rstrip, token.normalized)
         for token in rules.added_tokens
     )
-    digest = hashlib.sha256(ascii((steps, added, rules.nfc, vocabulary.whole_pieces)).encode())
+    settings = (steps, added, _normalizers_record(rules.normalizers), vocabulary.whole_pieces)
+    digest = hashlib.sha256(ascii(settings).encode())
     ids = tokens.lengths.nonzero()[0]  # without the gaps
     digest.update(b"%d tokens" % len(ids))
     digest.update(ids.astype("<i4").tobytes())
@@ -42,8 +61,45 @@ def _step_record(step: Step) -> tuple[object, ...]:
             return ("Digits", step.individual)
         case PrefixSpace():
             return ("PrefixSpace",)
+        case Delimiter(behavior="Removed", invert=True):  # the pieces are the pattern's matches
+            return ("Split", step.pattern, False)
+        case Delimiter():
+            return ("Delimiter", step.pattern, step.behavior, step.invert)
+        case Punctuation():
+            return ("Punctuation", step.behavior)
+        case Metaspace():
+            return ("Metaspace", step.replacement, step.prepend)
+        case OnBytes():
+            return ("OnBytes", _step_record(step.step))
         case _:
             assert_never(step)
+
+
+def _normalizers_record(normalizers: tuple[Normalizer, ...]) -> object:
+    """False for none, True for NFC alone, and otherwise a list."""
+    if set(normalizers) <= {NFC}:
+        return bool(normalizers)
+    return [_normalizer_record(normalizer) for normalizer in normalizers]
+
+
+def _normalizer_record(normalizer: Normalizer) -> tuple[object, ...]:
+    match normalizer:
+        case UnicodeForm():
+            return (normalizer.name,)
+        case Lowercase():
+            return ("Lowercase",)
+        case Prepend():
+            return ("Prepend", normalizer.prefix)
+        case Replace():
+            return ("Replace", normalizer.old, normalizer.new)
+        case ReplaceMatches():
+            return ("ReplaceMatches", normalizer.pattern, normalizer.new)
+        case Strip():
+            return ("Strip", normalizer.left, normalizer.right)
+        case CollapseSpaces():
+            return ("CollapseSpaces",)
+        case _:
+            assert_never(normalizer)
 
 
 def word_list_fingerprint(words: "WordList") -> str:

@@ -109,13 +109,7 @@ def test_older_spellings_give_the_same_tokenizer(tmp_path):
 REFUSED = [
     ("Lowercase", document(normalizer={"type": "Lowercase"})),
     ("NFKC", document(normalizer={"type": "Sequence", "normalizers": [NFC, {"type": "NFKC"}]})),
-    ("Metaspace", document(pre_tokenizer={"type": "Metaspace"})),
     ("no ByteLevel", document(pre_tokenizer=None)),
-    ("Digits after ByteLevel", document(
-        pre_tokenizer={"type": "Sequence", "pretokenizers": [BYTE_LEVEL, digits(True)]}
-    )),
-    ("MergedWithNext", document(pre_tokenizer=sequence(split("a", "MergedWithNext")))),
-    ("Removed without invert", document(pre_tokenizer=sequence(split("a", "Removed")))),
     (r"\X", document(pre_tokenizer=sequence(split(r"\X")))),
     ("not a valid regular expression", document(pre_tokenizer=sequence(split("[z-a]")))),
     ("Strip", document(decoder={"type": "Strip"})),

@@ -1,6 +1,6 @@
 import pytest
 
-from minigpt_input.text import normalizing
+from minigpt_input.text import unicode_forms
 from minigpt_input.text.normalizing import nfc
 
 
@@ -15,12 +15,12 @@ def test_nfc_is_hugging_faces_for_every_character_that_can_move_or_combine(monke
     text = " ".join(samples)
     assert nfc(text) == theirs(text)
     monkeypatch.setattr(newer, "is_normalized", lambda form, text: False, raising=False)
-    monkeypatch.setattr(normalizing, "unicodedata", newer)
+    monkeypatch.setattr(unicode_forms, "unicodedata", newer)
     assert nfc(text) == theirs(text)
 
 
 def test_pythons_tables_never_see_a_mark_of_a_later_unicode(monkeypatch):
     seen = []
-    monkeypatch.setattr(normalizing.unicodedata, "normalize", lambda _, s: seen.append(s) or s)
+    monkeypatch.setattr(unicode_forms.unicodedata, "normalize", lambda _, s: seen.append(s) or s)
     nfc("e\u0301\u1acf\u0323 \U00010efa\U0001e6e3\u0378x")
     assert seen == ["e\u0301", "\u0323 ", "x"]

@@ -5,14 +5,14 @@ import pytest
 
 from minigpt_input import BPETokenizer, WordTokenizer, load_tokenizer
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.text.rules import AddedToken, Digits, PrefixSpace, Split, SplitRules
+from minigpt_input.text.rules import NFC, AddedToken, Digits, PrefixSpace, Split, SplitRules
 
 BYTES = [bytes([byte]) for byte in range(256)]
 
 
 def with_rules(steps, added=(), nfc=False, whole_pieces=False):
     merges = np.array([[97, 98, 256]], np.int32)
-    rules = SplitRules(steps, added, nfc=nfc)
+    rules = SplitRules(steps, added, (NFC,) * nfc)
     vocabulary = Vocabulary([*BYTES, b"ab"], merges, rules, whole_pieces=whole_pieces)
     return BPETokenizer.from_vocabulary(vocabulary)
 
