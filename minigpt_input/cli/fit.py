@@ -31,6 +31,7 @@ from minigpt_input.files.results import MAIN_TOKENIZER_FILES
 from minigpt_input.models.baseline import baseline_loss
 from minigpt_input.models.gpt import MiniGPT
 from minigpt_input.nn.hyperparameters import Hyperparameters
+from minigpt_input.nn.losses import bits_per_byte
 from minigpt_input.nn.positions import POSITION_SCHEMES
 from minigpt_input.nn.training_loop import REPORT_EVERY
 from minigpt_input.nn.training_run import History
@@ -137,9 +138,16 @@ def _fit(arguments: argparse.Namespace, hyperparameters: Hyperparameters) -> Non
     loss = history.validation.get(arguments.steps)
     if arguments.json:
         sizes = {"parameters": n_parameters, "tokens": n_tokens, "steps": arguments.steps}
-        print_json(sizes | {"validation_loss": loss, "baseline_loss": baseline} | asdict(history))
+        scores = {"validation_loss": loss, "bits_per_byte": _bits(loss, history)}
+        scores |= {"baseline_loss": baseline, "baseline_bits_per_byte": _bits(baseline, history)}
+        print_json(sizes | scores | asdict(history))
     else:
-        _print_result(loss, baseline, arguments)
+        _print_result(loss, baseline, history, arguments)
+
+
+def _bits(loss: float | None, history: History) -> float | None:
+    size = history.bytes_per_token
+    return bits_per_byte(loss, size) if loss is not None and size else None
 
 
 def _model(arguments: argparse.Namespace, tokenizer: Tokenizer) -> MiniGPT:
@@ -171,12 +179,15 @@ def _check_no_other_tokenizer(folder: Path, tokenizer: Tokenizer) -> None:
 
 
 def _print_result(
-    loss: float | None, baseline: float | None, arguments: argparse.Namespace
+    loss: float | None, baseline: float | None, history: History, arguments: argparse.Namespace
 ) -> None:
     if loss is not None and baseline is not None:
         scores = {"MiniGPT": loss, f"{arguments.order}-gram, Kneser-Ney": baseline}
-        rows = [(name, f"{nats:.4f}", f"{math.exp(nats):,.1f}") for name, nats in scores.items()]
-        print_table(("model", "validation loss", "perplexity"), rows)
+        rows = []
+        for name, nats in scores.items():
+            bits = _bits(nats, history) or math.nan
+            rows.append((name, f"{nats:.4f}", f"{math.exp(nats):,.1f}", f"{bits:.4f}"))
+        print_table(("model", "validation loss", "perplexity", "bits per byte"), rows)
     folder = printable(shlex.quote(str(arguments.output)))
     print(f"Sample from it with: minigpt-input generate {folder}")
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.data.special_spellings import encode_documents
+from minigpt_input.models.ngram_counts import blocks
 
 if TYPE_CHECKING:
     from minigpt_input.tokenizers.base import Tokenizer
@@ -19,6 +20,18 @@ def tokens_by_id(tokenizer: "Tokenizer") -> dict[int, bytes]:
         with suppress(KeyError):
             tokens[token_id] = tokenizer.decode_single_token_bytes(token_id)
     return tokens
+
+
+def decoded_size(ids: Array, tokenizer: "Tokenizer") -> int:
+    """The bytes of text behind some IDs. What stands between documents is not text."""
+    # Import here, so that programs which use only the models start faster.
+    from minigpt_input.tokenizers.bpe import BPETokenizer
+
+    with suppress(KeyError):
+        ids = ids[ids != tokenizer.eot_token]
+    if isinstance(tokenizer, BPETokenizer):  # whose tokens may end inside a character
+        return sum(len(tokenizer.decode_bytes(ids[block])) for block in blocks(len(ids)))
+    return sum(len(tokenizer.decode(ids[block]).encode()) for block in blocks(len(ids)))
 
 
 def joined_ids(documents: list[str], tokenizer: "Tokenizer", special: str | None = None) -> Array:

@@ -3,19 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
-from minigpt_input.data import Tokens
 from minigpt_input.errors import FormatError, InputError, Option
 from minigpt_input.files import locked
+from minigpt_input.nn.trainable import kind_of
 from minigpt_input.nn.training_run import LARGEST_LOSS, History, TrainingRun
 from minigpt_input.nn.weight_files import Settings, WeightFile, open_weights, save_weights
-
-# The checksum reads about 64 stretches of this many tokens. Checkpoints store it, so it is fixed.
-_CHECKSUM_STRETCHES, _CHECKSUM_TOKENS = 64, 1 << 14
 
 
 @contextmanager
@@ -31,7 +27,8 @@ def claimed(path: Path) -> Iterator[None]:
 def save_checkpoint(run: TrainingRun, path: Path) -> None:
     """Write the model, the optimiser's state, the loader's place and the history."""
     state, optimizer_settings = run.optimizer.contents()
-    training = {"run": _identity(run), "loader": run.loader.state_dict(), **asdict(run.history)}
+    history = {"losses": run.history.losses, "validation": run.history.validation}
+    training = {"run": _identity(run), "loader": run.batches.place(), **history}
     settings = run.model.settings() | optimizer_settings | {"training": training}
     save_weights(path, run.model.parameters() | state, settings)
 
@@ -46,7 +43,7 @@ def resume(run: TrainingRun, path: Path, steps: int) -> None:
             history = _history(saved, steps)
             weights = {name: file.read(name, old.shape) for name, old in parameters.items()}
             run.optimizer.restore(file)
-            run.loader.load_state_dict(saved["loader"])
+            run.batches.go_to(saved["loader"])
         except InputError as error:
             advice = ". To start a new run, choose another path"
             raise FormatError(f"{path}: cannot resume: ", *error.args, advice) from error
@@ -58,6 +55,8 @@ def resume(run: TrainingRun, path: Path, steps: int) -> None:
 
 def _check_same_run(run: TrainingRun, file: WeightFile) -> None:
     saved, identity = file.section("training")["run"], _identity(run)
+    if (kind := kind_of(file.settings)) != (own_kind := kind_of(run.model.settings())):
+        raise InputError("its ", Option("model"), f" is {kind}, not {own_kind}")
     embedding = run.model.embedding
     if np.array_equal(file.read("token.weight"), embedding.token.weight):
         del identity["origin"]  # the model was loaded from this very checkpoint
@@ -90,13 +89,5 @@ def _identity(run: TrainingRun) -> Settings:
         **settings["model"],
         **asdict(run.hyperparameters),
         "betas": list(run.optimizer.betas),  # as JSON gives them back
-        "checksum of the tokens": _checksum(run.loader.windows.tokens),
+        **run.batches.identity(),
     }
-
-
-def _checksum(tokens: Tokens) -> str:
-    """A hash of all the tokens up to a million, and of that many spread over a larger set."""
-    digest = sha256()
-    for start in range(0, len(tokens), max(_CHECKSUM_TOKENS, len(tokens) // _CHECKSUM_STRETCHES)):
-        digest.update(tokens[start : start + _CHECKSUM_TOKENS].astype("<i8").tobytes())
-    return digest.hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""The dense layers of a Transformer, as pure functions.
+"""Dense layers, as pure functions.
 
 Each returns its output and its backward pass. That function takes the gradient of the output,
 `upstream`, and returns a tuple with the gradient of each array argument, in order. It holds on to
@@ -72,6 +72,12 @@ def layer_norm(x: Floats, weight: Floats, bias: Floats) -> tuple[Floats, Backwar
         return d_x, _sum_of_rows(_rows(upstream * unit)), _sum_of_rows(_rows(upstream))
 
     return y, backward
+
+
+def tanh(x: Floats) -> tuple[Floats, Backward]:
+    """Squash each value to between -1 and 1."""
+    y = np.tanh(x)
+    return y, lambda upstream: (upstream * (1 - y * y),)
 
 
 def gelu(x: Floats) -> tuple[Floats, Backward]:

@@ -1,5 +1,7 @@
 """The loss of next-token prediction."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,6 +14,15 @@ IGNORE_INDEX = -100  # as in torch
 def count_targets(targets: ArrayLike) -> int:
     """How many targets `cross_entropy` takes the mean over."""
     return int(np.count_nonzero(np.not_equal(targets, IGNORE_INDEX)))
+
+
+def bits_per_byte(loss: float, bytes_per_token: float) -> float:
+    """A loss in nats per token, in a unit that does not depend on the tokenizer.
+
+    >>> bits_per_byte(math.log(256), bytes_per_token=4)
+    2.0
+    """
+    return loss / math.log(2) / bytes_per_token
 
 
 def cross_entropy(

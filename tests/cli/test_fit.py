@@ -53,6 +53,8 @@ def test_both_losses_are_those_of_the_last_tenth(result_of):
     assert report["validation_loss"] == pytest.approx(loss)
     chances = mi.NGramModel(257, order=2).fit(train).probabilities(scored)[1:]
     assert report["baseline_loss"] == pytest.approx(-np.log(chances).mean())
+    assert report["bits_per_byte"] == pytest.approx(loss / np.log(2))  # a token is a byte here
+    assert report["baseline_bits_per_byte"] == pytest.approx(-np.log2(chances).mean())
 
 
 def test_the_same_command_resumes(result_of):

@@ -1,11 +1,12 @@
 """A model that is no Transformer gets the same loop, checkpoints, evaluation and sampler."""
 
 import inspect
+from itertools import islice
 
 import numpy as np
 import pytest
 
-from minigpt_input import DataLoader, InputEmbedding, MiniGPT, nn
+from minigpt_input import BPETokenizer, DataLoader, InputEmbedding, MiniGPT, nn
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.models.language_model import LanguageModel
 
@@ -59,3 +60,51 @@ def test_a_stop_token_is_an_id_not_its_text():
 def test_help_shows_every_keyword(name):
     parameters = inspect.signature(getattr(MiniGPT, name)).parameters.values()
     assert all(each.kind is not each.VAR_KEYWORD for each in parameters)
+
+
+def test_bits_per_byte_count_the_text_behind_the_targets():
+    tokenizer = BPETokenizer.train("héé héé", 259, special_tokens=["<|endoftext|>"])
+    targets = [*tokenizer.encode("héé!"), tokenizer.eot_token]  # six bytes
+    assert len(targets) < 7
+    batch = [[0] * (len(targets) + 1)], [[*targets, -100]]
+    model = MiniGPT(tokenizer.n_vocab, 8, 8, n_layers=1)
+    history = model.fit([batch], 2, validation=iter([batch]), tokenizer=tokenizer)
+    loss = model.evaluate(iter([batch]), tokenizer)
+    assert loss.bits_per_byte == pytest.approx(loss * len(targets) / np.log(2) / 6)
+    assert history.bits_per_byte == {2: loss.bits_per_byte}
+    assert model.evaluate([batch]).bits_per_byte is None
+    with pytest.raises(InputError, match="another tokenizer"):
+        model.evaluate([batch], tokenizer.truncated(258))
+
+
+def masked_batches(seed=0):
+    generator = np.random.default_rng(seed)
+    while True:
+        x = generator.integers(5, size=(2, 4))
+        yield x, np.where(generator.random(x.shape) < 0.5, -100, (x + 1) % 5)
+
+
+def test_any_batches_resume_if_they_are_the_same(tmp_path):
+    options = {"checkpoint": tmp_path, "report_every": 4, "warmup_steps": 0}
+    expected = Bigram().fit(masked_batches(), 9, warmup_steps=0)
+    with pytest.raises(InputError, match="ran out after 6"):
+        Bigram().fit(islice(masked_batches(), 6), 9, **options)
+    for other in (masked_batches(seed=1), loader()):
+        with pytest.raises(FormatError, match="cannot resume"):
+            Bigram().fit(other, 9, **options)
+    assert Bigram().fit(masked_batches(), 9, **options) == expected
+
+
+def test_accumulation_weighs_batches_by_their_counted_targets():
+    batches = list(islice(masked_batches(), 3))
+    whole = tuple(map(np.concatenate, zip(*batches, strict=True)))
+    expected = Bigram().fit([whole], 4, learning_rate=0.1).losses
+    losses = Bigram().fit(batches, 4, learning_rate=0.1, accumulation=3).losses
+    assert losses == pytest.approx(expected, rel=1e-5)
+
+
+def test_torch_batches_train_as_ours_do():
+    torch = pytest.importorskip("torch")
+    x, y = map(torch.tensor, next(masked_batches()))
+    theirs = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(x, y), batch_size=2)
+    assert Bigram().fit(theirs, 3) == Bigram().fit([(x.tolist(), y.tolist())], 3)

@@ -15,11 +15,12 @@ from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError, Option
 from minigpt_input.files import StrPath
 from minigpt_input.models.gpt.gpt2_weights import check_nothing_is_ignored, gpt2_name, gpt2_settings
-from minigpt_input.models.gpt.transformer_block import branches, chain, weight_shapes
+from minigpt_input.models.gpt.transformer_block import branches, weight_shapes
 from minigpt_input.models.language_model import LanguageModel
 from minigpt_input.models.sampling import Reader
 from minigpt_input.nn import InputEmbedding, KeyValueCache, causal_attention, cross_entropy
 from minigpt_input.nn.arrays import Floats, check_upstream, random_weights
+from minigpt_input.nn.chains import chain
 from minigpt_input.nn.layers import layer_norm, tied_head
 from minigpt_input.nn.sparse import Gradients
 from minigpt_input.nn.weight_files import Settings, config_path, model_path, open_weights

@@ -93,8 +93,8 @@ def test_runs_from_two_models_of_one_seed_are_told_apart(tmp_path):
     assert tune("tuned", 4)[:3] == tune("start1", 5)[:3] == first
 
 
-def test_validation_must_be_a_loader():
-    with pytest.raises(InputError, match="validation needs a minigpt_input DataLoader"):
+def test_validation_must_be_batches():
+    with pytest.raises(InputError, match=r"expected \(x, y\) batches"):
         small_model().fit(loader_of(), 1, validation=TOKENS)
 
 
@@ -148,7 +148,11 @@ def test_divergence_stops_the_run_with_the_remedy():
         ({"max_norm": 0}, "max_norm"),
         ({"validation": loader_of(TOKENS + 9)}, "token ID"),
         ({"loader": loader_of(TOKENS + 9)}, "token ID"),
-        ({"loader": list(islice(loader_of(), 1))}, "DataLoader"),
+        ({"loader": islice(loader_of(), 1)}, "ran out after 1"),
+        ({"loader": []}, "ran out after 0"),
+        ({"loader": TOKENS}, "DataLoader"),
+        ({"loader": None}, "DataLoader"),
+        ({"validation": []}, "no targets"),
     ],
 )
 def test_mistakes_fail_before_anything_is_written(tmp_path, options, message):
