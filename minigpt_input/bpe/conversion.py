@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.bpe.encode.merge_one import merge_tokens
-from minigpt_input.bpe.encode.merge_table import NEVER, MergeTable, merge_table
-from minigpt_input.bpe.encode.side_by_side import as_single_bytes, fits_a_column, merge_words
+from minigpt_input.bpe.encode.merge_table import NEVER, NO_TOKEN, MergeTable, merge_table
+from minigpt_input.bpe.encode.side_by_side import fits_a_column, merge_words
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError
@@ -27,12 +27,14 @@ def effective_merges(vocabulary: Vocabulary) -> NDArray[np.int32]:
     side_by_side = _last_merges(vocabulary, (is_made & fits).nonzero()[0], table)
     one_by_one = _last_merges_one_by_one(vocabulary, (is_made & ~fits).nonzero()[0])
     rows = np.concatenate([side_by_side, one_by_one])
-    return rows[rows[:, 0].argsort(), 1:].astype(np.int32)
+    # Where ranks tie, the longer token goes first, since the leftmost pair is the one that has grown.
+    order = np.lexsort((-tokens.lengths.take(rows[:, 3]), rows[:, 0]))
+    return rows[order, 1:].astype(np.int32)
 
 
 def _last_merges(vocabulary: Vocabulary, ids: Indices, table: MergeTable) -> Array:
     """(merges, 4) priority, left, right and joined ID, for those of the tokens that can form."""
-    words = as_single_bytes(vocabulary.token_bytes.take(ids), table)
+    words = table.first_ids(vocabulary.token_bytes.take(ids))
     halves = merge_words(words, table, fewest_tokens=2)
     left, right = halves.values[halves.offsets[:-1]], halves.values[halves.offsets[1:] - 1]
     priorities = table.priority(left, right)
@@ -47,7 +49,8 @@ def _last_merges_one_by_one(vocabulary: Vocabulary, ids: Indices) -> Array:
 
     rows = []
     for token_id in ids.tolist():
-        halves = merge_tokens(token := vocabulary.tokens[token_id], all_but_the_last)
+        token = vocabulary.tokens[token_id]
+        halves = merge_tokens(vocabulary.first_tokens(token), all_but_the_last)
         if len(halves) == 2 and (priority := vocabulary.priority(*halves)) is not None:
             rows.append([priority, *map(vocabulary.id_of, halves), token_id])
     return np.array(rows, np.intp).reshape(-1, 4)
@@ -65,6 +68,8 @@ def reachable(vocabulary: Vocabulary) -> Mask:
     mask: Mask = lengths > 0 if vocabulary.whole_pieces else lengths == 1
     if not vocabulary.whole_pieces:
         mask[effective_merges(vocabulary)[:, 2]] = True
+    if table := merge_table(vocabulary).characters:
+        mask[table.ids[table.ids != NO_TOKEN]] = True
     mask[[added.id for added in vocabulary.rules.added_tokens]] = True
     return mask
 

@@ -5,6 +5,7 @@ from operator import index
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Ragged
+from minigpt_input.bpe.characters import NO_ID, SINGLE_BYTES
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import UnknownTokenError
 from minigpt_input.lazy import lazy_property
@@ -17,9 +18,8 @@ class Decoder(dict[int, bytes]):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self.added = {
-            added.id: added.text.encode() for added in reversed(vocabulary.rules.added_tokens)
-        }
+        self.added = _outside_the_tokens(vocabulary)
+        self.strips = vocabulary.characters.strips if vocabulary.characters else "nothing"
 
     def __missing__(self, key: int) -> bytes:
         token_id, tokens = index(key), self.vocabulary.tokens
@@ -33,6 +33,15 @@ class Decoder(dict[int, bytes]):
         """`ids` is a one-dimensional array of integers."""
         blocks = (ids[start : start + _BLOCK_IDS] for start in range(0, len(ids), _BLOCK_IDS))
         return b"".join([self._decode_block(block).data for block in blocks])
+
+    def without_prefix(self, data: bytes, first_id: int) -> bytes:
+        """The bytes that start a text, without the space that encoding put in front."""
+        if self.strips == "one_space":
+            return data.removeprefix(b" ")
+        if self.strips == "spaces_of_first_token":
+            first = self[int(first_id)]
+            return first.replace(b" ", b"") + data[len(first) :]
+        return data
 
     def _decode_block(self, ids: Array) -> Array:
         for extreme in (int(ids.min()), int(ids.max())):
@@ -58,3 +67,16 @@ class Decoder(dict[int, bytes]):
             f"below {self.vocabulary.size:,} and may have gaps; decode with the tokenizer that "
             "encoded"
         )
+
+
+def _outside_the_tokens(vocabulary: Vocabulary) -> dict[int, bytes]:
+    """The bytes of the IDs for which `vocabulary.tokens` does not have the last word."""
+    texts = {added.id: added.text for added in reversed(vocabulary.rules.added_tokens)}
+    fallback = {}
+    if characters := vocabulary.characters:
+        if marker := characters.marker:
+            texts = {token_id: text.replace(marker, " ") for token_id, text in texts.items()}
+        texts.update(characters.decodes_to)
+        fallback = dict(zip(characters.byte_ids, SINGLE_BYTES, strict=False))
+        fallback.pop(NO_ID, None)
+    return {token_id: text.encode() for token_id, text in texts.items()} | fallback

@@ -2,6 +2,7 @@
 
 A token is a string of bytes. Training starts from single bytes and keeps joining the two
 neighbours that occur together most often. Encoding repeats those joins on new text.
+SentencePiece starts from characters instead, and all else is the same.
 
 >>> [step.winner for step in training_steps(count_words([b"low", b"lower", b"slow"]), 10)]
 [(b'l', b'o'), (b'lo', b'w')]
@@ -11,11 +12,13 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from random import Random
 
 from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, StopReason, TieBreak, Vocabulary
 
 Pair = tuple[bytes, bytes]
 Word = tuple[bytes, ...]  # one piece of text, as the tokens that it consists of so far
+Priority = Callable[[bytes, bytes], int | None]  # of a pair; None if it never merges
 
 BYTE_IDS = {bytes([byte]): byte for byte in range(256)}
 
@@ -34,11 +37,9 @@ class MergeStep:
     after: Word
 
 
-def merge_steps(
-    piece: bytes, priority: Callable[[bytes, bytes], int | None]
-) -> Iterator[MergeStep]:
+def merge_steps(piece: bytes | Word, priority: Priority) -> Iterator[MergeStep]:
     """Merge the pair with the lowest priority, the leftmost of equals, until none is left."""
-    word = single_bytes(piece)
+    word = single_bytes(piece) if isinstance(piece, bytes) else piece
     while candidates := sorted(
         (rank, position)
         for position, (left, right) in enumerate(pairwise(word))
@@ -55,10 +56,15 @@ def encode_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
     ids = vocabulary.token_ids
     if vocabulary.whole_pieces and piece in ids:
         return [ids[piece]]
-    word = single_bytes(piece)
-    for step in merge_steps(piece, vocabulary.priority):
+    word = tuple(vocabulary.first_tokens(piece))  # its bytes, or its characters
+    for step in merge_steps(word, vocabulary.priority):
         word = step.after
-    return [vocabulary.id_of(token) for token in word]
+    return vocabulary.ids_of(word)
+
+
+def with_dropout(priority: Priority, probability: float, random: Random) -> Priority:
+    """BPE-dropout, as a `priority` for `merge_steps`: at each step, a pair may be overlooked."""
+    return lambda left, right: None if random.random() < probability else priority(left, right)
 
 
 # Training

@@ -1,6 +1,6 @@
-"""Everything that defines a byte-level BPE tokenizer, as plain data."""
+"""Everything that defines a BPE tokenizer, as plain data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import count
 from typing import Any, Literal
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.bpe.characters import SINGLE_BYTES, Characters
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError, Option, WrongTypeError
 from minigpt_input.lazy import lazy_property
@@ -44,7 +45,8 @@ class Vocabulary:
     """Tokens, the rule that merges them, and the rules that split text.
 
     With a list of `merges`, only listed pairs merge, the earliest first (Hugging Face's rule).
-    Without one, any two tokens that join into a token merge, the lowest ID first (tiktoken's).
+    Without one, any two tokens that join into a token merge, the lowest ID first (tiktoken's),
+    or the lowest of `ranks`, which may tie (SentencePiece's).
     """
 
     tokens: list[bytes]  # by ID, all different; b"" for a gap or an ID of added tokens alone
@@ -55,6 +57,8 @@ class Vocabulary:
     training: TrainingRecord | None = None
     # Parts of a tokenizer.json that do not affect our IDs, kept so that saving loses nothing.
     carried: Mapping[str, Any] = field(default_factory=dict)
+    characters: Characters | None = None  # given if merging starts from characters, not bytes
+    ranks: NDArray[np.int32] | None = None  # (tokens,) by ID; only where `merges` is None
 
     def __post_init__(self) -> None:
         if self.size > MAX_VOCABULARY_SIZE:
@@ -88,15 +92,38 @@ class Vocabulary:
     def quick_priority(self) -> Callable[[bytes, bytes], int]:
         """`priority` for inner loops, with UNMERGEABLE in place of None."""
         if self.merges is None:
-            rank_of = self.token_ids.get
+            ranks = self.token_ids
+            if self.ranks is not None:
+                ranks = dict(zip(self.tokens, self.ranks.tolist(), strict=True))
+            rank_of = ranks.get
             return lambda left, right: rank_of(left + right, UNMERGEABLE)
         lefts, rights = (map(self.tokens.__getitem__, ids) for ids in self.merges.T[:2].tolist())
         place_of = dict(zip(zip(lefts, rights, strict=True), count())).get
         return lambda left, right: place_of((left, right), UNMERGEABLE)
 
+    def first_tokens(self, piece: bytes) -> list[bytes]:
+        """What merging starts from: the bytes of the piece, or its characters."""
+        if self.characters is None:
+            return [*map(SINGLE_BYTES.__getitem__, piece)]
+        return self.characters.first_tokens(piece, self.token_ids)
+
+    def ids_of(self, tokens: Sequence[bytes]) -> list[int]:
+        """The IDs of the tokens that merging a piece gave."""
+        try:
+            return [*map(self.token_ids.__getitem__, tokens)]
+        except KeyError:
+            if self.characters and self.characters.unknown_id is not None:
+                return self.characters.ids_with_unknown(tokens, self.token_ids)
+            return [*map(self.id_of, tokens)]  # slower, but its error says what is missing
+
     def id_of(self, token: bytes) -> int:
-        """The ID of a token that merging gave. Only a single byte can lack one."""
+        """The ID of a token that merging gave. Only a byte or a character can lack one."""
         if (token_id := self.token_ids.get(token)) is None:
+            if self.characters:
+                raise InputError(
+                    f"the text holds {token.decode(errors='replace')!r}, for which the vocabulary "
+                    f"{self.name!r} has no token; remove it, or use another tokenizer"
+                )
             raise InputError(
                 f"the text needs the byte 0x{token.hex()}, which the vocabulary {self.name!r} "
                 "lacks; remove the characters that hold it, or use another tokenizer"

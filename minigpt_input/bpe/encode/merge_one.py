@@ -6,9 +6,8 @@ from heapq import heapify, heappop, heappush
 import numpy as np
 
 from minigpt_input.arrays.ragged import Ragged
+from minigpt_input.bpe.encode.dropout import Dropout
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
-
-_SINGLE_BYTES = [bytes([byte]) for byte in range(256)]
 
 
 def ids_of_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
@@ -18,42 +17,54 @@ def ids_of_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
     return merge_piece(piece, vocabulary)
 
 
-def merge_one_by_one(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
-    rows = [merge_piece(piece, vocabulary) for piece in pieces.tobytes()]
+def merge_one_by_one(
+    pieces: Ragged, vocabulary: Vocabulary, dropout: Dropout | None = None
+) -> Ragged:
+    rows = [merge_piece(piece, vocabulary, dropout) for piece in pieces.tobytes()]
     return Ragged.from_lists(rows, np.int32)
 
 
-def merge_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
+def merge_piece(piece: bytes, vocabulary: Vocabulary, dropout: Dropout | None = None) -> list[int]:
     """The IDs that merging gives. The whole-piece rule is left to the caller."""
-    tokens = merge_tokens(piece, vocabulary.quick_priority)
-    try:
-        return [*map(vocabulary.token_ids.__getitem__, tokens)]
-    except KeyError:
-        return [*map(vocabulary.id_of, tokens)]  # slower, but its error says what is missing
+    tokens = merge_tokens(vocabulary.first_tokens(piece), vocabulary.quick_priority, dropout)
+    return vocabulary.ids_of(tokens)
 
 
-def merge_tokens(piece: bytes, priority: Callable[[bytes, bytes], int]) -> list[bytes]:
+def merge_tokens(
+    tokens: list[bytes], priority: Callable[[bytes, bytes], int], dropout: Dropout | None = None
+) -> list[bytes]:
     """The textbook's result. A heap holds the pairs, so a merge looks only at its neighbours.
 
-    >>> merge_tokens(b"aaab", lambda a, b: {b"aa": 0, b"ab": 1}.get(a + b, UNMERGEABLE))
+    This uses `tokens` up: each keeps its position, and is b"" once it has been merged away.
+
+    >>> ranks = {b"aa": 0, b"ab": 1}
+    >>> merge_tokens([b"a", b"a", b"a", b"b"], lambda a, b: ranks.get(a + b, UNMERGEABLE))
     [b'aa', b'ab']
     """
-    # These three lists go by the position of a token's first byte.
-    tokens = [*map(_SINGLE_BYTES.__getitem__, piece)]  # b"" once merged away
-    preceding = [*range(-1, len(piece))]
+    # These three lists go by position too.
+    preceding = [*range(-1, end := len(tokens))]
+    following = [*preceding[2:], end]
     current = [*map(priority, tokens, tokens[1:]), UNMERGEABLE]  # of the pair that starts here
 
     heap = [(rank, left) for left, rank in enumerate(current) if rank != UNMERGEABLE]
     heapify(heap)
+    dropped: list[tuple[int, int]] = []
     while heap:
         rank, left = heappop(heap)
         if current[left] != rank:  # this pair has lost a token to an earlier merge
             continue
-        right = left + len(tokens[left])
+        if dropout:
+            if dropout.drops():
+                dropped.append((rank, left))
+                continue
+            while dropped:  # they get a new chance at the next merge
+                heappush(heap, dropped.pop())
+        right = following[left]
         joined = tokens[left] = tokens[left] + tokens[right]
         tokens[right] = b""
         current[left] = current[right] = UNMERGEABLE
-        if (after := left + len(joined)) < len(piece):
+        after = following[left] = following[right]
+        if after < end:
             preceding[after] = left
             current[left] = rank = priority(joined, tokens[after])
             if rank != UNMERGEABLE:

@@ -5,6 +5,8 @@ import numpy as np
 from minigpt_input.arrays.key_table import ABSENT, KeyTable
 from minigpt_input.arrays.piece_table import HIGHEST_BYTE, PieceTable, padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, ranges
+from minigpt_input.bpe.characters import UTF8_BYTES
+from minigpt_input.bpe.encode.character_ids import CharacterIds
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
 
@@ -38,32 +40,49 @@ class MergeTable:
 
     A list of merges is such a table already, and a merge's priority is its place in the list.
     Under tiktoken's rule any two tokens merge that join into a token. So every way to cut a token
-    in two is listed, with that token's ID as the priority.
+    in two is listed, with that token's ID as the priority. SentencePiece's rule is the same, but
+    the priority is the token's rank, which several tokens may share.
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.tokens = TokenTable(vocabulary)
+        self.has_ties = vocabulary.ranks is not None  # then `joined_ids` is of no use
         if vocabulary.merges is None:
-            self.left, self.right, priorities = _ways_to_cut(vocabulary.token_bytes, self.tokens)
+            self.left, self.right, joined = _ways_to_cut(vocabulary.token_bytes, self.tokens)
+            priorities = joined if vocabulary.ranks is None else vocabulary.ranks.take(joined)
             self.joined_ids = np.arange(len(vocabulary.tokens), dtype=np.int32)  # by priority
         else:
-            self.left, self.right, self.joined_ids = vocabulary.merges.T.astype(np.int32, order="C")
+            self.left, self.right, joined = vocabulary.merges.T.astype(np.int32, order="C")
             priorities = np.arange(len(vocabulary.merges), dtype=np.int32)
+            self.joined_ids = joined
         self.pairs = KeyTable()
         self.pairs.add(_pair_keys(self.left, self.right))
         self.priorities = np.insert(priorities, ABSENT, NEVER)  # by index in `pairs`
+        self.joined_by_pair = np.insert(joined, ABSENT, NO_TOKEN)  # likewise
 
         every_byte = np.arange(HIGHEST_BYTE + 1)
         self.byte_ids = np.full(256, NO_TOKEN, np.int32)
         self.byte_ids[every_byte] = self.tokens.find(
             padded(every_byte.astype(np.uint8)), every_byte, np.ones_like(every_byte)
         )
+        self.has_every_byte = bool((self.byte_ids[UTF8_BYTES] != NO_TOKEN).all())
+        self.characters = CharacterIds(vocabulary.token_bytes) if vocabulary.characters else None
         # Pieces start as bytes, whose IDs are low as a rule. Their pairs need no hashing.
         self.low_pairs: Array = self.priority(*np.divmod(np.arange(_LOW_IDS**2), _LOW_IDS))
+
+    def first_ids(self, pieces: Ragged) -> Ragged:
+        """What merging starts from. A byte that the vocabulary lacks is NO_TOKEN."""
+        if self.characters:
+            return self.characters.first_ids(pieces, self.byte_ids)
+        return Ragged(self.byte_ids.take(pieces.values), pieces.offsets)
 
     def priority(self, left: Array, right: Array) -> Array:
         """The priority of each pair of IDs, or NEVER. Either ID may be NO_TOKEN."""
         return self.priorities.take(self.pairs.find(_pair_keys(left, right)))
+
+    def joined(self, left: Array, right: Array) -> Array:
+        """The ID that each pair merges into."""
+        return self.joined_by_pair.take(self.pairs.find(_pair_keys(left, right)))
 
     def neighbour_priorities(self, ids: Array) -> Array:
         """The priority of each token with the next one, which may not be NO_TOKEN."""

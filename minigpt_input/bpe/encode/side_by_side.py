@@ -15,6 +15,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, Mask, Ragged, either
+from minigpt_input.bpe.encode.dropout import Dropout
 from minigpt_input.bpe.encode.merge_one import merge_one_by_one
 from minigpt_input.bpe.encode.merge_table import (
     MAX_PIECE_BYTES,
@@ -36,28 +37,33 @@ _FEWEST_CELLS = 1 << 15  # below this, the fixed cost of a round outweighs that 
 _SIMILAR_LENGTH = 0.7  # of the longest word in a matrix
 
 
-def merge_pieces(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
+def merge_pieces(pieces: Ragged, vocabulary: Vocabulary, dropout: Dropout | None = None) -> Ragged:
     """From rows of bytes to rows of IDs. The whole-piece rule is left to the caller."""
     table = merge_table(vocabulary)
     return either(
         pieces,
         fits_a_column(pieces, table),
-        lambda fitting: merge_words(as_single_bytes(fitting, table), table),
-        lambda others: merge_one_by_one(others, vocabulary),
+        lambda fitting: merge_words(table.first_ids(fitting), table, dropout=dropout),
+        lambda others: merge_one_by_one(others, vocabulary, dropout),
     )
 
 
 def fits_a_column(pieces: Ragged, table: MergeTable) -> Mask:
-    """A piece must not be too long, and each of its bytes must have an ID."""
-    lacks_a_byte = pieces.holds((table.byte_ids == NO_TOKEN)[pieces.values])
-    return (pieces.lengths <= MAX_PIECE_BYTES) & ~lacks_a_byte
+    """A piece must not be too long, and all that it starts from must have an ID."""
+    fits = pieces.lengths <= MAX_PIECE_BYTES
+    if not table.has_every_byte:
+        words = table.first_ids(pieces)
+        fits &= ~words.holds(words.values == NO_TOKEN)
+    return fits
 
 
 def as_single_bytes(pieces: Ragged, table: MergeTable) -> Ragged:
-    return Ragged(table.byte_ids.take(pieces.values), pieces.offsets)
+    return table.first_ids(pieces)
 
 
-def merge_words(words: Ragged, table: MergeTable, fewest_tokens: int = 1) -> Ragged:
+def merge_words(
+    words: Ragged, table: MergeTable, fewest_tokens: int = 1, dropout: Dropout | None = None
+) -> Ragged:
     """Merge each row of IDs until no pair is left, or only `fewest_tokens`."""
     if not len(words):
         return words
@@ -65,7 +71,7 @@ def merge_words(words: Ragged, table: MergeTable, fewest_tokens: int = 1) -> Rag
     merged = []
     for group in _similar_lengths(words.lengths.take(by_length)):
         matrix = Matrix(words.take(by_length[group]), table)
-        while matrix.merge_best_pairs(fewest_tokens):
+        while matrix.merge_best_pairs(fewest_tokens, dropout):
             pass
         merged.append(matrix.words())
     return Ragged.concatenate(merged[::-1]).placed(by_length)
@@ -107,9 +113,12 @@ class Matrix:
         self.following = np.arange(self.width, self.width + len(self.ids))
         self.preceding = self.following - 2 * self.width
 
-    def merge_best_pairs(self, fewest_tokens: int = 1) -> bool:
+    def merge_best_pairs(self, fewest_tokens: int = 1, dropout: Dropout | None = None) -> bool:
         """One round. Returns whether any column had a pair to merge."""
-        best = self.scores.reshape(self.height, self.width).min(axis=0)  # (width,)
+        scores = self.scores.reshape(self.height, self.width)
+        best = (
+            dropout.best_survivors(scores, NO_PAIR) if dropout else scores.min(axis=0)
+        )  # (width,)
         can_merge = (best < NO_PAIR) & (self.lengths > fewest_tokens + self.rounds)
         if not len(columns := can_merge.nonzero()[0]):
             return False
@@ -120,7 +129,11 @@ class Matrix:
         left = (best & ROW_MASK) * self.width + columns
         right = self.following.take(left)
         before, after = self.preceding.take(left), self.following.take(right)
-        self.ids[left] = joined = self.table.joined_ids.take(best >> ROW_BITS)
+        if self.table.has_ties:  # a priority does not tell which pair it is
+            joined = self.table.joined(self.ids.take(left), self.ids.take(right))
+        else:
+            joined = self.table.joined_ids.take(best >> ROW_BITS)
+        self.ids[left] = joined
         self.ids[right], self.scores[right] = NO_TOKEN, NO_PAIR
         self.following[left], self.preceding[after] = after, left
 

@@ -27,10 +27,13 @@ def merge_with_shortcuts(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
             return merge_pieces(pieces, vocabulary)
         return merge_words(first_words(pieces, vocabulary), table)
 
+    if vocabulary.characters and not table.has_every_byte:  # seams are mended from IDs' bytes
+        return merge_pieces(pieces, vocabulary)
     merge_long = partial(merge_long_pieces, vocabulary=vocabulary, merge_windows=merge_short)
     return either(pieces, pieces.lengths > MAX_PIECE_BYTES, merge_long, merge_short)
 
 
 def build_shortcut_tables(vocabulary: Vocabulary) -> None:
-    character_table(vocabulary)
+    if not vocabulary.characters:
+        character_table(vocabulary)
     neighbour_table(vocabulary)

@@ -19,7 +19,6 @@ import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, offsets_of
 from minigpt_input.bpe.encode.merge_table import NEVER, NO_TOKEN, MergeTable, merge_table
-from minigpt_input.bpe.encode.side_by_side import as_single_bytes
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
 from minigpt_input.text.unicode import byte_pairs, continues_character, within
@@ -33,7 +32,9 @@ _CHARACTER_LENGTHS = np.repeat([1, 0, 2, 3, 4], [0x80, 0x40, 0x20, 0x10, 0x10])
 
 def first_words(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
     """The IDs that merging starts from: single bytes, but for the characters that are safe."""
-    words = as_single_bytes(pieces, merge_table(vocabulary))
+    words = merge_table(vocabulary).first_ids(pieces)
+    if vocabulary.characters:  # they are whole from the start
+        return words
     if np.count_nonzero(pieces.values >= 0x80) < _WORTH_TRYING * len(pieces.values):
         return words
     table = character_table(vocabulary)

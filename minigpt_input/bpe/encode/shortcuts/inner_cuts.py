@@ -40,6 +40,8 @@ def cut_within_pieces(block: Block, vocabulary: Vocabulary) -> Block:
     # A large block is one giant piece, for which the arrays here would take too much memory.
     if len(block.data) > LARGE_BLOCK:
         return block
+    if vocabulary.characters and vocabulary.characters.fuse_unknown:  # which joins across a cut
+        return block
     sample = block.data[: block.offsets[-1] : _SAMPLE_STEP]
     if np.count_nonzero(within(sample, 0xE0, 0xEF)) < FEWEST_CHARACTERS * len(sample):
         return block
@@ -106,7 +108,8 @@ def _unreachable(tokens: Ragged, vocabulary: Vocabulary) -> PieceTable:
     """Those of the tokens that only the whole-piece rule can give, or that may be such."""
     unreachable, table = PieceTable(), merge_table(vocabulary)
     if vocabulary.whole_pieces:
-        tokens = tokens.take((~tokens.holds(tokens.values > HIGHEST_BYTE)).nonzero()[0])
+        can_merge = (tokens.lengths > 1) & ~tokens.holds(tokens.values > HIGHEST_BYTE)
+        tokens = tokens.take(can_merge.nonzero()[0])
         is_reached = fits_a_column(tokens, table)
         fitting = tokens.take(is_reached.nonzero()[0])
         is_reached[is_reached] = merge_words(first_words(fitting, vocabulary), table).lengths == 1

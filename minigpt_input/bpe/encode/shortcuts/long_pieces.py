@@ -23,8 +23,10 @@ from minigpt_input.arrays.ragged import Ragged, RowFunction, offsets_of, ranges
 from minigpt_input.bpe.encode.merge_one import merge_piece
 from minigpt_input.bpe.encode.merge_table import MAX_PIECE_BYTES
 from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.text.unicode import continues_character
 
 WINDOW_BYTES = MAX_PIECE_BYTES
+_MOST_CONTINUING_BYTES = 3  # of one character
 _GROUP_BYTES = 1 << 19  # of windows that are merged together
 _FIRST_REACH = 2  # tokens on each side of a seam; with one, the first try would mostly fail
 _MOST_REMEMBERED = 4096  # seams
@@ -34,9 +36,14 @@ MOST_MENDING = 4
 
 
 def merge_long_pieces(pieces: Ragged, vocabulary: Vocabulary, merge_windows: RowFunction) -> Ragged:
-    window_counts = -(-pieces.lengths // WINDOW_BYTES)
+    # Where merging starts from characters, a window starts up to three bytes sooner, with one.
+    slack = _MOST_CONTINUING_BYTES if vocabulary.characters else 0
+    window_bytes = min(WINDOW_BYTES, MAX_PIECE_BYTES - slack)
+    window_counts = -(-pieces.lengths // window_bytes)
     place_in_piece = ranges(np.zeros_like(window_counts), window_counts)
-    starts = pieces.offsets[:-1].repeat(window_counts) + WINDOW_BYTES * place_in_piece
+    starts = pieces.offsets[:-1].repeat(window_counts) + window_bytes * place_in_piece
+    for _ in range(slack):
+        starts -= continues_character(pieces.values.take(starts))
     windows = Ragged(pieces.values, np.append(starts, len(pieces.values)))
     merged = (
         array("i", ids)
