@@ -1,8 +1,11 @@
 """A word-level vocabulary, and its tokenizer.json: a WordLevel model to Hugging Face."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from minigpt_input.checks import check_id
+from minigpt_input.errors import InputError, WrongTypeError
 from minigpt_input.formats.added_token_entries import added_token_entry, read_added_tokens
 from minigpt_input.formats.merge_lists import read_ids
 from minigpt_input.formats.parsing import Node, brief
@@ -12,6 +15,7 @@ from minigpt_input.text.rules import AddedToken
 from minigpt_input.text.unicode import well_formed
 
 DEFAULT_NAME = "words"
+UNKNOWN = "<|unk|>"
 ROLES = ("unk_token", "bos_token", "eos_token", "pad_token")
 _ONE_CHARACTER_MARKS = ",.:;?_!\"()'"
 MARKS = ("--", *_ONE_CHARACTER_MARKS)  # each is a token by itself
@@ -27,6 +31,31 @@ class WordList:
     roles: dict[str, str]  # for some of ROLES, a special token
     keep_whitespace: bool
     name: str = field(default=DEFAULT_NAME, compare=False)
+
+
+def word_list_from_ids(ids: Mapping[str, int]) -> WordList:
+    """From a dict of each word's ID. Words written as `<|...|>` are special tokens.
+
+    >>> word_list_from_ids({"<|unk|>": 1, "a": 0}).tokens
+    ('a', '<|unk|>')
+    """
+    if not isinstance(ids, Mapping) or not all(isinstance(word, str) for word in ids):
+        raise WrongTypeError(
+            'WordTokenizer takes a dict from each word to its ID, such as {"a": 0}; '
+            "to collect the words of a text, write WordTokenizer.train(text)"
+        )
+    if not ids or sorted(map(check_id, ids.values())) != list(range(len(ids))):
+        raise InputError(
+            "the IDs must run from 0 with no gap or repeat; "
+            "write {word: i for i, word in enumerate(words)}"
+        )
+    for word in ids:
+        if not word or well_formed(word) != word:
+            raise InputError(f"a word cannot be empty or hold a lone surrogate; remove {word!r}")
+    tokens = tuple(sorted(ids, key=ids.__getitem__))
+    special = tuple(word for word in tokens if word.startswith("<|") and word.endswith("|>"))
+    roles = {"unk_token": UNKNOWN} if UNKNOWN in ids else {}
+    return WordList(tokens, special, roles, keep_whitespace=any(map(str.isspace, tokens)))
 
 
 def write_word_list(words: WordList) -> dict[str, Any]:

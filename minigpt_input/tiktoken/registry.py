@@ -34,7 +34,7 @@ def list_encoding_names() -> list[str]:
 
 def _make(name: str) -> Encoding:
     if name in encodings.PUBLISHED_ENCODINGS:
-        return Encoding.from_vocabulary(encodings.load_encoding(name)).build_tables()
+        return Encoding.from_vocabulary(encodings.load_encoding(name))
     if constructor := _plugin_constructors().get(name):
         return Encoding(**constructor())
     # Programs look for these first two words.

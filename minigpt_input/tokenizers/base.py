@@ -1,17 +1,22 @@
 """What every tokenizer offers, and what follows from a few methods of its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Ragged
-from minigpt_input.checks import check_id, check_texts
-from minigpt_input.errors import InputError, Option, WrongTypeError
+from minigpt_input.checks import check_id, check_ids, check_texts
+from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
 from minigpt_input.files import StrPath
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
+from minigpt_input.text.rules import END_OF_TEXT
+from minigpt_input.tokenizers.batches import map_batch
+from minigpt_input.tokenizers.framing import NO_FRAME, Frame
 from minigpt_input.tokenizers.padding import Padded, Padding, Side
 from minigpt_input.tokenizers.streaming import recut
 
@@ -26,11 +31,16 @@ class Tokenizer(ABC):
     should not be able to end a document. `allowed_special` makes it the token, and
     `disallowed_special=()` makes it ordinary text.
 
+    `bos` and `eos` put `bos_id` before each text's IDs, and `eos_id` after them.
+
     `num_threads` is the most threads that BPE uses to encode long input: by default the cores,
     once that gains. Results never depend on it.
     """
 
     name: str
+    bos_id: int | None = None
+    eos_id: int | None = None
+    pad_id: int | None = None
 
     @property
     @abstractmethod
@@ -40,7 +50,7 @@ class Tokenizer(ABC):
     @property
     @abstractmethod
     def eot_token(self) -> int:
-        """The ID of `<|endoftext|>`. A KeyError if there is none."""
+        """The ID of `<|endoftext|>`, or else of EOS. A KeyError if there is neither."""
 
     @property
     @abstractmethod
@@ -52,6 +62,10 @@ class Tokenizer(ABC):
         """A hash of all that decides the IDs. Saving and loading keep it."""
         return self._hash_of_content()
 
+    def has_fingerprint(self, fingerprint: str) -> bool:
+        """Whether IDs that were stored with this fingerprint are this tokenizer's."""
+        return fingerprint == self.fingerprint
+
     @abstractmethod
     def _hash_of_content(self) -> str: ...
 
@@ -62,60 +76,16 @@ class Tokenizer(ABC):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
         num_threads: int | None = None,
     ) -> list[int]:
         """The IDs of one text."""
 
     @abstractmethod
-    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
-        """Like `encode`, but a special token's text is encoded like any other."""
-
-    @abstractmethod
-    def encode_to_numpy(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        num_threads: int | None = None,
-    ) -> NDArray[np.uint32]:
-        """The IDs of one text as an array."""
-
-    @abstractmethod
-    def count_tokens(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        num_threads: int | None = None,
-    ) -> int:
-        """The length of `encode`'s result."""
-
-    @abstractmethod
-    def encode_batch(
-        self,
-        text: Iterable[str],
-        *,
-        num_threads: int | None = None,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-    ) -> list[list[int]]:
-        """`encode` for each of several texts."""
-
-    @abstractmethod
-    def encode_ragged(
-        self,
-        texts: Iterable[str],
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        num_threads: int | None = None,
-    ) -> Ragged:
-        """The IDs of many texts as one uint32 array, and where each text's start."""
-
-    @abstractmethod
-    def decode(self, tokens: Ids, errors: str = "replace") -> str:
+    def decode(
+        self, tokens: Ids, errors: str = "replace", *, skip_special_tokens: bool = False
+    ) -> str:
         """The text of some IDs. `errors` says what becomes of bytes that are not UTF-8."""
 
     @abstractmethod
@@ -130,46 +100,111 @@ class Tokenizer(ABC):
     def save(self, path: StrPath) -> None:
         """Write a file that `load_tokenizer` reads back."""
 
+    # The other ways to encode
+
+    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
+        """Like `encode`, but a special token's text is encoded like any other."""
+        return self.encode(text, disallowed_special=())
+
+    def encode_to_numpy(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+        num_threads: int | None = None,
+    ) -> NDArray[np.uint32]:
+        """Like `encode`, and quicker for a long text, since BPE then builds no list."""
+        frame = self._frame(bos, eos)
+        return frame.around_array(
+            self._to_array(text, allowed_special, disallowed_special, num_threads)
+        )
+
+    def count_tokens(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+        num_threads: int | None = None,
+    ) -> int:
+        """The length of `encode`'s result."""
+        frame = self._frame(bos, eos)
+        return frame.size + self._count(text, allowed_special, disallowed_special, num_threads)
+
+    def encode_batch(
+        self,
+        text: Iterable[str],
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+        num_threads: int | None = None,
+    ) -> list[list[int]]:
+        """`encode` for each of several texts."""
+        frame = self._frame(bos, eos)
+        rows = self._to_lists(text, allowed_special, disallowed_special, num_threads)
+        return [*map(frame.around, rows)] if frame.size else rows
+
     def encode_ordinary_batch(
         self, text: Iterable[str], *, num_threads: int | None = None
     ) -> list[list[int]]:
         """`encode_ordinary` for each of several texts."""
-        return [self.encode_ordinary(each) for each in check_texts(text)]
+        return map_batch(self.encode_ordinary, check_texts(text))
+
+    def encode_ragged(
+        self,
+        texts: Iterable[str],
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+        num_threads: int | None = None,
+    ) -> Ragged:
+        """The IDs of many texts as one uint32 array, and where each text's start."""
+        frame = self._frame(bos, eos)
+        return frame.around_rows(
+            self._to_ragged(texts, allowed_special, disallowed_special, num_threads)
+        )
 
     def encode_padded(
         self,
         texts: Iterable[str],
         *,
         max_length: int | None = None,
+        pad_to_max_length: bool = False,
         pad_id: int | None = None,
         padding_side: Side = "right",
         truncation_side: Side = "right",
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
         num_threads: int | None = None,
     ) -> Padded:
-        """IDs and an attention mask (1 for a token, 0 for padding), both (texts, longest).
+        """IDs and an attention mask (1 for a token, 0 for padding), both (texts, width).
 
-        Rows longer than `max_length` lose tokens on `truncation_side`. Padding is `pad_id`, by
-        default end-of-text.
+        The width is that of the longest row, or with `pad_to_max_length` always `max_length`.
+        Longer rows lose tokens on `truncation_side`, but keep BOS and EOS. Padding is `pad_id`:
+        by default the tokenizer's own, or else end-of-text.
         """
-        padding = Padding(self._padding_id(pad_id), max_length, padding_side, truncation_side)
-        return padding.apply(
-            self.encode_ragged(
-                texts,
-                allowed_special=allowed_special,
-                disallowed_special=disallowed_special,
-                num_threads=num_threads,
-            )
+        pad_id, frame = self._padding_id(pad_id), self._frame(bos, eos)
+        padding = Padding(
+            pad_id, max_length, padding_side, truncation_side, pad_to_max_length, frame
         )
-
-    def _padding_id(self, pad_id: int | None) -> int:
-        try:
-            return self.eot_token if pad_id is None else check_id(pad_id)
-        except KeyError:
-            raise InputError(
-                f"{self.name!r} has no end-of-text token to pad with; pass ", Option("pad_id")
-            ) from None
+        rows = self.encode_ragged(
+            texts,
+            allowed_special=allowed_special,
+            disallowed_special=disallowed_special,
+            num_threads=num_threads,
+        )
+        return padding.apply(rows)
 
     def encode_stream(
         self,
@@ -177,32 +212,128 @@ class Tokenizer(ABC):
         *,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
+        bos: bool = False,
+        eos: bool = False,
+        num_threads: int | None = None,
     ) -> Iterator[NDArray[np.uint32]]:
         """Arrays of IDs that join up to those of the joined chunks.
 
         Only the text since the last safe cut is held back, which is a word or so in any language.
+        `bos` and `eos` frame the whole stream, not each chunk.
         """
+        first, last = self._frame(bos, eos)
         # A safe cut never falls inside a special token, but the caller may refuse any string.
         listed = () if isinstance(disallowed_special, str) else disallowed_special or ()
         refused = set(listed) - self.special_tokens_set
         chunks = [chunks] if isinstance(chunks, str) else check_texts(chunks)
+        if first:
+            yield np.array(first, np.uint32)
         for chunk in recut(chunks, self.safe_cut, refused):
             yield self.encode_to_numpy(
-                chunk, allowed_special=allowed_special, disallowed_special=disallowed_special
+                chunk,
+                allowed_special=allowed_special,
+                disallowed_special=disallowed_special,
+                num_threads=num_threads,
             )
+        if last:
+            yield np.array(last, np.uint32)
+
+    # Each form of result, by way of `encode`. BPE has a quicker route to each.
+
+    def _to_array(
+        self, text: str, allowed: Specials, disallowed: Specials, num_threads: int | None
+    ) -> NDArray[np.uint32]:
+        return np.array(self._encoder(allowed, disallowed)(text), np.uint32)
+
+    def _count(
+        self, text: str, allowed: Specials, disallowed: Specials, num_threads: int | None
+    ) -> int:
+        return len(self._encoder(allowed, disallowed)(text))
+
+    def _to_lists(
+        self, texts: Iterable[str], allowed: Specials, disallowed: Specials, num_threads: int | None
+    ) -> list[list[int]]:
+        return map_batch(self._encoder(allowed, disallowed), check_texts(texts))
+
+    def _to_ragged(
+        self, texts: Iterable[str], allowed: Specials, disallowed: Specials, num_threads: int | None
+    ) -> Ragged:
+        return Ragged.from_lists(self._to_lists(texts, allowed, disallowed, num_threads), np.uint32)
+
+    def _encoder(self, allowed: Specials, disallowed: Specials) -> Callable[[str], list[int]]:
+        return partial(self.encode, allowed_special=allowed, disallowed_special=disallowed)
 
     def decode_batch(
         self,
         batch: Sequence[Ids] | Array,
         *,
         errors: str = "replace",
+        skip_special_tokens: bool = False,
         num_threads: int | None = None,
     ) -> list[str]:
         """`decode` for each row of IDs."""
-        return [self.decode(tokens, errors=errors) for tokens in batch]
+        # A subclass that was written for tiktoken has a `decode` without `skip_special_tokens`.
+        rows = map_batch(self._without_special, batch) if skip_special_tokens else batch
+        return map_batch(partial(self.decode, errors=errors), rows)
+
+    # Special tokens
+
+    def _frame(self, bos: bool, eos: bool) -> Frame:
+        def marker(role: str, token_id: int | None) -> tuple[int]:
+            if token_id is None:
+                raise InputError(
+                    Option(role, True),
+                    f" needs the {role.upper()} token, and {self.name!r} has none; name one with "
+                    f"{role}_token= in BPETokenizer.with_special_tokens or WordTokenizer.train",
+                )
+            return (token_id,)
+
+        if not (bos or eos):
+            return NO_FRAME
+        first = marker("bos", self.bos_id) if bos else ()
+        return Frame(first, marker("eos", self.eos_id) if eos else ())
+
+    def _padding_id(self, pad_id: int | None) -> int:
+        if pad_id is not None:
+            return check_id(pad_id)
+        try:
+            return self.eot_token if self.pad_id is None else self.pad_id
+        except KeyError:
+            raise InputError(
+                f"{self.name!r} has no end-of-text token to pad with; pass ", Option("pad_id")
+            ) from None
+
+    def _end_of_text_id(self, own_id: int | None) -> int:
+        """`eot_token`, given the ID of `<|endoftext|>` if there is one."""
+        if (token_id := self.eos_id if own_id is None else own_id) is None:
+            raise UnknownTokenError(f"{self.name!r} has neither {END_OF_TEXT} nor an EOS token")
+        return token_id
+
+    @lazy_property
+    def _special_tokens(self) -> dict[str, int]:
+        """The ID of each special token."""
+        texts = sorted(self.special_tokens_set)
+        return {text: self.encode(text, allowed_special="all")[-1] for text in texts}
+
+    @lazy_property
+    def _special_ids(self) -> set[int]:
+        return set(self._special_tokens.values())
+
+    def _without_special(self, tokens: Ids) -> list[int]:
+        return [*filterfalse(self._special_ids.__contains__, check_ids(tokens).tolist())]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} of {self.n_vocab:,} tokens>"
+
+    def _repr_html_(self) -> str:
+        """The table that a notebook shows."""
+        from minigpt_input.tokenizers.summary_table import summary_table
+
+        rows = {"name": [str(self.name)], "tokens": [f"{self.n_vocab:,}"]}
+        rows["special tokens"] = list(self._special_tokens)
+        for role, token_id in {"BOS": self.bos_id, "EOS": self.eos_id, "PAD": self.pad_id}.items():
+            rows[role] = [] if token_id is None else [self.decode([token_id]), str(token_id)]
+        return summary_table(type(self).__name__, rows)
 
 
 def check_is_tokenizer(value: object, *kinds: type[Tokenizer]) -> None:

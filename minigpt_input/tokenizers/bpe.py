@@ -1,30 +1,16 @@
-"""The byte-level BPE tokenizer: the object that users hold. The algorithms are in `bpe`."""
+"""The BPE tokenizer that users hold: how one is made and stored. `coding` has what it does."""
 
-import codecs
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from minigpt_input.arrays.ragged import Array, Ragged
-from minigpt_input.bpe.completions import completions
-from minigpt_input.bpe.encode.merge_one import ids_of_piece
 from minigpt_input.bpe.vocabulary import TieBreak, Vocabulary, vocabulary_from_ranks
-from minigpt_input.checks import check_id, check_ids, check_texts
-from minigpt_input.display import visible
-from minigpt_input.errors import Option, UnknownTokenError, VocabularySizeError, WrongTypeError
+from minigpt_input.errors import Option, VocabularySizeError
 from minigpt_input.files import StrPath
-from minigpt_input.lazy import lazy_property
-from minigpt_input.text.added_tokens import Specials
-from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.patterns import resolve_pattern
-from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Split
-from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer, check_is_tokenizer
+from minigpt_input.tokenizers.base import check_is_tokenizer
+from minigpt_input.tokenizers.coding import BPECoding
 from minigpt_input.tokenizers.fingerprints import vocabulary_fingerprint
-from minigpt_input.tokenizers.routes import Routes
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -32,7 +18,7 @@ if TYPE_CHECKING:
     from minigpt_input.corpus import Texts
 
 
-class BPETokenizer(Tokenizer):
+class BPETokenizer(BPECoding):
     """Made by `train`, by `load_tokenizer`, or from ranks like tiktoken's `Encoding`.
 
     >>> tokenizer = BPETokenizer.train("low lower lowest", vocab_size=260)
@@ -42,7 +28,8 @@ class BPETokenizer(Tokenizer):
     [115, 257, 258]
     """
 
-    # Making one, and storing it
+    # What the source gave before its tokenizer_config.json added tokens, if it added any.
+    unconfigured: Vocabulary | None = None
 
     def __init__(
         self,
@@ -70,17 +57,51 @@ class BPETokenizer(Tokenizer):
         tokenizer._set_up(vocabulary)
         return tokenizer
 
-    def _set_up(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        self.name = vocabulary.name
-        self._routes = Routes(vocabulary)
-        self._pretokenizer = self._routes.pretokenizer
-        self._cutter = Cutter(vocabulary.rules)
+    @classmethod
+    def from_merges(
+        cls,
+        vocab: Mapping[int, bytes],
+        merges: Iterable[tuple[bytes, bytes]],
+        special_tokens: Sequence[str] | None = None,
+        pattern: str = "gpt2",
+    ) -> Self:
+        """From each ID's bytes and the merges in order, as Stanford's CS336 gives a tokenizer.
 
-    def build_tables(self) -> Self:
-        """Do now what the first long text would do, such as before timing or serving."""
-        self._routes.build_tables()
-        return self
+        The order of the merges decides, whatever the IDs are. A special token that `vocab` lacks
+        gets the next free ID.
+
+        >>> tiny = BPETokenizer.from_merges({0: b"ab", 1: b"a", 2: b"b"}, [(b"a", b"b")], ["<s>"])
+        >>> tiny.encode("aba<s>", allowed_special="all")
+        [0, 1, 3]
+        """
+        from minigpt_input.formats.given_merges import vocabulary_from_merges
+
+        plain = cls.from_vocabulary(vocabulary_from_merges(vocab, merges, resolve_pattern(pattern)))
+        return plain.with_special_tokens(special_tokens) if special_tokens else plain
+
+    def with_special_tokens(
+        self,
+        special_tokens: Sequence[str] | Mapping[str, int] = (),
+        *,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+    ) -> Self:
+        """A new tokenizer that has these special tokens too. Every ID that exists stays.
+
+        New tokens follow the highest ID, unless a mapping gives their IDs. `bos_token`,
+        `eos_token` and `pad_token` are added if need be, and take those roles.
+
+        >>> chat = BPETokenizer.train("low lower", 258).with_special_tokens(pad_token="<pad>")
+        >>> chat.eos_id, chat.pad_id
+        (257, 258)
+        """
+        from minigpt_input.formats.extending import with_special_tokens
+
+        given = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
+        roles = {role: text for role, text in given.items() if text is not None}
+        vocabulary = with_special_tokens(self._named_vocabulary(), special_tokens, roles)
+        return self.from_vocabulary(vocabulary)
 
     @classmethod
     def train(
@@ -143,10 +164,20 @@ class BPETokenizer(Tokenizer):
         return self.from_vocabulary(truncate_vocabulary(self._named_vocabulary(), vocab_size))
 
     def save(self, path: StrPath, format: str | None = None) -> None:
-        """Write a tokenizer.json, or export as "tiktoken" or "gpt2" (vocab.json and merges.txt)."""
+        """Write a tokenizer.json, or export as "tiktoken" or "gpt2" (vocab.json and merges.txt).
+
+        A folder also gets the tokenizer_config.json that transformers needs.
+        """
         from minigpt_input.formats.writing import write_vocabulary
 
         write_vocabulary(self._named_vocabulary(), path, format)
+
+    def has_fingerprint(self, fingerprint: str) -> bool:
+        """IDs that were stored without the configuration's tokens mean the same with them."""
+        return fingerprint == self.fingerprint or (
+            self.unconfigured is not None
+            and fingerprint == vocabulary_fingerprint(self.unconfigured)
+        )
 
     def _named_vocabulary(self) -> Vocabulary:
         """The vocabulary under our `name`, which the user may have changed."""
@@ -157,257 +188,5 @@ class BPETokenizer(Tokenizer):
         # Caches stay behind. A new name, or a subclass's attributes, go along.
         own = {key: value for key, value in vars(self).items() if not key.startswith("_")}
         own.pop("merges", None)
+        own.pop("vocab", None)
         return type(self).from_vocabulary, (self.vocabulary,), own
-
-    # Encoding. As in tiktoken, only `encode_batch` goes through a subclass's `encode`, and only
-    # `encode_ordinary_batch` through its `encode_ordinary`.
-
-    def encode(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        num_threads: int | None = None,
-    ) -> list[int]:
-        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_list(text, policy, num_threads)
-
-    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
-        return self._routes.to_list(text, self._pretokenizer.policy((), ()), num_threads)
-
-    def encode_to_numpy(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        num_threads: int | None = None,
-    ) -> NDArray[np.uint32]:
-        """Like `encode`, and quicker for a long text, since it builds no list."""
-        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_array(text, policy, num_threads)
-
-    def count_tokens(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        num_threads: int | None = None,
-    ) -> int:
-        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.count(text, policy, num_threads)
-
-    def encode_ragged(
-        self,
-        texts: Iterable[str],
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        num_threads: int | None = None,
-    ) -> Ragged:
-        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_ragged(texts, policy, num_threads)
-
-    def encode_batch(
-        self,
-        text: Iterable[str],
-        *,
-        num_threads: int | None = None,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-    ) -> list[list[int]]:
-        if _is_overridden(self.encode, BPETokenizer.encode):
-            encode = partial(
-                self.encode, allowed_special=allowed_special, disallowed_special=disallowed_special
-            )
-            return [*map(encode, check_texts(text))]
-        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._routes.to_lists(text, policy, num_threads)
-
-    def encode_ordinary_batch(
-        self, text: Iterable[str], *, num_threads: int | None = None
-    ) -> list[list[int]]:
-        if _is_overridden(self.encode_ordinary, BPETokenizer.encode_ordinary):
-            return super().encode_ordinary_batch(text)
-        return self._routes.to_lists(text, self._pretokenizer.policy((), ()), num_threads)
-
-    def pieces(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-    ) -> list[bytes | AddedToken]:
-        """The pieces of `text`, each of which is encoded by itself, and its added tokens."""
-        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        return self._pretokenizer.pieces(text, policy)
-
-    def safe_cut(self, text: str, start: int) -> int | None:
-        return self._cutter.safe_cut(text, start)
-
-    def encode_with_unstable(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-    ) -> tuple[list[int], list[list[int]]]:
-        """The IDs that more text could not change, and the ways in which the rest could go on."""
-        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
-        ids, pieces = self._routes.to_list(text, policy), self._pretokenizer.pieces(text, policy)
-        if not pieces or isinstance(pieces[-1], AddedToken):
-            return ids, []
-
-        def is_blank(token_id: int) -> bool:
-            return not self._routes.decoder[token_id].strip(b" \n\t")
-
-        stable = len(ids) - len(ids_of_piece(pieces[-1], self.vocabulary))
-        while stable and is_blank(ids[stable]) and is_blank(ids[stable - 1]):
-            stable -= 1  # more text can join pieces of whitespace
-        tail = self._routes.to_bytes(ids[stable:])
-        encode = partial(BPETokenizer.encode_ordinary, self)
-        return ids[:stable], completions(tail, self.vocabulary, self._sorted_tokens, encode)
-
-    def encode_single_token(self, text_or_bytes: str | bytes) -> int:
-        """The ID of exactly one token, special or not."""
-        token = _as_bytes(text_or_bytes)
-        token_id = self.vocabulary.token_ids.get(token, self._added_ids.get(token))
-        if token_id is None:
-            raise UnknownTokenError(
-                f"{visible(token)} is not one token of {self.name!r}; use encode"
-            )
-        return token_id
-
-    def _encode_single_piece(self, text_or_bytes: str | bytes) -> list[int]:
-        return ids_of_piece(_as_bytes(text_or_bytes), self.vocabulary)
-
-    # Decoding
-
-    def decode(self, tokens: Ids, errors: str = "replace") -> str:
-        """IDs may stop within a character. By default, that gives U+FFFD."""
-        return self._routes.to_bytes(tokens).decode("utf-8", errors)
-
-    def decode_bytes(self, tokens: Ids) -> bytes:
-        """The bytes of some IDs, which need not be whole UTF-8."""
-        return self._routes.to_bytes(tokens)
-
-    def decode_bytes_batch(
-        self, batch: Sequence[Ids] | Array, *, num_threads: int | None = None
-    ) -> list[bytes]:
-        """`decode_bytes` for each row of IDs."""
-        return [self.decode_bytes(tokens) for tokens in batch]
-
-    def decode_single_token_bytes(self, token: int) -> bytes:
-        return self._routes.decoder[token if type(token) is int else check_id(token)]
-
-    def decode_tokens_bytes(self, tokens: Ids) -> list[bytes]:
-        """The bytes of each token."""
-        ids = check_ids(tokens).tolist()
-        if _is_overridden(self.decode_single_token_bytes, BPETokenizer.decode_single_token_bytes):
-            return [*map(self.decode_single_token_bytes, ids)]
-        return [*map(self._routes.decoder.__getitem__, ids)]
-
-    def decode_with_offsets(self, tokens: Ids) -> tuple[str, list[int]]:
-        """The text, and for each token the index of the character that holds its first byte."""
-        token_bytes = Ragged.from_bytes(self.decode_tokens_bytes(tokens))
-        starts_character = token_bytes.values & 0xC0 != 0x80  # all but UTF-8's 10xxxxxx bytes
-        character_of_byte = starts_character.cumsum() - 1
-        text = token_bytes.values.tobytes().decode()
-        return text, character_of_byte[token_bytes.offsets[:-1]].tolist()
-
-    def decode_stream(self, tokens: Iterable[int | Ids], errors: str = "replace") -> Iterator[str]:
-        """Text as soon as it is whole, from IDs that arrive singly or in groups."""
-        groups: Iterable[Any] = (item if np.iterable(item) else [item] for item in tokens)
-        return codecs.iterdecode(map(self.decode_bytes, groups), "utf-8", errors)
-
-    # The vocabulary
-
-    @lazy_property
-    def merges(self) -> list[tuple[bytes, bytes]]:
-        """The pairs that merge, in order. For a vocabulary of ranks, they are worked out."""
-        from minigpt_input.bpe.conversion import merges_of
-
-        tokens, merges = self.vocabulary.tokens, merges_of(self.vocabulary)
-        return [(tokens[left], tokens[right]) for left, right, _ in merges.tolist()]
-
-    def _hash_of_content(self) -> str:
-        return vocabulary_fingerprint(self.vocabulary)
-
-    @property
-    def n_vocab(self) -> int:
-        return self.vocabulary.size
-
-    @property
-    def max_token_value(self) -> int:
-        """The highest ID."""
-        return self.n_vocab - 1
-
-    @property
-    def eot_token(self) -> int:
-        if (token_id := self._added_ids.get(END_OF_TEXT.encode())) is None:
-            raise UnknownTokenError(f"{self.name!r} has no <|endoftext|> token")
-        return token_id
-
-    @property
-    def special_tokens_set(self) -> set[str]:
-        return set(self._special_tokens)
-
-    def is_special_token(self, token: int) -> bool:
-        """Whether an ID is a special token's."""
-        return check_id(token) in self._special_ids
-
-    def token_byte_values(self) -> list[bytes]:
-        """All ordinary tokens, sorted."""
-        return list(self._sorted_tokens)
-
-    @lazy_property
-    def _sorted_tokens(self) -> list[bytes]:
-        return sorted(self.vocabulary.token_ids)
-
-    @lazy_property
-    def _added_ids(self) -> dict[bytes, int]:
-        return {added.text.encode(): added.id for added in self.vocabulary.rules.added_tokens}
-
-    @lazy_property
-    def _special_ids(self) -> set[int]:
-        return set(self._special_tokens.values())
-
-    # tiktoken's README builds new encodings from these three. They are copies.
-
-    @lazy_property
-    def _special_tokens(self) -> dict[str, int]:
-        added_tokens = self.vocabulary.rules.added_tokens
-        return {added.text: added.id for added in added_tokens if added.special}
-
-    @lazy_property
-    def _mergeable_ranks(self) -> dict[bytes, int]:
-        return dict(self._as_ranks.token_ids)
-
-    @property
-    def _pat_str(self) -> str:
-        (split,) = self._as_ranks.rules.steps
-        assert isinstance(split, Split)
-        return split.pattern
-
-    @lazy_property
-    def _as_ranks(self) -> Vocabulary:
-        """The vocabulary, or an error if its ranks and one pattern would give other IDs."""
-        from minigpt_input.formats.writing import check_expressible_as_ranks
-
-        check_expressible_as_ranks(self.vocabulary)
-        return self.vocabulary
-
-
-def _is_overridden(method: Callable[..., object], original: Callable[..., object]) -> bool:
-    """Whether a subclass, or an assignment to the instance, has replaced one of our methods."""
-    return getattr(method, "__func__", None) is not original
-
-
-def _as_bytes(text_or_bytes: str | bytes) -> bytes:
-    if isinstance(text_or_bytes, str):
-        return text_or_bytes.encode()
-    if isinstance(text_or_bytes, bytes | bytearray | memoryview):
-        return bytes(text_or_bytes)
-    raise WrongTypeError(f"a token must be a str or bytes, not {type(text_or_bytes).__name__}")

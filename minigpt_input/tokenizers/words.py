@@ -1,33 +1,25 @@
 """The word-level tokenizer of Raschka's "Build a Large Language Model (From Scratch)"."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import repeat
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from minigpt_input.arrays.ragged import Ragged
-from minigpt_input.checks import check_id, check_ids, check_integer, check_texts
+from minigpt_input.checks import check_id, check_ids, check_integer
 from minigpt_input.corpus import Texts
 from minigpt_input.errors import InputError, Option, UnknownTokenError
 from minigpt_input.files import StrPath
 from minigpt_input.formats.parsing import brief
-from minigpt_input.formats.word_lists import ROLES, WordList
+from minigpt_input.formats.word_lists import ROLES, UNKNOWN, WordList, word_list_from_ids
 from minigpt_input.formats.writing import write_words
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.pretokenizer import training_rules
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer
 from minigpt_input.tokenizers.fingerprints import word_list_fingerprint
-from minigpt_input.tokenizers.padding import Padded, Padding, Side
 from minigpt_input.tokenizers.word_splitting import WordSplitter
 from minigpt_input.tokenizers.word_splitting import split_words as split_words
-
-UNKNOWN = "<|unk|>"
 
 _SPACE_BEFORE_MARK = re.compile(r""" (?=[,.:;?!"()'])""")
 
@@ -42,7 +34,10 @@ class WordTokenizer(Tokenizer):
     'the <|unk|> saw the cat.'
     """
 
-    def __init__(self, words: WordList) -> None:
+    def __init__(self, words: WordList | Mapping[str, int]) -> None:
+        """`words` may be the book's vocabulary: a dict from each word to its ID."""
+        if not isinstance(words, WordList):
+            words = word_list_from_ids(words)
         self.word_list = words
         self.name = words.name
         self.tokens = words.tokens  # by ID
@@ -53,6 +48,10 @@ class WordTokenizer(Tokenizer):
         self._word_ids = dict(self.token_ids)  # ordinary text never gets a special token's ID
         special = [AddedToken(text, self._word_ids.pop(text)) for text in words.special_tokens]
         self._splitter = WordSplitter(special, words.keep_whitespace)
+        self._special_tokens = {token.text: token.id for token in special}
+        boundaries = (self.bos_id, self.eos_id, self.pad_id, self.token_ids.get(END_OF_TEXT))
+        is_harmless = self.unk_id is not None and self.unk_id not in boundaries
+        self._harmless = frozenset([words.roles["unk_token"]] if is_harmless else [])
 
     @classmethod
     def train(
@@ -111,12 +110,7 @@ class WordTokenizer(Tokenizer):
 
     @property
     def eot_token(self) -> int:
-        """The ID of `<|endoftext|>`, or else of the EOS token."""
-        if END_OF_TEXT in self.word_list.special_tokens:
-            return self.token_ids[END_OF_TEXT]
-        if self.eos_id is None:
-            raise UnknownTokenError(f"the vocabulary has neither {END_OF_TEXT} nor an eos_token")
-        return self.eos_id
+        return self._end_of_text_id(self._special_tokens.get(END_OF_TEXT))
 
     def _hash_of_content(self) -> str:
         return word_list_fingerprint(self.word_list)
@@ -132,11 +126,11 @@ class WordTokenizer(Tokenizer):
         num_threads: int | None = None,
     ) -> list[int]:
         """The IDs of the words, after the BOS token and before the EOS token if asked."""
-        ids, last = self._frame(bos, eos)
-        for run in self._splitter.runs(text, allowed_special, disallowed_special):
+        frame = self._frame(bos, eos)
+        ids: list[int] = []
+        for run in self._runs(text, allowed_special, disallowed_special):
             ids += [run.id] if isinstance(run, AddedToken) else self._look_up(run)
-        ids += last
-        return ids
+        return frame.around(ids)
 
     def pieces(
         self,
@@ -147,9 +141,17 @@ class WordTokenizer(Tokenizer):
     ) -> list[bytes | AddedToken]:
         """For each ID that `encode` gives, its word in UTF-8 or its special token."""
         pieces: list[bytes | AddedToken] = []
-        for run in self._splitter.runs(text, allowed_special, disallowed_special):
+        for run in self._runs(text, allowed_special, disallowed_special):
             pieces += [run] if isinstance(run, AddedToken) else map(str.encode, run)
         return pieces
+
+    def _runs(
+        self, text: str, allowed: Specials, disallowed: Specials
+    ) -> Iterable[list[str] | AddedToken]:
+        """`decode` writes the unknown token, and it marks no boundary, so it is not refused."""
+        if disallowed == "all" and not isinstance(allowed, str):
+            allowed = self._harmless.union(allowed)
+        return self._splitter.runs(text, allowed, disallowed)
 
     def _look_up(self, words: list[str]) -> list[int]:
         if self.unk_id is not None:
@@ -162,144 +164,15 @@ class WordTokenizer(Tokenizer):
                 f"words, train with {UNKNOWN} among the special tokens"
             ) from None
 
-    def _frame(self, bos: bool, eos: bool) -> tuple[list[int], list[int]]:
-        """The IDs that go before a text's own, and those that go after."""
-
-        def marker(name: str, token_id: int | None) -> list[int]:
-            if token_id is None:
-                raise InputError(
-                    Option(name, True), " needs a tokenizer trained with ", Option(f"{name}_token")
-                )
-            return [token_id]
-
-        first = marker("bos", self.bos_id) if bos else []
-        return first, marker("eos", self.eos_id) if eos else []
-
-    # The other ways to encode go through `encode`, and take its `bos` and `eos`.
-
-    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
-        return self.encode(text, disallowed_special=())
-
-    def encode_to_numpy(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        bos: bool = False,
-        eos: bool = False,
-        num_threads: int | None = None,
-    ) -> NDArray[np.uint32]:
-        encode = self._encoder(allowed_special, disallowed_special, bos, eos)
-        return np.array(encode(text), np.uint32)
-
-    def count_tokens(
-        self,
-        text: str,
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        bos: bool = False,
-        eos: bool = False,
-        num_threads: int | None = None,
-    ) -> int:
-        return len(self._encoder(allowed_special, disallowed_special, bos, eos)(text))
-
-    def encode_batch(
-        self,
-        text: Iterable[str],
-        *,
-        num_threads: int | None = None,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        bos: bool = False,
-        eos: bool = False,
-    ) -> list[list[int]]:
-        encode = self._encoder(allowed_special, disallowed_special, bos, eos)
-        return [*map(encode, check_texts(text))]
-
-    def encode_ragged(
-        self,
-        texts: Iterable[str],
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        bos: bool = False,
-        eos: bool = False,
-        num_threads: int | None = None,
-    ) -> Ragged:
-        encode = self._encoder(allowed_special, disallowed_special, bos, eos)
-        return Ragged.from_lists([*map(encode, check_texts(texts))], np.uint32)
-
-    def _encoder(
-        self, allowed: Specials, disallowed: Specials, bos: bool, eos: bool
-    ) -> Callable[[str], list[int]]:
-        """`encode` with these options."""
-        return partial(
-            self.encode, allowed_special=allowed, disallowed_special=disallowed, bos=bos, eos=eos
-        )
-
-    def encode_padded(
-        self,
-        texts: Iterable[str],
-        *,
-        max_length: int | None = None,
-        pad_id: int | None = None,
-        padding_side: Side = "right",
-        truncation_side: Side = "right",
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        bos: bool = False,
-        eos: bool = False,
-        num_threads: int | None = None,
-    ) -> Padded:
-        """As for any tokenizer, but PAD is the default padding, and a cut row keeps BOS and EOS."""
-        first, last = self._frame(bos, eos)
-        pad_id = self._padding_id(self.pad_id if pad_id is None else pad_id)
-        padding = Padding(pad_id, max_length, padding_side, truncation_side)
-        if first and last and max_length == 1:
-            raise InputError(Option("max_length"), " counts BOS and EOS, so it must be at least 2")
-        ids, mask = padding.apply(
-            self.encode_ragged(
-                texts,
-                allowed_special=allowed_special,
-                disallowed_special=disallowed_special,
-                bos=bos,
-                eos=eos,
-            )
-        )
-        # Where truncation took a marker, it replaces the word that is now at that end.
-        rows = np.arange(len(ids))
-        if first and len(ids):
-            ids[rows, mask.argmax(axis=1)] = first
-        if last and len(ids):
-            ids[rows, -1 - mask[:, ::-1].argmax(axis=1)] = last
-        return ids, mask
-
-    def encode_stream(
-        self,
-        chunks: Iterable[str],
-        *,
-        allowed_special: Specials = NO_SPECIALS,
-        disallowed_special: Specials = "all",
-        bos: bool = False,
-        eos: bool = False,
-    ) -> Iterator[NDArray[np.uint32]]:
-        """As for any tokenizer. `bos` and `eos` frame the whole stream, not each chunk."""
-        first, last = self._frame(bos, eos)
-        if first:
-            yield np.array(first, np.uint32)
-        yield from super().encode_stream(
-            chunks, allowed_special=allowed_special, disallowed_special=disallowed_special
-        )
-        if last:
-            yield np.array(last, np.uint32)
-
     def safe_cut(self, text: str, start: int) -> int | None:
         return self._splitter.cutter.safe_cut(text, start)
 
-    def decode(self, tokens: Ids, errors: str = "replace") -> str:
+    def decode(
+        self, tokens: Ids, errors: str = "replace", *, skip_special_tokens: bool = False
+    ) -> str:
         """With whitespace dropped, words get a space between them, and marks cling to the left."""
+        if skip_special_tokens:
+            tokens = self._without_special(tokens)
         words = map(self.tokens.__getitem__, check_ids(tokens, self.n_vocab).tolist())
         if self.word_list.keep_whitespace:
             return "".join(words)
