@@ -27,7 +27,7 @@ def effective_merges(vocabulary: Vocabulary) -> NDArray[np.int32]:
     side_by_side = _last_merges(vocabulary, (is_made & fits).nonzero()[0], table)
     one_by_one = _last_merges_one_by_one(vocabulary, (is_made & ~fits).nonzero()[0])
     rows = np.concatenate([side_by_side, one_by_one])
-    # Where ranks tie, the longer token goes first, since the leftmost pair is the one that has grown.
+    # Where ranks tie, the longer token goes first: the leftmost pair is the one that has grown.
     order = np.lexsort((-tokens.lengths.take(rows[:, 3]), rows[:, 0]))
     return rows[order, 1:].astype(np.int32)
 
