@@ -4,15 +4,18 @@ import array
 import math
 import operator
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def check_integer(name: str, value: object, minimum: int, maximum: int | None = None) -> int:
@@ -69,9 +72,25 @@ def check_texts(texts: object) -> Iterable[str]:
     if not isinstance(texts, list | tuple):
         return map(check_text, _iterate(texts, "a list of texts"))
     if not set(map(type, texts)) <= {str}:  # several times quicker than a call for each text
-        for text in texts:
-            check_text(text)
+        map_batch(check_text, texts)
     return texts
+
+
+def map_batch(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """A plain loop over a batch, whose errors say which item was wrong.
+
+    >>> map_batch(check_id, [7, 0.5])  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    minigpt_input.errors.WrongTypeError: at index 1 of the batch: a token ID must ...
+    """
+    results: list[Result] = []
+    try:
+        for item in items:
+            results.append(function(item))
+    except InputError as error:
+        error.args = (f"at index {len(results)} of the batch: ", *error.args)
+        raise
+    return results
 
 
 def check_id(token_id: Any) -> int:
@@ -100,6 +119,8 @@ def check_ids(ids: Any, n_vocab: int | None = None) -> Array:
         ids = ids.detach().cpu()
     if hasattr(ids, "__array__"):
         ids = np.asarray(ids)
+    if isinstance(ids, int) or getattr(ids, "shape", None) == ():
+        raise WrongTypeError(f"expected a list of token IDs, not one ID; write [{ids}]")
     if not isinstance(ids, np.ndarray) or ids.dtype == object:
         ids = _array_of_integers(ids if isinstance(ids, list) else [*_iterate(ids, "token IDs")])
     if ids.ndim != 1 or (ids.size and ids.dtype.kind not in "iu"):

@@ -9,6 +9,7 @@ Keys are filled up with the byte 0xFF, and tagged with 0xFE or 0xFD. UTF-8 holds
 """
 
 from itertools import count, repeat
+from typing import Self
 
 import numpy as np
 
@@ -34,10 +35,36 @@ def padded(values: Array) -> Array:
     return np.concatenate([values, np.frombuffer(PADDING, np.uint8)])
 
 
-class PieceTable:
-    """Pieces get indices from 1 upwards, in order of first occurrence.
+class Pieces:
+    """Pieces read as integers, which needs no table.
 
     Piece i is `data[starts[i] : starts[i] + lengths[i]]`, and `data` ends in PADDING.
+    """
+
+    def __init__(self, data: Array, starts: Indices, lengths: Indices) -> None:
+        self.data, self.starts, self.lengths = data, starts, lengths
+        self.keys = short_keys(data, starts, lengths)  # a table replaces those of the long pieces
+        self.long = (lengths > KEY_BYTES).nonzero()[0]
+
+        # By long piece.
+        starts, lengths = starts.take(self.long), lengths.take(self.long)
+        self.rows = _at_every_byte(data, f"V{ROW_BYTES}")[starts].view("<u8").reshape(-1, 4)
+        self.rows |= _FILLERS.take(lengths, axis=0, mode="clip")
+        self.exceeds_row = lengths > ROW_BYTES
+        self.hashes = self.rows @ _HASH_FACTORS
+        self.hashes *= ~self.exceeds_row  # so that all of those take up one entry
+
+    @classmethod
+    def between(cls, data: Array, offsets: Indices) -> Self:
+        return cls(data, offsets[:-1], offsets[1:] - offsets[:-1])
+
+    def copy_of(self, chosen: Indices) -> Ragged:
+        starts = self.starts.take(chosen)
+        return Ragged.from_slices(self.data, starts, starts + self.lengths.take(chosen))
+
+
+class PieceTable:
+    """Pieces get indices from 1 upwards, in order of first occurrence.
 
     >>> data = padded(np.frombuffer(b"to be or to", np.uint8))
     >>> indices, new = PieceTable().add(data, np.array([0, 3, 6, 9]), np.array([2, 2, 2, 2]))
@@ -55,24 +82,24 @@ class PieceTable:
 
     def find(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
         """The index of each piece, or ABSENT. It changes nothing, so threads may share it."""
-        return self.table.find(self._keys(data, starts, lengths, add=False))
+        return self.table.find(self._keys(Pieces(data, starts, lengths), add=False))
 
     def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Ragged]:
         """Like `find`, but absent pieces are added, and returned too."""
-        indices, new = self.table.find_or_add(self._keys(data, starts, lengths, add=True))
-        starts = starts.take(new)
-        return indices, Ragged.from_slices(data, starts, starts + lengths.take(new))
+        return self.add_pieces(Pieces(data, starts, lengths))
 
-    def _keys(self, data: Array, starts: Indices, lengths: Indices, add: bool) -> Array:
-        keys = short_keys(data, starts, lengths)
-        if len(long := (lengths > KEY_BYTES).nonzero()[0]):
-            starts, lengths = starts.take(long), lengths.take(long)
-            serials, is_unsure = self.by_row.serials(data, starts, lengths, add)
-            keys[long] = serials << 8 | _ROW_TAG
-            if len(unsure := is_unsure.nonzero()[0]):
-                serials = self.by_dict.serials(data, starts[unsure], lengths[unsure], add)
-                keys[long[unsure]] = serials << 8 | _DICT_TAG
-        return keys
+    def add_pieces(self, pieces: Pieces) -> tuple[Indices, Ragged]:
+        indices, new = self.table.find_or_add(self._keys(pieces, add=True))
+        return indices, pieces.copy_of(new)
+
+    def _keys(self, pieces: Pieces, add: bool) -> Array:
+        if len(pieces.long):
+            serials, is_unsure = self.by_row.serials(pieces, add)
+            pieces.keys[pieces.long] = serials << 8 | _ROW_TAG
+            if len(unsure := pieces.long[is_unsure]):
+                serials = self.by_dict.serials(pieces.copy_of(unsure).tobytes(), add)
+                pieces.keys[unsure] = serials << 8 | _DICT_TAG
+        return pieces.keys
 
 
 def short_keys(data: Array, starts: Indices, lengths: Indices) -> Array:
@@ -106,24 +133,17 @@ class _SerialsByRow:
         self.hashes = KeyTable(expected)
         self.rows = np.zeros((1, 4), np.uint64)  # by serial number: the first piece with that hash
 
-    def serials(
-        self, data: Array, starts: Indices, lengths: Indices, add: bool
-    ) -> tuple[Indices, Mask]:
-        """The numbers, and which cannot be trusted: the piece is too long, or its hash is taken."""
-        rows = _at_every_byte(data, f"V{ROW_BYTES}")[starts].view("<u8").reshape(-1, 4)
-        rows |= _FILLERS.take(lengths, axis=0, mode="clip")
-        is_too_long = lengths > ROW_BYTES
-        hashes = rows @ _HASH_FACTORS
-        hashes *= ~is_too_long  # so that all of these take up one entry
+    def serials(self, pieces: Pieces, add: bool) -> tuple[Indices, Mask]:
+        """By long piece: its number, and whether that is no use, for its length or a collision."""
         if add:
-            serials, new = self.hashes.find_or_add(hashes)
+            serials, new = self.hashes.find_or_add(pieces.hashes)
             self.rows = with_room(self.rows, self.hashes.size + 1)
-            self.rows[serials.take(new)] = rows.take(new, axis=0)
+            self.rows[serials.take(new)] = pieces.rows.take(new, axis=0)
         else:
-            serials = self.hashes.find(hashes)
+            serials = self.hashes.find(pieces.hashes)
         # Four booleans make one uint32, which is quicker to test than `any` along a row.
-        differs = (self.rows.take(serials, axis=0) != rows).view(np.uint32)[:, 0] != 0
-        return serials, is_too_long | (differs & (serials != ABSENT))
+        differs = (self.rows.take(serials, axis=0) != pieces.rows).view(np.uint32)[:, 0] != 0
+        return serials, pieces.exceeds_row | (differs & (serials != ABSENT))
 
 
 class _SerialsByDict:
@@ -133,11 +153,9 @@ class _SerialsByDict:
         self.known: dict[bytes, int] = {}
         self.unused = count(ABSENT + 1)
 
-    def serials(self, data: Array, starts: Indices, lengths: Indices, add: bool) -> Indices:
-        slices = map(slice, starts.tolist(), (starts + lengths).tolist())
-        pieces = map(bytes, map(data.data.__getitem__, slices))
+    def serials(self, pieces: list[bytes], add: bool) -> Indices:
         if add:
             serials = map(self.known.setdefault, pieces, self.unused)
         else:
             serials = map(self.known.get, pieces, repeat(ABSENT))
-        return np.fromiter(serials, np.intp, len(starts))
+        return np.fromiter(serials, np.intp, len(pieces))

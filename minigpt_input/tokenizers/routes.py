@@ -6,6 +6,7 @@ up costs as much as a few thousand characters do in a plain loop.
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +16,15 @@ from minigpt_input.bpe.decoder import Decoder
 from minigpt_input.bpe.encode.encoder import Encoder
 from minigpt_input.bpe.encode.shortcuts import short_texts
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.checks import check_ids, check_text, check_texts
+from minigpt_input.checks import check_ids, check_text, check_texts, map_batch
+from minigpt_input.errors import InputError
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import TokenPolicy
+from minigpt_input.threads import usable_threads
 
 SHORT_IDS = 600  # up to this many are decoded one by one
 _FEWEST_SHARED_INTS = 1000  # a shorter list gains too little from `_int_objects`
 _INTS_AT_ONCE = 1 << 15  # so that the array of objects stays in the processor's cache
-_ONLY_INT = frozenset([int])
 
 
 class Routes:
@@ -40,54 +42,87 @@ class Routes:
         self.vocabulary.quick_priority(b"", b"")  # the first call builds the short route's dict
 
     def to_list(self, text: str, policy: TokenPolicy, num_threads: int | None = None) -> list[int]:
-        if len(check_text(text)) <= short_texts.SHORT_TEXT:
+        if _is_short(text, num_threads):
             return self.short_encoder.encode(text, policy)
-        return self._as_list(self.array_encoder.encode_ragged([text], policy).values)
+        return self._as_list(self.to_array(text, policy, num_threads))
 
     def to_array(
         self, text: str, policy: TokenPolicy, num_threads: int | None = None
     ) -> NDArray[np.uint32]:
-        if len(check_text(text)) <= short_texts.SHORT_TEXT:
+        if _is_short(text, num_threads):
             return np.array(self.short_encoder.encode(text, policy), np.uint32)
-        return self.array_encoder.encode_ragged([text], policy).values
+        return self.array_encoder.encode_ragged([text], policy, usable_threads(num_threads)).values
 
     def count(self, text: str, policy: TokenPolicy, num_threads: int | None = None) -> int:
-        if len(check_text(text)) <= short_texts.SHORT_TEXT:
+        if _is_short(text, num_threads):
             return len(self.short_encoder.encode(text, policy))
-        return sum(len(block.ids) for block in self.array_encoder.encode_blocks([text], policy))
+        blocks = self.array_encoder.encode_blocks([text], policy, usable_threads(num_threads))
+        return sum(len(block.ids) for block in blocks)
 
     def to_ragged(
         self, texts: Iterable[str], policy: TokenPolicy, num_threads: int | None = None
     ) -> Ragged:
-        if _is_short_batch(texts := check_texts(texts)):
-            rows = [self.short_encoder.encode(text, policy) for text in texts]
-            return Ragged.from_lists(rows, np.uint32)
-        return self.array_encoder.encode_ragged(texts, policy)
+        rows = self._batch(texts, policy, num_threads)
+        return rows if isinstance(rows, Ragged) else Ragged.from_lists(rows, np.uint32)
 
     def to_lists(
         self, texts: Iterable[str], policy: TokenPolicy, num_threads: int | None = None
     ) -> list[list[int]]:
-        if _is_short_batch(texts := check_texts(texts)):
-            return [self.short_encoder.encode(text, policy) for text in texts]
-        rows = self.array_encoder.encode_ragged(texts, policy)
-        # Making many lists sets off Python's garbage collector, which walks through all that they
-        # hold. So they are made while they are empty, and filled afterwards.
-        lists: list[list[int]] = [[] for _ in range(len(rows))]
+        if isinstance(rows := self._batch(texts, policy, num_threads), list):
+            return rows
         ids = self._as_list(rows.values)
-        for row, (start, end) in zip(lists, pairwise(rows.offsets.tolist()), strict=True):
-            row += ids[start:end]
-        return lists
+        return [ids[start:end] for start, end in pairwise(rows.offsets.tolist())]
 
-    def to_bytes(self, ids: Iterable[int] | Array) -> bytes:
-        # The decoder is a dict, which would take 97.0 for 97 and True for 1, so types come first.
-        if not (
-            type(ids) is list and len(ids) <= SHORT_IDS and _ONLY_INT.issuperset(map(type, ids))
-        ):
-            checked = check_ids(ids)
-            if len(checked) > SHORT_IDS:
-                return self.decoder.decode(checked)
-            ids = checked.tolist()
+    def _batch(
+        self, texts: Iterable[str], policy: TokenPolicy, num_threads: int | None
+    ) -> Ragged | list[list[int]]:
+        """The IDs of each text, in the form in which its route gives them."""
+        threads = usable_threads(num_threads)
+        if isinstance(texts, list | tuple):
+            if sum(map(len, check_texts(texts))) <= short_texts.SHORT_TEXT:
+                return map_batch(lambda text: self.short_encoder.encode(text, policy), texts)
+        else:  # an iterator counts as long. Its texts are kept, to find a faulty one again.
+            texts = map_batch(check_text, check_texts(texts))
+        try:
+            return self.array_encoder.encode_ragged(texts, policy, threads)
+        except InputError as error:
+            fault = error
+        # Texts share blocks, so the error does not tell whose it is. One by one they do.
+        map_batch(lambda text: self.count(text, policy, num_threads), texts)
+        raise fault
+
+    def to_bytes(self, ids: Iterable[int] | Array, starts_text: bool = True) -> bytes:
+        """Some vocabularies put a space before a text, which goes if these IDs start one."""
+        data = None
+        if type(ids) is list and len(ids) <= SHORT_IDS:
+            tokens = self._plain_tokens
+            try:  # noqa: SIM105 (`suppress` would take longer than the decoding)
+                data = b"".join([tokens[token_id] for token_id in ids])
+            except (TypeError, IndexError):
+                pass
+        if data is None:
+            ids = check_ids(ids)
+            is_long = len(ids) > SHORT_IDS
+            data = self.decoder.decode(ids) if is_long else self._join_tokens(ids.tolist())
+        if self.vocabulary.characters and starts_text and data:
+            return self.decoder.without_prefix(data, next(iter(ids)))
+        return data
+
+    def _join_tokens(self, ids: list[int]) -> bytes:
         return b"".join(map(self.decoder.__getitem__, ids))
+
+    @lazy_property
+    def _plain_tokens(self) -> list[Any]:
+        """By ID: the token, or None wherever the IDs need a closer look.
+
+        That is in gaps, for added tokens, at 0 and 1, which could be False and True, and in a
+        second half of the list, where negative IDs land. A float is no index at all.
+        """
+        tokens: list[bytes | None] = [token or None for token in self.vocabulary.tokens]
+        tokens += [None] * (2 * self.vocabulary.size + 2 - len(tokens))
+        for token_id in (0, 1, *self.decoder.added):
+            tokens[token_id] = None
+        return tokens
 
     def _as_list(self, ids: Array) -> list[int]:
         """`ids.tolist()` in half the time and a fifth of the memory: equal IDs share one int."""
@@ -103,6 +138,8 @@ class Routes:
         return np.arange(self.vocabulary.size).astype(object)
 
 
-def _is_short_batch(texts: Iterable[str]) -> bool:
-    """The length of an iterator's texts is unknown until they are read, so they count as long."""
-    return isinstance(texts, list | tuple) and sum(map(len, texts)) <= short_texts.SHORT_TEXT
+def _is_short(text: str, num_threads: int | None) -> bool:
+    """It checks both arguments, so that a mistake shows whatever the length."""
+    if num_threads is not None:
+        usable_threads(num_threads)
+    return len(text if type(text) is str else check_text(text)) <= short_texts.SHORT_TEXT

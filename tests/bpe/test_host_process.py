@@ -35,7 +35,8 @@ def test_a_thread_in_the_middle_of_encoding_holds_nobody_up(vocabulary, shared):
         assert gc.isenabled()
         yield TEXT
 
-    assert first.encode_batch(texts()) == results * 2
+    encoder = first._routes.array_encoder  # which reads its texts in the middle of its work
+    assert encoder.encode_ragged(texts(), encoder.pretokenizer.policy()).tolist() == results * 2
 
 
 FORKING = """

@@ -4,18 +4,21 @@
 2. Look each piece up in the cache, which gives it an index.
 3. Merge the pieces that are new to the cache.
 4. Expand each index to the IDs of its piece.
+
+Only stages 2 and 3 change the cache. So other threads can do 1 and 4 for other blocks meanwhile.
 """
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from operator import length_hint
 from typing import NamedTuple
 
 import numpy as np
 
-from minigpt_input.arrays.piece_table import padded
+from minigpt_input.arrays.piece_table import Pieces, padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, either, with_room
 from minigpt_input.bpe.encode.merge_table import NO_TOKEN, merge_table
 from minigpt_input.bpe.encode.piece_cache import BOUNDARY_ID, PieceCache
@@ -23,14 +26,29 @@ from minigpt_input.bpe.encode.shortcuts import build_shortcut_tables, merge_with
 from minigpt_input.bpe.encode.shortcuts.inner_cuts import cut_within_pieces
 from minigpt_input.bpe.encode.side_by_side import merge_pieces
 from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.text import blocks
 from minigpt_input.text.added_tokens import TokenPolicy
-from minigpt_input.text.blocks import END_OF_DOCUMENT, Block, split_into_blocks
+from minigpt_input.text.blocks import END_OF_DOCUMENT
 from minigpt_input.text.pretokenizer import Pretokenizer
+from minigpt_input.threads import Workers
 
 # Blocks wait to be expanded until their new pieces have this many bytes, or there are this many.
 POOLED_BYTES = 1 << 19
-POOLED_BLOCKS = 32
+POOLED_BLOCKS = 16
+BLOCKS_WORTH_THREADS = 16
+_SPLIT_AHEAD = 4  # blocks
 _MOST_IDLE_CACHES = 8
+
+
+class _SplitBlock(NamedTuple):
+    pieces: Pieces
+    boundaries: Indices
+
+
+class _LookedUpBlock(NamedTuple):
+    indices: Array  # (pieces,) int32
+    boundaries: Indices
+    ids_by_index: Ragged
 
 
 class EncodedBlock(NamedTuple):
@@ -52,13 +70,12 @@ class Encoder:
         merge_table(self.vocabulary)
         build_shortcut_tables(self.vocabulary)
 
-    def encode_ragged(self, texts: Iterable[str], policy: TokenPolicy) -> Ragged:
+    def encode_ragged(self, texts: Iterable[str], policy: TokenPolicy, threads: int = 1) -> Ragged:
         """The IDs of all texts in one array."""
         # Joining the blocks at the end would double the memory. Pages that stay unused cost none.
-        characters = sum(map(length_hint, texts)) if isinstance(texts, list | tuple) else 0
-        ids = np.empty(characters, np.uint32)
+        ids = np.empty(_known_characters(texts), np.uint32)
         size, offsets = 0, [np.zeros(1, np.intp)]
-        for block in self.encode_blocks(texts, policy):
+        for block in self.encode_blocks(texts, policy, threads):
             offsets.append(block.document_ends + size)
             start, size = size, size + len(block.ids)
             ids = with_room(ids, size)
@@ -66,17 +83,39 @@ class Encoder:
         ids.resize(size, refcheck=False)
         return Ragged(ids, np.concatenate(offsets))
 
-    def encode_blocks(self, texts: Iterable[str], policy: TokenPolicy) -> Iterator[EncodedBlock]:
-        blocks = split_into_blocks(texts, self.pretokenizer, policy)  # 1. split
+    def encode_blocks(
+        self, texts: Iterable[str], policy: TokenPolicy, threads: int = 1
+    ) -> Iterator[EncodedBlock]:
+        groups = blocks.group_texts(texts, self.pretokenizer, policy)
+        is_long = _known_characters(texts) > BLOCKS_WORTH_THREADS * blocks.BLOCK_SIZE
+        alone = 0 if is_long else BLOCKS_WORTH_THREADS
+        with Workers(threads - 1) as workers:
+            split = workers.map(partial(self._split, policy=policy), groups, _SPLIT_AHEAD, alone)
+            looked_up = self._look_up_and_merge(chain.from_iterable(split))
+            yield from workers.map(_expand, looked_up, POOLED_BLOCKS, alone)
+
+    def _split(self, group: blocks.TextGroup, policy: TokenPolicy) -> Iterable[_SplitBlock]:
+        """Stage 1. A group is one block, except for a giant text, whose others can wait."""
+        split = map(self._read_pieces, blocks.blocks_of(group, self.pretokenizer, policy))
+        return chain([next(split)], split)
+
+    def _read_pieces(self, block: blocks.Block) -> _SplitBlock:
         if self.shortcuts:
-            blocks = (cut_within_pieces(block, self.vocabulary) for block in blocks)
-        for first in blocks:
+            block = cut_within_pieces(block, self.vocabulary)
+        return _SplitBlock(Pieces.between(block.data, block.offsets), block.boundaries)
+
+    def _look_up_and_merge(self, split: Iterator[_SplitBlock]) -> Iterator[_LookedUpBlock]:
+        """Stages 2 and 3. Several blocks are pooled, since merging gains from many new pieces."""
+        for first in split:
             with self._borrowed_cache() as cache:
-                pool = _look_up_some(chain([first], blocks), cache)  # 2. look up
-                ids_by_index = cache.ids_by_index(self._encode_new)  # 3. merge
+                pool = []
+                for pieces, boundaries in islice(chain([first], split), POOLED_BLOCKS):
+                    pool.append((cache.look_up(pieces).astype(np.int32), boundaries))
+                    if cache.bytes_waiting >= POOLED_BYTES:
+                        break
+                ids_by_index = cache.ids_by_index(self._encode_new)
             for indices, boundaries in pool:
-                ids = ids_by_index.take(indices.astype(np.intp)).values  # 4. expand
-                yield _resolve_boundaries(ids, boundaries)
+                yield _LookedUpBlock(indices, boundaries, ids_by_index)
 
     def _encode_new(self, pieces: Ragged) -> Ragged:
         return encode_pieces(pieces, self.vocabulary, self.shortcuts)
@@ -96,14 +135,8 @@ class Encoder:
             self._idle_caches.append(cache)
 
 
-def _look_up_some(blocks: Iterator[Block], cache: PieceCache) -> list[tuple[Array, Indices]]:
-    """The indices and boundaries of the next blocks, until enough new pieces wait in the cache."""
-    pool = []
-    for block in islice(blocks, POOLED_BLOCKS):
-        pool.append((cache.look_up(block.data, block.offsets).astype(np.int32), block.boundaries))
-        if cache.bytes_waiting >= POOLED_BYTES:
-            break
-    return pool
+def _known_characters(texts: Iterable[str]) -> int:
+    return sum(map(length_hint, texts)) if isinstance(texts, list | tuple) else 0
 
 
 def encode_pieces(pieces: Ragged, vocabulary: Vocabulary, shortcuts: bool = True) -> Ragged:
@@ -122,11 +155,17 @@ def encode_pieces(pieces: Ragged, vocabulary: Vocabulary, shortcuts: bool = True
     )
 
 
-def _resolve_boundaries(ids: Array, meanings: Indices) -> EncodedBlock:
+def _expand(block: _LookedUpBlock) -> EncodedBlock:
+    """Stage 4."""
+    ids = block.ids_by_index.take(block.indices.astype(np.intp)).values
+    return resolve_boundaries(ids, block.boundaries)
+
+
+def resolve_boundaries(ids: Array, meanings: Indices) -> EncodedBlock:
     """Put added tokens in place of their boundaries, and drop the other boundaries.
 
     >>> ids = np.array([7, BOUNDARY_ID, 8, BOUNDARY_ID], np.int32)
-    >>> _resolve_boundaries(ids, np.array([50256, END_OF_DOCUMENT]))
+    >>> resolve_boundaries(ids, np.array([50256, END_OF_DOCUMENT]))
     EncodedBlock(ids=array([    7, 50256,     8], dtype=uint32), document_ends=array([3]))
     """
     is_dropped = meanings < 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minigpt_input.arrays.piece_table import PieceTable, padded
+from minigpt_input.arrays.piece_table import Pieces, PieceTable, padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, RowFunction, with_room
 from minigpt_input.text.unicode import BOUNDARY
 
@@ -18,7 +18,8 @@ class PieceCache:
     """Only one thread may use a cache at a time, and none after an exception.
 
     >>> cache = PieceCache()
-    >>> cache.look_up(padded(np.frombuffer(b"abcab", np.uint8)), np.array([0, 2, 3, 5]))
+    >>> data = padded(np.frombuffer(b"abcab", np.uint8))
+    >>> cache.look_up(Pieces.between(data, np.array([0, 2, 3, 5])))
     array([2, 3, 2])
     >>> cache.ids_by_index(encode=lambda pieces: pieces).take(np.array([2, 3, 2])).tolist()
     [[97, 98], [99], [97, 98]]
@@ -38,9 +39,9 @@ class PieceCache:
     def is_full(self) -> bool:
         return len(self.table) > MAX_PIECES or self.bytes_taken > MAX_BYTES
 
-    def look_up(self, data: Array, offsets: Indices) -> Indices:
+    def look_up(self, pieces: Pieces) -> Indices:
         """The index of each piece. New ones wait, since merging gains from having many at once."""
-        indices, new = self.table.add(data, offsets[:-1], offsets[1:] - offsets[:-1])
+        indices, new = self.table.add_pieces(pieces)
         if len(new):
             self.waiting.append(new)
             self.bytes_waiting += len(new.values)
