@@ -11,6 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from minigpt_input.arrays.ragged import Array
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.files import StrPath, note_input, write_atomically
 from minigpt_input.formats.hub import is_hub_id, model_file
@@ -23,12 +24,18 @@ VERSION = 1
 METADATA_KEY = "minigpt"
 MODEL_FILE = "model.safetensors"
 # What a file is, by the first of these sections that it has.
-_KINDS = {"model": "a model", "embedding": "an embedding", "optimizer": "an optimiser's state"}
+_KINDS = {
+    "model": "a model",
+    "embedding": "an embedding",
+    "optimizer": "an optimiser's state",
+    "ngram": "an n-gram model",
+    "hmm": "a hidden Markov model",
+}
 
 Settings = dict[str, Any]
 
 
-def save_weights(path: StrPath, arrays: Mapping[str, Floats], settings: Settings) -> None:
+def save_weights(path: StrPath, arrays: Mapping[str, Array], settings: Settings) -> None:
     """Write named arrays, and `settings` as JSON in the file's metadata."""
     _check_same_kind(path, settings)
     text = json.dumps({"version": VERSION, **settings}, default=np.generic.item)
@@ -100,15 +107,25 @@ class WeightFile:
 
     def read(self, name: str, shape: tuple[int, ...] | None = None) -> Floats:
         """One array, in at least float32."""
+        array = self._read(name, shape, ("F16", "F32", "F64"), "float32")
+        return array.astype(np.result_type(array, np.float32), copy=False)
+
+    def read_integers(self, name: str, shape: tuple[int, ...] | None = None) -> Array:
+        """One array of counts or indices."""
+        return self._read(name, shape, ("I32", "I64"), "int64")
+
+    def _read(
+        self, name: str, shape: tuple[int, ...] | None, stored_types: tuple[str, ...], advised: str
+    ) -> Array:
         if name not in self.names:
             raise InputError(f"it holds no array named {name!r}")
         stored_type = self._tensors.get_slice(self.names[name]).get_dtype()
-        if stored_type not in ("F16", "F32", "F64"):
-            raise InputError(f"{name!r} is stored as {stored_type}; save it as float32")
-        array: Floats = self._tensors.get_tensor(self.names[name])
+        if stored_type not in stored_types:
+            raise InputError(f"{name!r} is stored as {stored_type}; save it as {advised}")
+        array: Array = self._tensors.get_tensor(self.names[name])
         if shape is not None and array.shape != shape:
             raise InputError(f"{name!r} has shape {array.shape}, where {shape} is needed")
-        return array.astype(np.result_type(array, np.float32), copy=False)
+        return array
 
 
 def gpt2_token_table(file: WeightFile) -> str:
