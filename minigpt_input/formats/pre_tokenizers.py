@@ -14,11 +14,11 @@ from minigpt_input.text.rules import (
     CuttingStep,
     Delimiter,
     Digits,
-    Metaspace,
     Normalizer,
     OnBytes,
     PrefixSpace,
     Punctuation,
+    Replace,
     Split,
     Step,
 )
@@ -118,12 +118,14 @@ def _read_metaspace(node: Node, is_first: bool) -> Iterator[Step]:
     if len(replacement := read_text(node["replacement"])) != 1:
         raise node["replacement"].error("expected one character")
     scheme = node["prepend_scheme"]
-    prepend: Any = "always" if scheme.value is None else scheme.one_of(["always", "first", "never"])
+    prepend = "always" if scheme.value is None else scheme.one_of(["always", "first", "never"])
     if not node["add_prefix_space"].expect(bool, True):  # how older files say "never"
         prepend = "never"
     if prepend == "first" and not is_first:
         raise scheme.error("'first' is supported only where Metaspace is the first step")
-    yield Metaspace(replacement, prepend)
+    yield Replace(" ", replacement)
+    if prepend != "never":
+        yield PrefixSpace(replacement, first_only=prepend == "first")
     if node["split"].expect(bool, True):
         yield _cut_before(replacement)
 
@@ -165,9 +167,14 @@ class _StepWriter:
         self.obstacles: list[str] = []
 
     def write(self, steps: Sequence[Step]) -> None:
-        for previous, step in zip([None, *steps], steps, strict=False):
-            if isinstance(previous, Metaspace) and step == _cut_before(previous.replacement):
-                self.entries[-1]["split"] = True
+        for step in steps:
+            # One Metaspace holds up to three of our steps: a replacement, a prefix and a cut.
+            last = self.entries[-1] if self.entries else {}
+            mark = last["replacement"] if last.get("split") is False else None
+            if isinstance(step, PrefixSpace) and step.mark == mark:
+                last["prepend_scheme"] = "first" if step.first_only else "always"
+            elif mark and step == _cut_before(mark):
+                last["split"] = True
             else:
                 self.entries.append(self._entry(step))
 
@@ -182,10 +189,14 @@ class _StepWriter:
                 return {"type": "Digits", "individual_digits": individual}
             case Punctuation(behavior):
                 return {"type": "Punctuation", "behavior": behavior}
-            case Metaspace(replacement, prepend):
-                settings = {"replacement": replacement, "prepend_scheme": prepend, "split": False}
+            case Replace(" ", mark) if len(mark) == 1:
+                settings = {"replacement": mark, "prepend_scheme": "never", "split": False}
                 return {"type": "Metaspace", **settings}
-        raise InputError("in a tokenizer.json, only GPT-2's pattern can follow a prefix space")
+            case PrefixSpace():
+                raise InputError(
+                    "in a tokenizer.json, only GPT-2's pattern can follow a prefix space"
+                )
+        raise InputError(f"a tokenizer.json cannot hold the step {step}")
 
     def _translated(self, split: Split) -> str:
         try:

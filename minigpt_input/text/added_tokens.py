@@ -1,54 +1,16 @@
 """Finding special and other added tokens in text, by tiktoken's rules."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
-from itertools import takewhile
 from typing import Literal
 
 from minigpt_input.errors import InputError, SpecialTokenError
-from minigpt_input.lazy import lazy_property
+from minigpt_input.text.finding import Finder
 from minigpt_input.text.normalizing import WHITESPACE, normalize
 from minigpt_input.text.rules import AddedToken, Normalizer, SplitRules
-from minigpt_input.text.unicode import BOUNDARY_CHARACTER
+
+__all__ = ["Finder", "Specials", "TokenFinder", "TokenPolicy"]
 
 Specials = Literal["all"] | Collection[str]
-
-
-def _common_prefix(strings: Collection[str]) -> str:
-    """What all strings start with. The first and the last in sorted order differ soonest.
-
-    >>> _common_prefix(["<|pad|>", "<|end|>", "<|eos|>"])
-    '<|'
-    """
-    prefix, last = min(strings), max(strings)
-    agreeing = takewhile(lambda pair: pair[0] == pair[1], zip(prefix, last, strict=False))
-    return "".join(character for character, _ in agreeing)
-
-
-class Finder:
-    """Finds any of some strings: the leftmost, and of those the longest."""
-
-    def __init__(self, strings: Iterable[str]) -> None:
-        self.strings = sorted(strings, key=len, reverse=True)
-        # Most text holds none, and a search for this shows that several times sooner than `re`.
-        self.common_prefix = _common_prefix(self.strings) if self.strings else BOUNDARY_CHARACTER
-
-    @lazy_property
-    def pattern(self) -> re.Pattern[str]:
-        # `re` tries alternatives one by one, and there may be a thousand. Grouped by the character
-        # after the common prefix, most are passed over at once.
-        groups: dict[str, list[str]] = {}
-        for string in self.strings:
-            groups.setdefault(string[: len(self.common_prefix) + 1], []).append(string)
-        return re.compile("|".join(
-            f"{re.escape(head)}(?:{'|'.join(re.escape(string[len(head) :]) for string in group)})"
-            for head, group in groups.items()
-        ))  # fmt: skip
-
-    def search(self, text: str, start: int = 0) -> re.Match[str] | None:
-        if not self.strings or (start := text.find(self.common_prefix, start)) < 0:
-            return None
-        return self.pattern.search(text, start)
 
 
 class TokenFinder(Finder):
@@ -58,29 +20,44 @@ class TokenFinder(Finder):
         self, tokens: Iterable[AddedToken], normalizers: Sequence[Normalizer] = ()
     ) -> None:
         """In text that has been through `normalizers`, a token is spelled as they leave it."""
-        self.tokens = {normalize(token.text, normalizers): token for token in tokens}
+        self.tokens = {
+            normalize(token.text, normalizers)
+            if normalizers and not token.verbatim
+            else token.text: token
+            for token in tokens
+        }
         self.tokens.pop("", None)
+        self._strips = any(token.lstrip or token.rstrip for token in self.tokens.values())
         super().__init__(self.tokens)
 
-    def split(self, text: str) -> list[str | AddedToken]:
-        """The tokens, and the text between them where there is any.
+    def take_out(self, text: str) -> tuple[list[str], list[AddedToken]]:
+        """`text` cut into what precedes a token, the token, what follows...; and the tokens.
 
-        >>> TokenFinder([AddedToken("<a>", 7, lstrip=True)]).split("x <a> y")[::2]
-        ['x', ' y']
+        >>> TokenFinder([AddedToken("<a>", 7, lstrip=True)]).take_out("x <a> y")[0]
+        ['x', ' <a>', ' y']
         """
-        parts: list[str | AddedToken] = []
-        searched = taken = 0
-        while match := self.search(text, searched):
-            token = self.tokens[match[0]]
-            if token.lstrip and match.end() <= taken:  # the token before has swallowed it
-                searched = match.end()
-                continue
-            before = text[taken : match.start()]
-            parts += [before.rstrip(WHITESPACE) if token.lstrip else before, token]
-            searched = taken = match.end()
-            while token.rstrip and taken < len(text) and text[taken] in WHITESPACE:
-                taken += 1
-        return [part for part in (*parts, text[taken:]) if part]
+        stretches = self.split(text)
+        tokens = [*map(self.tokens.__getitem__, stretches[1::2])]
+        return _with_whitespace(stretches, tokens) if self._strips else (stretches, tokens)
+
+
+def _with_whitespace(
+    stretches: list[str], tokens: list[AddedToken]
+) -> tuple[list[str], list[AddedToken]]:
+    """Give each token the whitespace that it swallows."""
+    moved, kept = stretches[:1], list[AddedToken]()
+    for token, spelling, after in zip(tokens, stretches[1::2], stretches[2::2], strict=True):
+        follows_rstrip = bool(kept) and kept[-1].rstrip and not moved[-1]
+        if token.lstrip and follows_rstrip and not spelling.strip(WHITESPACE):
+            moved.pop()  # the token before swallows this one, as it does any whitespace
+            token, spelling = kept.pop(), moved.pop() + spelling
+        elif token.lstrip:
+            before = moved[-1].rstrip(WHITESPACE)
+            moved[-1], spelling = before, moved[-1][len(before) :] + spelling
+        rest = after.lstrip(WHITESPACE) if token.rstrip else after
+        moved += spelling + after[: len(after) - len(rest)], rest
+        kept.append(token)
+    return moved, kept
 
 
 class TokenPolicy:

@@ -9,11 +9,13 @@ from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.pattern.tree import (
     Alternatives,
     Atomic,
+    Capture,
     Concatenation,
     Repeat,
     Tree,
     can_be_empty,
     sets_of,
+    walk,
 )
 
 Places = list[tuple[int, int]]  # each start and end
@@ -50,7 +52,9 @@ def leaves_no_gaps(pattern: str) -> bool:
     (True, False)
     """
     tree = parse(pattern)
-    return not can_be_empty(tree) and ~_sure_starts(tree) - SURROGATES == NOTHING
+    if can_be_empty(tree) or any(isinstance(node, Capture) for node in walk(tree)):
+        return False
+    return ~_sure_starts(tree) - SURROGATES == NOTHING
 
 
 def _sure_starts(node: Tree) -> CharacterSet:

@@ -1,18 +1,28 @@
 """The plain splitter: one text to a list of pieces. `blocks` does the same with arrays."""
 
 from collections.abc import Sequence
+from itertools import chain, takewhile, zip_longest
 
 from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
-from minigpt_input.text.added_tokens import Specials, TokenPolicy
+from minigpt_input.text.added_tokens import Specials, TokenFinder, TokenPolicy
 from minigpt_input.text.byte_spelling import piece_bytes
 from minigpt_input.text.cuts import Cutter
-from minigpt_input.text.normalizing import normalize
+from minigpt_input.text.normalizing import keeps_start, normalize
 from minigpt_input.text.patterns import resolve_pattern
-from minigpt_input.text.rules import AddedToken, Metaspace, Split, SplitRules
-from minigpt_input.text.steps import splitter_for
+from minigpt_input.text.rules import (
+    AddedToken,
+    Continued,
+    PrefixSpace,
+    Replace,
+    Split,
+    SplitRules,
+    Step,
+)
+from minigpt_input.text.steps import Splitter, splitter_for
 from minigpt_input.text.unicode import well_formed
 
+END_OF_DOCUMENT = -1  # in place of an added token's ID
 _MOST_POLICIES = 64  # that are remembered; a program seldom has more than two
 
 
@@ -41,15 +51,14 @@ class Pretokenizer:
     def __init__(self, rules: SplitRules) -> None:
         self.rules = rules
         self.cutter = Cutter(rules)
-        self.splitters = [splitter_for(step) for step in rules.steps]
-        match rules.steps:
-            case (Metaspace(replacement, "first"), *_):
-                self._first_prefix = replacement
-            case _:
-                self._first_prefix = ""
-        is_plain = len(rules.steps) == 1 and not rules.normalizers and not self._first_prefix
+        # Steps that rewrite the text before any has cut it are done along with the normalizers.
+        self.rewrites = [*takewhile(_is_rewrite, rules.steps)]
+        self.steps = rules.steps[len(self.rewrites) :]
+        self.splitters = [splitter_for(step) for step in self.steps]
+        self.changes_text = bool(rules.normalizers or self.rewrites)
+        is_plain = len(self.steps) == 1 and not self.changes_text
         self._only_splitter = self.splitters[0] if is_plain else None
-        last = rules.steps[-1] if rules.steps else None
+        last = self.steps[-1] if self.steps else None
         if not isinstance(last, Split):  # blocks take it that the last step only cuts
             self.splitters.append(lambda text: [text])
         self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
@@ -81,26 +90,77 @@ class Pretokenizer:
     ) -> Sequence[str | AddedToken]:
         """Added tokens, and the text between them as the first `steps` steps cut it."""
         check_text(text)
-        text = text if text.isascii() else well_formed(text)
         if self._only_splitter and steps is None and policy.any.common_prefix not in text:
-            return self._only_splitter(text)  # the usual case, where every call counts
-        parts = self._take_out_tokens(text, policy)
-        for splitter in self.splitters[:steps]:
-            pieces: list[str | AddedToken] = []
-            for part in parts:
-                pieces += splitter(part) if isinstance(part, str) else [part]
-            parts = pieces
-        return parts
-
-    def _take_out_tokens(self, text: str, policy: TokenPolicy) -> list[str | AddedToken]:
-        policy.check(text)
+            # The usual case, where every call counts.
+            return self._only_splitter(text if text.isascii() else well_formed(text))
+        texts, tokens = self._take_out_tokens(text, policy)
         items: list[str | AddedToken] = []
-        for item in policy.raw.split(text):
-            if isinstance(item, str):
-                items += policy.normalized.split(normalize(item, self.rules.normalizers))
-            else:
-                items.append(item)
-        prefix, first = self._first_prefix, items[0] if items else None
-        if prefix and isinstance(first, str) and not first.startswith((" ", prefix)):
-            items[0] = prefix + first
+        splitters = self.splitters[:steps]
+        for between, token in zip_longest(texts, tokens):
+            if between:
+                pieces = [between]
+                for splitter in splitters:
+                    pieces = splitter(pieces[0]) if len(pieces) == 1 else _cut(pieces, splitter)
+                items += pieces
+            if token:
+                items.append(token)
         return items
+
+    def between_tokens(
+        self, documents: list[str], policy: TokenPolicy
+    ) -> tuple[list[str], list[int]]:
+        """The texts that `self.steps` have to cut, and what follows each.
+
+        That is an added token's ID, or `END_OF_DOCUMENT`. A text may be empty or hold surrogates.
+        """
+        if not self.changes_text and not policy.any.may_be_in("".join(documents)):
+            return documents, [END_OF_DOCUMENT] * len(documents)
+        all_texts: list[str] = []
+        followers: list[int] = []
+        for document in documents:
+            texts, tokens = self._take_out_tokens(document, policy)
+            all_texts += texts
+            followers += [token.id for token in tokens]
+            followers.append(END_OF_DOCUMENT)
+        return all_texts, followers
+
+    def _take_out_tokens(
+        self, text: str, policy: TokenPolicy
+    ) -> tuple[list[str], list[AddedToken]]:
+        """The added tokens, and the normalised texts round them, of which there is one more."""
+        continues = isinstance(text, Continued)
+        text = text if text.isascii() else well_formed(text)
+        policy.check(text)
+        stretches, tokens = policy.raw.take_out(text)
+        texts = stretches[::2]
+        if normalizers := self.rules.normalizers:
+            texts[0] = normalize(texts[0], normalizers, continues)
+            texts[1:] = [each and normalize(each, normalizers) for each in texts[1:]]
+        if policy.normalized.tokens:
+            texts, tokens = _take_out_more(texts, tokens, policy.normalized)
+        for step in self.rewrites:
+            if isinstance(step, Replace):
+                texts = [each.replace(step.old, step.new) for each in texts]
+            elif texts[0] and not continues and keeps_start(stretches[0], normalizers):
+                (texts[0],) = splitter_for(step)(texts[0])
+        return texts, tokens
+
+
+def _is_rewrite(step: Step) -> bool:
+    return isinstance(step, Replace) or (isinstance(step, PrefixSpace) and step.first_only)
+
+
+def _cut(pieces: list[str], splitter: Splitter) -> list[str]:
+    return [*chain.from_iterable(map(splitter, pieces))]
+
+
+def _take_out_more(
+    texts: list[str], tokens: list[AddedToken], finder: TokenFinder
+) -> tuple[list[str], list[AddedToken]]:
+    all_texts: list[str] = []
+    all_tokens: list[AddedToken] = []
+    for text, token in zip_longest(texts, tokens):
+        stretches, found = finder.take_out(text)
+        all_texts += stretches[::2]
+        all_tokens += [*found, token] if token else found
+    return all_texts, all_tokens

@@ -5,6 +5,13 @@ from typing import Literal
 
 END_OF_TEXT = "<|endoftext|>"
 
+
+class Continued(str):
+    """A chunk that goes on from a safe cut. What is done at a text's start is not done to it."""
+
+    __slots__ = ()
+
+
 # Normalizers rewrite the text between added tokens.
 
 FormName = Literal["NFC", "NFD", "NFKC", "NFKD"]
@@ -31,7 +38,7 @@ class Prepend:
 
 @dataclass(frozen=True)
 class Replace:
-    """Each occurrence of a string gives way to another."""
+    """Each occurrence of a string gives way to another. This may also be a step."""
 
     old: str
     new: str
@@ -109,19 +116,14 @@ class Digits:
 
 @dataclass(frozen=True)
 class PrefixSpace:
-    """A space goes before each piece that does not start with one."""
+    """`mark` goes before each piece that does not start with it.
 
-
-@dataclass(frozen=True)
-class Metaspace:
-    """Spaces become `replacement`, and one goes before each piece that does not start with it.
-
-    With `prepend="first"` only the piece at the very start of the text gets one, and this must be
-    the first step. It cuts nothing: Hugging Face's `split` is a `Delimiter` after it.
+    With `first_only`, only the piece at the very start of the text gets one, and no step but
+    `Replace` may come before this one.
     """
 
-    replacement: str = "▁"
-    prepend: Literal["always", "first", "never"] = "always"
+    mark: str = " "
+    first_only: bool = False
 
 
 CuttingStep = Split | Delimiter | Punctuation | Digits
@@ -134,7 +136,7 @@ class OnBytes:
     step: CuttingStep
 
 
-Step = CuttingStep | OnBytes | PrefixSpace | Metaspace
+Step = CuttingStep | OnBytes | PrefixSpace | Replace
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,7 @@ class AddedToken:
     lstrip: bool = False  # swallows the whitespace before it
     rstrip: bool = False  # swallows the whitespace after it
     normalized: bool = False  # looked for after normalising, in the text that the others leave
+    verbatim: bool = False  # if `normalized`: looked for as it is, not as normalising leaves it
 
 
 @dataclass(frozen=True)

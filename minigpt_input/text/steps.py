@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from minigpt_input.errors import InputError
 from minigpt_input.text.byte_spelling import spelled, unspelled
-from minigpt_input.text.match_places import match_finder
+from minigpt_input.text.match_places import leaves_no_gaps, match_finder
 from minigpt_input.text.pattern.matching import TreeSplitter
 from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.pattern.unchecked import unchecked_splitter
@@ -16,10 +16,10 @@ from minigpt_input.text.rules import (
     CuttingStep,
     Delimiter,
     Digits,
-    Metaspace,
     OnBytes,
     PrefixSpace,
     Punctuation,
+    Replace,
     Split,
     Step,
 )
@@ -69,8 +69,6 @@ def splitter_for(step: Step) -> Splitter:
     ['Él won ', '30']
     >>> splitter_for(Delimiter("-", "MergedWithNext"))("a--b")
     ['a', '-', '-b']
-    >>> splitter_for(Metaspace())("we won")
-    ['▁we▁won']
 
     The second byte of ü is spelled ¼, which is a number. See `piece_bytes` for the result.
 
@@ -83,7 +81,8 @@ def splitter_for(step: Step) -> Splitter:
                 tree = parse(pattern)
             except InputError as refusal:  # only a stored tokenizer can hold such a pattern
                 return unchecked_splitter(pattern, keep_gaps, refusal)
-            return TreeSplitter(tree, keep_gaps, pattern in KNOWN_PATTERNS).split
+            always_matches = pattern in KNOWN_PATTERNS or leaves_no_gaps(pattern)
+            return TreeSplitter(tree, keep_gaps, always_matches).split
         case Delimiter():
             return partial(_cut_at_delimiters, step)
         case Digits() | Punctuation():
@@ -91,16 +90,10 @@ def splitter_for(step: Step) -> Splitter:
         case OnBytes(inner):
             split = splitter_for(inner)
             return lambda text: [*map(unspelled, split(spelled(text)))]
-        case PrefixSpace():
-            return partial(_with_prefix, " ")
-        case Metaspace(replacement, "always"):
-            return lambda text: _with_prefix(replacement, text.replace(" ", replacement))
-        case Metaspace(replacement):  # only the pretokenizer knows which piece is the first
-            return lambda text: [text.replace(" ", replacement)] if text else []
-
-
-def _with_prefix(prefix: str, text: str) -> list[str]:
-    return [text if text.startswith(prefix) else prefix + text] if text else []
+        case PrefixSpace(mark):  # the pretokenizer sees to `first_only`
+            return lambda text: [text if text.startswith(mark) else mark + text] if text else []
+        case Replace(old, new):
+            return lambda text: [replaced] if (replaced := text.replace(old, new)) else []
 
 
 def _cut_at_delimiters(step: Delimiter, text: str) -> list[str]:

@@ -7,11 +7,19 @@ Newer characters neither move nor combine in Hugging Face, so they are left out 
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from minigpt_input.text.pattern.printer import PYTHON, Printer
 from minigpt_input.text.pattern.properties import unicode_property
 from minigpt_input.text.rules import FormName
+
+# What composes with the character before it although it is no accent: Korean vowels and final
+# consonants, and the second halves of some vowel signs of South Asia.
+_SECOND_HALF = re.compile(
+    r"[\u1161-\u1175\u11a8-\u11c2"
+    r"\u09be\u09d7\u0b3e\u0b56\u0b57\u0bbe\u0bd7\u0cc2\u0cd5\u0cd6\u0d3e\u0d57\u0dcf\u0ddf"
+    r"\u102e\u1b35\U00011127\U0001133e\U00011357\U000114b0\U000114ba\U000114bd\U000115af]"
+)
 
 # Its lower case is that of Unicode 17. These pairs are newer than the tables of Python 3.11.
 _LATER_LOWER_CASE = {
@@ -34,6 +42,21 @@ def in_form(form: FormName, text: str) -> str:
     if unicodedata.is_normalized(form, text):
         return text
     return _unicode_9_stretch().sub(lambda old: unicodedata.normalize(form, old[0]), text)
+
+
+@lru_cache(maxsize=1 << 16)
+def starts_cluster(form: FormName, character: str) -> bool:
+    r"""Whether a character neither moves before the one in front of it nor combines with it.
+
+    A *cluster* runs from one such character to the next, and is normalised by itself.
+
+    >>> [starts_cluster("NFC", character) for character in "e\u0301\u1100\u1161"]
+    [True, False, True, False]
+    """
+    if ord(character) not in unicode_property("age=9.0"):
+        return True
+    first = unicodedata.normalize(form.replace("C", "D"), character)[0]
+    return not unicodedata.combining(first) and not ("C" in form and _SECOND_HALF.match(first))
 
 
 @cache

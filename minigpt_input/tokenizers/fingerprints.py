@@ -15,7 +15,6 @@ from minigpt_input.text.rules import (
     Delimiter,
     Digits,
     Lowercase,
-    Metaspace,
     Normalizer,
     OnBytes,
     PrefixSpace,
@@ -39,6 +38,7 @@ def vocabulary_fingerprint(vocabulary: Vocabulary) -> str:
     steps = [_step_record(step) for step in rules.steps]
     added = sorted(
         (token.text, token.id, token.special, token.lstrip, token.rstrip, token.normalized)
+        + ("verbatim",) * token.verbatim
         for token in rules.added_tokens
     )
     settings = (steps, added, _normalizers_record(rules.normalizers), vocabulary.whole_pieces)
@@ -50,6 +50,11 @@ def vocabulary_fingerprint(vocabulary: Vocabulary) -> str:
     digest.update(tokens.values.tobytes())
     if vocabulary.merges is not None:
         digest.update(b"merges" + vocabulary.merges.astype("<i4").tobytes())
+    if characters := vocabulary.characters:
+        fallback = (characters.byte_ids, characters.unknown_id, characters.fuse_unknown)
+        digest.update(b"characters" + ascii(fallback).encode())
+    if vocabulary.ranks is not None:
+        digest.update(b"ranks" + vocabulary.ranks[ids].astype("<i4").tobytes())
     return digest.hexdigest()
 
 
@@ -59,16 +64,18 @@ def _step_record(step: Step) -> tuple[object, ...]:
             return ("Split", step.pattern, step.keep_gaps)
         case Digits():
             return ("Digits", step.individual)
-        case PrefixSpace():
+        case PrefixSpace(mark=" ", first_only=False):
             return ("PrefixSpace",)
+        case PrefixSpace():
+            return ("PrefixSpace", step.mark, step.first_only)
         case Delimiter(behavior="Removed", invert=True):  # the pieces are the pattern's matches
             return ("Split", step.pattern, False)
         case Delimiter():
             return ("Delimiter", step.pattern, step.behavior, step.invert)
         case Punctuation():
             return ("Punctuation", step.behavior)
-        case Metaspace():
-            return ("Metaspace", step.replacement, step.prepend)
+        case Replace():
+            return _normalizer_record(step)
         case OnBytes():
             return ("OnBytes", _step_record(step.step))
         case _:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+from minigpt_input.text.rules import Continued
+
 _FIRST_LOOK_BACK = 32  # characters; in most text, the last few words hold a safe cut
 
 
@@ -24,6 +26,7 @@ def recut(
     undecided = max(map(len, refused), default=0)
     held: list[str] = []
     size = next_search = 0
+    kind = str  # of the next chunk
     for arrived in stream:
         held.append(arrived)
         size += len(arrived)
@@ -37,9 +40,10 @@ def recut(
         held, size = [text[cut:]], size - cut
         next_search = 2 * size  # text with no cut in it is not searched over and over
         if cut:
-            yield text[:cut]
+            yield kind(text[:cut])
+            kind = Continued
     if size:
-        yield "".join(held)
+        yield kind("".join(held))
 
 
 def _late_cut(text: str, safe_cut: Callable[[str, int], int | None]) -> int:
