@@ -23,6 +23,7 @@ from minigpt_input.text.added_tokens import TokenPolicy
 from minigpt_input.threads import usable_threads
 
 SHORT_IDS = 600  # up to this many are decoded one by one
+_FEW_IDS = 10  # up to this many are quicker to check one by one than with `min`
 _FEWEST_SHARED_INTS = 1000  # a shorter list gains too little from `_int_objects`
 _INTS_AT_ONCE = 1 << 15  # so that the array of objects stays in the processor's cache
 
@@ -36,6 +37,8 @@ class Routes:
         self.pretokenizer = self.array_encoder.pretokenizer
         self.short_encoder = short_texts.ShortTextEncoder(vocabulary, self.pretokenizer)
         self.decoder = Decoder(vocabulary)
+        self._strips_prefix = vocabulary.characters is not None
+        self._tokens: list[Any] = []  # filled by the first short call to decode
 
     def build_tables(self) -> None:
         self.array_encoder.build_tables()
@@ -93,35 +96,40 @@ class Routes:
 
     def to_bytes(self, ids: Iterable[int] | Array, starts_text: bool = True) -> bytes:
         """Some vocabularies put a space before a text, which goes if these IDs start one."""
-        data = None
         if type(ids) is list and len(ids) <= SHORT_IDS:
-            tokens = self._plain_tokens
-            try:  # noqa: SIM105 (`suppress` would take longer than the decoding)
-                data = b"".join([tokens[token_id] for token_id in ids])
-            except (TypeError, IndexError):
-                pass
-        if data is None:
-            ids = check_ids(ids)
-            is_long = len(ids) > SHORT_IDS
-            data = self.decoder.decode(ids) if is_long else self._join_tokens(ids.tolist())
-        if self.vocabulary.characters and starts_text and data:
-            return self.decoder.without_prefix(data, next(iter(ids)))
+            # Each call costs as much as an ID here, so this is all written out. A list of tokens
+            # refuses floats and large IDs, but it would take -1 and True.
+            tokens, found = self._tokens or self._list_tokens(), []
+            try:
+                if len(ids) > _FEW_IDS and min(ids) > 1:
+                    found = [tokens[token_id] for token_id in ids]
+                else:
+                    for token_id in ids:
+                        found.append(
+                            tokens[token_id] if type(token_id) is int and token_id >= 0 else None
+                        )
+                data = b"".join(found)
+            except (TypeError, ValueError, IndexError):
+                data = self._checked_bytes(ids)
+        else:
+            data = self._checked_bytes(ids := check_ids(ids))
+        if self._strips_prefix and starts_text and data:
+            return self.decoder.without_prefix(data, ids[0])
         return data
 
-    def _join_tokens(self, ids: list[int]) -> bytes:
-        return b"".join(map(self.decoder.__getitem__, ids))
+    def _checked_bytes(self, ids: Iterable[int] | Array) -> bytes:
+        checked = check_ids(ids)
+        if len(checked) > SHORT_IDS:
+            return self.decoder.decode(checked)
+        return b"".join(map(self.decoder.__getitem__, checked.tolist()))
 
-    @lazy_property
-    def _plain_tokens(self) -> list[Any]:
-        """By ID: the token, or None wherever the IDs need a closer look.
-
-        That is in gaps, for added tokens, at 0 and 1, which could be False and True, and in a
-        second half of the list, where negative IDs land. A float is no index at all.
-        """
-        tokens: list[bytes | None] = [token or None for token in self.vocabulary.tokens]
-        tokens += [None] * (2 * self.vocabulary.size + 2 - len(tokens))
-        for token_id in (0, 1, *self.decoder.added):
-            tokens[token_id] = None
+    def _list_tokens(self) -> list[Any]:
+        """By ID: the token, or None in a gap."""
+        tokens = [token or None for token in self.vocabulary.tokens]
+        tokens += [None] * (self.vocabulary.size - len(tokens))
+        for token_id, token in self.decoder.added.items():
+            tokens[token_id] = token
+        self._tokens = tokens
         return tokens
 
     def _as_list(self, ids: Array) -> list[int]:

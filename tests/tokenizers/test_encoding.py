@@ -1,5 +1,7 @@
+import os
 import pickle
 import random
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pydoc_data.topics import topics
@@ -236,3 +238,53 @@ def test_a_copy_keeps_its_name_and_no_cache(trained):
     copy = pickle.loads(stored := pickle.dumps(trained))
     assert (copy.name, copy.encode(text)) == ("mine", ids)
     assert len(stored) < size + 100
+
+
+@pytest.mark.parametrize("padding", [0, 30, 5000])
+@pytest.mark.parametrize("wrong", [-1, -999, -1500, -2002, 1000, True, False, 97.0, "a", None])
+def test_no_wrong_id_passes_for_a_token(trained, wrong, padding):
+    assert trained.decode([0, 1, 97] + [98] * padding) == "\0\1a" + "b" * padding
+    with pytest.raises(InputError):
+        trained.decode([97] * padding + [wrong])
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 500)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(8), raising=False)
+
+
+@pytest.mark.parametrize("num_threads", [None, 2, 3, 64])
+def test_threads_change_no_id_and_end_with_the_call(
+    trained, small_blocks, monkeypatch, num_threads
+):
+    texts = [unique_words(seed, seed % 7 * 150) + "<a>文件显示" * seed for seed in range(30)]
+    options = {"allowed_special": "all", "num_threads": num_threads}
+    expected = [trained.encode(text, allowed_special="all", num_threads=1) for text in texts]
+    used, make_block = set(), blocks.make_block
+
+    def noting_the_thread(*arguments):
+        used.add(threading.current_thread())
+        return make_block(*arguments)
+
+    monkeypatch.setattr(blocks, "make_block", noting_the_thread)
+    fresh = BPETokenizer.from_vocabulary(trained.vocabulary)
+    assert fresh.encode_batch(texts, **options) == expected
+    joined = [token_id for ids in expected for token_id in [*ids, 999]]
+    assert fresh.encode("<|endoftext|>".join([*texts, ""]), **options) == joined
+    assert used and not any(thread.is_alive() for thread in used)
+
+
+def test_one_thread_is_the_callers(trained, small_blocks, monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", None)
+    assert trained.count_tokens("word " * 9999, num_threads=1) > 9999
+
+
+@pytest.mark.parametrize("container", [list, iter])
+@pytest.mark.parametrize("repeats", [1, 9999])
+@pytest.mark.parametrize("fault", ["x<a>", None])
+def test_an_error_in_a_batch_says_which_text(trained, small_blocks, container, repeats, fault):
+    before = threading.active_count()
+    with pytest.raises(InputError, match=f"at index {repeats} of the batch"):
+        trained.encode_batch(container(["some words"] * repeats + [fault] + ["more"] * repeats))
+    assert threading.active_count() == before
