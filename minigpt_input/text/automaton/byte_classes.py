@@ -1,0 +1,68 @@
+"""The class of each character, as one byte that the machines can read.
+
+An ASCII character stays as it is. Any other gets a *stand-in*, a byte from 0xC0 on that names its
+class. So a stand-in can take the place of a character's first byte in UTF-8, where the bytes that
+continue it (0x80 to 0xBF) and the boundaries between texts (0xFE and 0xFF) speak for themselves.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from minigpt_input.arrays.ragged import Array, Mask
+from minigpt_input.text.automaton.graph import NoTables
+from minigpt_input.text.pattern.character_sets import CharacterSet, character_classes
+from minigpt_input.text.unicode import BOUNDARY, code_points, within
+
+# Two classes hold no character. Those that do come after them.
+END_OF_TEXT, CONTINUES, FIRST_CLASS = 0, 1, 2
+
+EARLIER_CUT = 0xFE  # like BOUNDARY, it ends a text and never occurs in UTF-8
+_FIRST_CONTINUING, _FIRST_STAND_IN = 0x80, 0xC0
+MOST_CLASSES = EARLIER_CUT - _FIRST_STAND_IN
+
+
+def starts_wide_character(data: Array) -> Mask:
+    """Whether each byte of UTF-8 is the first of several."""
+    return within(data, _FIRST_STAND_IN, EARLIER_CUT - 1)
+
+
+class ByteClasses:
+    r"""
+    >>> from minigpt_input.text.pattern.parser import parse
+    >>> classes = ByteClasses([parse(r"\p{L}")])
+    >>> classes.by_character("a é€").tobytes()
+    b'a \xc1\xc0'
+    >>> by_byte = classes.by_byte(np.frombuffer("a é€".encode() + b"\xff", np.uint8))
+    >>> classes.class_of_byte[by_byte].tolist()  # letters are class 3
+    [3, 2, 3, 1, 2, 1, 1, 0]
+    """
+
+    def __init__(self, sets: Iterable[CharacterSet]) -> None:
+        class_of, self.examples = character_classes(sets)  # (code points,), (classes,)
+        if len(self.examples) > MOST_CLASSES:
+            raise NoTables(f"it tells more than {MOST_CLASSES} classes of characters apart")
+        classes = np.arange(len(self.examples))
+        self.class_of_byte = np.full(256, END_OF_TEXT)
+        self.class_of_byte[:_FIRST_CONTINUING] = FIRST_CLASS + class_of[:_FIRST_CONTINUING]
+        self.class_of_byte[_FIRST_CONTINUING:_FIRST_STAND_IN] = CONTINUES
+        self.class_of_byte[_FIRST_STAND_IN + classes] = FIRST_CLASS + classes
+
+        self._byte_of = class_of + np.uint8(_FIRST_STAND_IN)  # (code points,)
+        self._byte_of[:_FIRST_CONTINUING] = np.arange(_FIRST_CONTINUING)
+        for byte in (EARLIER_CUT, BOUNDARY):  # as the error handler "surrogateescape" decodes them
+            self._byte_of[0xDC00 + byte] = byte
+
+    def by_character(self, text: str) -> Array:
+        """(characters,) uint8. `text` must not be empty."""
+        return self._byte_of.take(code_points(text), mode="wrap")
+
+    def by_byte(self, data: Array) -> Array:
+        """(bytes,) uint8: UTF-8 with stand-ins. It is quick if few characters are not ASCII."""
+        beyond_ascii = within(data, _FIRST_CONTINUING, EARLIER_CUT - 1).nonzero()[0]
+        if not len(beyond_ascii):
+            return data
+        their_bytes, result = data.take(beyond_ascii), data.copy()
+        firsts = beyond_ascii.compress(starts_wide_character(their_bytes))
+        result[firsts] = self.by_character(their_bytes.tobytes().decode())
+        return result
