@@ -10,6 +10,7 @@ from minigpt_input.corpus.decoding import BLOCK_BYTES, BYTE_ORDER_MARK, undecoda
 from minigpt_input.corpus.records import json_documents
 from minigpt_input.corpus.separators import split_documents
 from minigpt_input.corpus.sources import Source
+from minigpt_input.text.rules import Continued
 
 _FILE_COST = 1024  # opening a file takes about as long as this many bytes of text
 
@@ -36,6 +37,7 @@ class FileChunk:
     data: bytes | None = None
     lines_before: int | None = None
     checksum: int | None = None  # lets a copy of the file stand in for it
+    starts_document: bool = True
 
     @property
     def size(self) -> int:
@@ -65,7 +67,7 @@ class FileChunk:
             text = text.removeprefix(BYTE_ORDER_MARK)
         if self.format == "jsonl":
             return json_documents(text, self.layout.field, self.place)
-        return split_documents(text, self.layout.separator)
+        return _marked(split_documents(text, self.layout.separator), self.starts_document)
 
     def place(self, line: int) -> str:
         """`file:line` of a line of this chunk. Only errors pay for counting earlier lines."""
@@ -86,6 +88,7 @@ class MemoryChunk:
     documents: list[str]
     source: Source | None = None
     ends_document: bool = True
+    starts_document: bool = True
     format = "documents"
 
     @property
@@ -97,10 +100,15 @@ class MemoryChunk:
         return text.encode("utf-8", "surrogatepass")
 
     def texts(self) -> list[str]:
-        return self.documents
+        return _marked(self.documents, self.starts_document)
 
 
 Chunk = FileChunk | MemoryChunk
+
+
+def _marked(texts: list[str], starts_document: bool) -> list[str]:
+    """Some tokenizers put a space before a document, but must not before the rest of one."""
+    return texts if starts_document or not texts else [Continued(texts[0]), *texts[1:]]
 
 
 @dataclass
@@ -125,8 +133,10 @@ class Task:
 
 def tasks_from(chunks: Iterable[Chunk], size: int, checksums: bool) -> Iterator[Task]:
     """Small chunks share a task. One that stops inside a document has `size`, so it comes last."""
+    starts_document = True
     for group in grouped(chunks, lambda chunk: chunk.size + _FILE_COST, size):
         for chunk in group:
+            chunk.starts_document, starts_document = starts_document, chunk.ends_document
             if checksums and isinstance(chunk, FileChunk):
                 chunk.add_checksum()
         yield Task(group)

@@ -20,6 +20,7 @@ from minigpt_input.progress import Advance, progress_bar
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
+from minigpt_input.threads import usable_threads
 from minigpt_input.tokenizers.base import Tokenizer
 
 Result = TypeVar("Result")
@@ -51,7 +52,8 @@ def count_corpus(
         count, size = partial(_count_weighted_pieces, rules), sum(map(len, texts))
         tasks = grouped(_weighted_texts(texts), lambda item: len(item[0]), PIECE_TASK_BYTES)
     else:
-        count, size = partial(_count_pieces, rules), documents.size
+        threads = usable_threads(None) if workers is None and executor is None else 1
+        count, size = partial(_count_pieces, rules, threads), documents.size
         safe_cut = Cutter(rules).safe_cut
         tasks = documents.tasks(PIECE_TASK_BYTES, safe_cut, checksums=executor is not None)
 
@@ -76,8 +78,8 @@ def _weighted_texts(counts: Mapping[str, int]) -> list[tuple[str, int]]:
     return weighted
 
 
-def _count_pieces(rules: SplitRules, task: Task) -> tuple[PieceCounts, int]:
-    return count_pieces(task.texts(), rules), task.size
+def _count_pieces(rules: SplitRules, threads: int, task: Task) -> tuple[PieceCounts, int]:
+    return count_pieces(task.texts(), rules, threads=threads), task.size
 
 
 def _count_weighted_pieces(

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigpt_input.arrays.piece_table import Pieces, padded
+from minigpt_input.arrays.piece_table import padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, either, with_room
 from minigpt_input.bpe.encode.merge_table import NO_TOKEN, merge_table
 from minigpt_input.bpe.encode.piece_cache import BOUNDARY_ID, PieceCache
@@ -30,19 +30,14 @@ from minigpt_input.text import blocks
 from minigpt_input.text.added_tokens import TokenPolicy
 from minigpt_input.text.blocks import END_OF_DOCUMENT
 from minigpt_input.text.pretokenizer import Pretokenizer
+from minigpt_input.text.read_blocks import BLOCKS_AHEAD, ReadBlock, read_blocks
 from minigpt_input.threads import Workers
 
 # Blocks wait to be expanded until their new pieces have this many bytes, or there are this many.
 POOLED_BYTES = 1 << 19
 POOLED_BLOCKS = 16
 BLOCKS_WORTH_THREADS = 16
-_SPLIT_AHEAD = 4  # blocks
 _MOST_IDLE_CACHES = 8
-
-
-class _SplitBlock(NamedTuple):
-    pieces: Pieces
-    boundaries: Indices
 
 
 class _LookedUpBlock(NamedTuple):
@@ -90,21 +85,18 @@ class Encoder:
         is_long = _known_characters(texts) > BLOCKS_WORTH_THREADS * blocks.BLOCK_SIZE
         alone = 0 if is_long else BLOCKS_WORTH_THREADS
         with Workers(threads - 1) as workers:
-            split = workers.map(partial(self._split, policy=policy), groups, _SPLIT_AHEAD, alone)
+            split = workers.map(partial(self._split, policy=policy), groups, BLOCKS_AHEAD, alone)
             looked_up = self._look_up_and_merge(chain.from_iterable(split))
             yield from workers.map(_expand, looked_up, POOLED_BLOCKS, alone)
 
-    def _split(self, group: blocks.TextGroup, policy: TokenPolicy) -> Iterable[_SplitBlock]:
-        """Stage 1. A group is one block, except for a giant text, whose others can wait."""
-        split = map(self._read_pieces, blocks.blocks_of(group, self.pretokenizer, policy))
-        return chain([next(split)], split)
-
-    def _read_pieces(self, block: blocks.Block) -> _SplitBlock:
+    def _split(self, group: blocks.TextGroup, policy: TokenPolicy) -> Iterable[ReadBlock]:
+        """Stage 1."""
+        split = blocks.blocks_of(group, self.pretokenizer, policy)
         if self.shortcuts:
-            block = cut_within_pieces(block, self.vocabulary)
-        return _SplitBlock(Pieces.between(block.data, block.offsets), block.boundaries)
+            split = (cut_within_pieces(block, self.vocabulary) for block in split)
+        return read_blocks(split)
 
-    def _look_up_and_merge(self, split: Iterator[_SplitBlock]) -> Iterator[_LookedUpBlock]:
+    def _look_up_and_merge(self, split: Iterator[ReadBlock]) -> Iterator[_LookedUpBlock]:
         """Stages 2 and 3. Several blocks are pooled, since merging gains from many new pieces."""
         for first in split:
             with self._borrowed_cache() as cache:

@@ -10,6 +10,7 @@ Gain: a line of English takes about 5 microseconds in place of 160.
 from minigpt_input.bpe.encode.merge_one import ids_of_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.added_tokens import TokenPolicy
+from minigpt_input.text.byte_spelling import piece_bytes
 from minigpt_input.text.pretokenizer import Pretokenizer
 from minigpt_input.text.rules import AddedToken
 
@@ -43,7 +44,7 @@ class ShortTextEncoder:
         if len(self.known) > MAX_PIECES or self.bytes_taken > MAX_BYTES:
             self.known.clear()
             self.bytes_taken = 0
-        data = piece.encode()
+        data = piece_bytes(piece)
         self.bytes_taken += len(data)
         ids = self.known[piece] = tuple(ids_of_piece(data, self.vocabulary))
         return ids
