@@ -25,7 +25,7 @@ from minigpt_input.cli.special_option import add_special_option
 from minigpt_input.cli.tokenizer_options import add_tokenizer_option
 from minigpt_input.data.preparation import SHARD_TOKENS, SPLIT_RULES, prepare
 from minigpt_input.data.special_spellings import SpecialSpellings
-from minigpt_input.display import printable
+from minigpt_input.display import printable, visible
 from minigpt_input.tokenizers.loading import load_tokenizer
 
 
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=True,
         metavar="TOKEN",
         help="the token after each document: its text, or in digits its ID (default: the "
-        "tokenizer's end-of-text)",
+        "tokenizer's <|endoftext|>, or else its EOS)",
     )
     ending.add_argument(
         "--no-end-of-text", action="store_true", help="put no token after each document"
@@ -101,6 +101,7 @@ def run(arguments: argparse.Namespace) -> None:
                 "output": arguments.output,
                 "dtype": manifest.dtype,
                 "splits": splits,
+                "end_of_text": manifest.end_of_text,
                 "special_spellings": manifest.special_spellings,
                 "input_bytes": manifest.input_bytes,
                 "seconds": round(seconds, 3),
@@ -114,5 +115,8 @@ def run(arguments: argparse.Namespace) -> None:
         f"{printable(arguments.output)}: {manifest.dtype} tokens for {megabytes:,.2f} MB of input, "
         f"in {seconds:,.1f} s ({megabytes / seconds:,.1f} MB/s)"
     )
+    if manifest.end_of_text is not None:
+        ending = visible(tokenizer.decode_single_token_bytes(manifest.end_of_text))
+        print(f"Each document ends with {ending} (ID {manifest.end_of_text})")
     if manifest.special_spellings:
         print(SpecialSpellings(tokenizer, arguments.special).summary(manifest.special_spellings))

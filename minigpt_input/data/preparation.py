@@ -55,7 +55,7 @@ def prepare(
 
     inputs: files, folders or globs. A Corpus gives more ways to read them.
     end_of_text: the token after each document, as its text or its ID. True is the tokenizer's
-        own end-of-text, and False is none.
+        `<|endoftext|>`, or else its EOS, and False is none.
     special: whether a special token's text in a document is that "token" or ordinary "text". By
         default it is text, but the run stops at once if most of the first documents hold one.
     validation: the share to hold out. That is whole documents picked by `seed`, or with

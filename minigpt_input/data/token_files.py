@@ -69,7 +69,7 @@ class TokenFiles(Tokens):
                     f"{self.path}: holds IDs from {lowest:,} to {highest:,}, but the tokenizer has "
                     f"{tokenizer.n_vocab:,}; use the tokenizer that made them"
                 )
-        elif tokenizer.fingerprint != self.manifest.tokenizer_fingerprint:
+        elif not tokenizer.has_fingerprint(self.manifest.tokenizer_fingerprint):
             raise InputError(
                 f"{self.path}: was made by another tokenizer ({self.manifest.tokenizer_name}, "
                 f"fingerprint {self.manifest.tokenizer_fingerprint:.12}, not "

@@ -6,9 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 
 # A folder's tokenizer is the first of these that it holds.
-MAIN_TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "encoder.json", "tokenizer.tiktoken")
-BESIDE_A_PAIR = ("tokenizer_config.json", "added_tokens.json")
-TOKENIZER_FILES = (*MAIN_TOKENIZER_FILES, "merges.txt", "vocab.bpe", *BESIDE_A_PAIR)
+MAIN_TOKENIZER_FILES = (
+    "tokenizer.json",
+    "vocab.json",
+    "encoder.json",
+    "tokenizer.tiktoken",
+    "tekken.json",
+    "tokenizer.model",
+)
+VOCABULARY_FILES = (*MAIN_TOKENIZER_FILES, "merges.txt", "vocab.bpe")
+TOKENIZER_CONFIG, CHAT_TEMPLATE = "tokenizer_config.json", "chat_template.jinja"
+CONFIG_FILES = (TOKENIZER_CONFIG, CHAT_TEMPLATE, "special_tokens_map.json", "added_tokens.json")
+TOKENIZER_FILES = (*VOCABULARY_FILES, *CONFIG_FILES)
 
 _MODEL_FILE = re.compile(
     r"model(-\d+-of-\d+)?\.safetensors|pytorch_model(-\d+-of-\d+)?\.bin|config\.json"

@@ -67,12 +67,16 @@ def hub_address() -> str:
     return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
 
 
+def is_offline() -> bool:
+    """Whether the user has asked that nothing be fetched from the hub."""
+    return os.environ.get("HF_HUB_OFFLINE", "").upper() in _TRUE_TO_THE_HUB
+
+
 def download(url: str) -> bytes:
     """The body of an HTTP or HTTPS address."""
     if not url.startswith(("http://", "https://")):
         raise DownloadError(f"cannot download {url}: only http and https are supported")
-    offline = os.environ.get("HF_HUB_OFFLINE", "").upper() in _TRUE_TO_THE_HUB
-    if offline and url.startswith(f"{hub_address()}/"):
+    if is_offline() and url.startswith(f"{hub_address()}/"):
         raise DownloadError(f"cannot download {url}: HF_HUB_OFFLINE is set")
 
     import requests  # here, since it takes longer to import than a cached vocabulary to load

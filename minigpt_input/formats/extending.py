@@ -5,8 +5,6 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-import numpy as np
-
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError
@@ -55,31 +53,41 @@ def next_tokens(vocabulary: Vocabulary, texts: Iterable[str]) -> list[AddedToken
     return tokens
 
 
+def find_clashes(vocabulary: Vocabulary, new: Sequence[AddedToken]) -> dict[AddedToken, str]:
+    """Why a token cannot be added: it has another ID already, or its ID is another token's."""
+    id_of = {token.text: token.id for token in vocabulary.rules.added_tokens}
+    text_of = {token_id: text.encode() for text, token_id in id_of.items()}
+    clashes = {}
+    for token in new:
+        holder = text_of.get(token.id) or b"".join(vocabulary.tokens[token.id : token.id + 1])
+        if id_of.get(token.text, token.id) != token.id:
+            clashes[token] = f"{brief(token.text)} has ID {id_of[token.text]}, not {token.id}"
+        elif token.text not in id_of and holder not in (b"", token.text.encode()):
+            clashes[token] = f"ID {token.id} is that of {brief(holder)}, not {brief(token.text)}"
+        else:
+            id_of[token.text], text_of[token.id] = token.id, token.text.encode()
+    return clashes
+
+
 def with_added_tokens(vocabulary: Vocabulary, new: Sequence[AddedToken]) -> Vocabulary:
-    """An error if a token has another ID already, or an ID is another token's."""
+    """A token that the vocabulary has already stays as it is."""
     if not new:
         return vocabulary
-    by_text = {token.text: token for token in vocabulary.rules.added_tokens}
-    text_of = {token.id: token.text.encode() for token in by_text.values()}
-    for token in new:
-        if (known := by_text.setdefault(token.text, token)).id != token.id:
-            raise InputError(f"{brief(token.text)} has ID {known.id} already, not {token.id}")
-        holder = text_of.get(token.id) or b"".join(vocabulary.tokens[token.id : token.id + 1])
-        if known is token and holder not in (b"", token.text.encode()):
-            raise InputError(
-                f"{brief(token.text)} cannot have ID {token.id}, which is that of {brief(holder)}; "
-                f"the first ID that is sure to be free is {vocabulary.size}"
-            )
-        text_of[token.id] = token.text.encode()
+    for problem in find_clashes(vocabulary, new).values():
+        raise InputError(f"{problem}; number new tokens from {vocabulary.size}")
+    by_text: dict[str, AddedToken] = {}
+    for token in (*vocabulary.rules.added_tokens, *new):
+        by_text.setdefault(token.text, token)
     rules = replace(vocabulary.rules, added_tokens=tuple(by_text.values()))
     return replace(vocabulary, tokens=_still_ordinary(vocabulary, new), rules=rules)
 
 
 def _still_ordinary(vocabulary: Vocabulary, new: Sequence[AddedToken]) -> list[bytes]:
     """The tokens, without those that only stood in for an added one, as the readers have them."""
+    if vocabulary.merges is None or vocabulary.characters:  # there any token may come of merging
+        return vocabulary.tokens
     tokens = list(vocabulary.tokens)
-    merges = vocabulary.merges
-    is_merged = np.ones(len(tokens), bool) if merges is None else merged_ids(merges, len(tokens))
+    is_merged = merged_ids(vocabulary.merges, len(tokens))
     for token in new:
         if token.id < len(tokens) and not is_also_ordinary(
             token.text, is_merged[token.id], vocabulary.whole_pieces

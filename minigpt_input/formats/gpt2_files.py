@@ -8,7 +8,6 @@ from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import Option
 from minigpt_input.formats.added_token_entries import (
-    read_added_token,
     shared_id_problem,
     token_text,
 )
@@ -21,6 +20,7 @@ from minigpt_input.formats.merge_lists import (
     spell_bpe,
     with_added,
 )
+from minigpt_input.formats.model_config import ModelConfig
 from minigpt_input.formats.parsing import Node, TextFile, brief, json_bytes
 from minigpt_input.formats.pre_tokenizers import GPT2_SPLIT
 from minigpt_input.text.rules import AddedToken, PrefixSpace, SplitRules, Step
@@ -78,23 +78,12 @@ def _first_lost_merge(loose: list[str], ids: dict[str, int], merges: Merges) -> 
     return entry if any(entry[:cut] in ids and entry[cut:] in ids for cut in cuts) else None
 
 
-def configured_tokens(config: Node | None, extra_ids: Node | None) -> list[AddedToken]:
-    """The added tokens of tokenizer_config.json, or else of the older added_tokens.json."""
-    if config is not None and (listed := config["added_tokens_decoder"]).expect(dict, {}):
-        return [
-            read_added_token(listed[key], replace(listed[key], value=_number(key)).token_id())
-            for key in listed.value
-        ]
-    if extra_ids is None or not extra_ids.expect(dict):
-        return []
-    return [
-        AddedToken(token_text(extra_ids[text], text), token_id, bool(LOOKS_SPECIAL.fullmatch(text)))
-        for text, token_id in read_ids(extra_ids).items()
-    ]
-
-
-def _number(key: str) -> int | str:
-    return int(key) if key.isdecimal() and len(key) < 10 else key
+def configured_tokens(model: ModelConfig) -> list[AddedToken]:
+    """The tokens that the files beside a pair list. added_tokens.json gives no more than IDs."""
+    tokens = [token for _, token in model.listed_tokens(known=set())]
+    if model.extra_ids is None:
+        return tokens
+    return [replace(token, special=bool(LOOKS_SPECIAL.fullmatch(token.text))) for token in tokens]
 
 
 def configured_steps(config: Node | None, given: tuple[Step, ...]) -> tuple[Step, ...]:

@@ -2,10 +2,13 @@
 
 import os
 import re
+import warnings
 from pathlib import Path
 
-from minigpt_input.errors import DownloadError, InputError, needs_extra
+from minigpt_input.errors import DownloadError, InputError, MiniGPTWarning, needs_extra
 from minigpt_input.files import StrPath, note_input
+from minigpt_input.files.results import TOKENIZER_CONFIG
+from minigpt_input.formats.downloads import is_offline
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _NOT_FOUND = 404
@@ -32,6 +35,18 @@ def model_file(source: StrPath, filename: str) -> Path:
         raise InputError(f"{source} holds no {filename}")
     note_input(path)
     return path
+
+
+def find_config_file(source: StrPath, filename: str) -> Path | None:
+    """Like `find_model_file`, but a vocabulary that is cached still loads without the hub."""
+    try:
+        return find_model_file(source, filename)
+    except DownloadError as error:
+        # Offline, the cache seldom knows that a repository lacks one of the rarer files.
+        if filename == TOKENIZER_CONFIG or not is_offline():
+            problem = f"special tokens or settings may be missing: {error}"
+            warnings.warn(MiniGPTWarning(problem), stacklevel=2)
+        return None
 
 
 def find_model_file(source: StrPath, filename: str) -> Path | None:

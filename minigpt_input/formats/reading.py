@@ -4,19 +4,24 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
-from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, Vocabulary, vocabulary_from_ranks
-from minigpt_input.checks import check_integer
+from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
 from minigpt_input.errors import DownloadError, InputError, MissingExtraError, Option
 from minigpt_input.files import StrPath
-from minigpt_input.files.results import BESIDE_A_PAIR, MAIN_TOKENIZER_FILES
+from minigpt_input.files.results import MAIN_TOKENIZER_FILES, VOCABULARY_FILES
 from minigpt_input.formats.encodings import PUBLISHED_ENCODINGS, encoding_with_hash
+from minigpt_input.formats.extending import numbered_tokens, with_settings
 from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens, parse_pair
-from minigpt_input.formats.hub import find_model_file, is_hub_id
+from minigpt_input.formats.hub import find_config_file, find_model_file, is_hub_id
+from minigpt_input.formats.llama import llama_with_hash
+from minigpt_input.formats.model_config import ModelConfig, configured
 from minigpt_input.formats.parsing import Node, TextFile
 from minigpt_input.formats.ranks import format_ranks, parse_ranks
+from minigpt_input.formats.tekken import is_tekken, read_tekken
 from minigpt_input.formats.tokenizer_json import read_document
 from minigpt_input.formats.word_lists import WordList, read_word_list
 from minigpt_input.text.patterns import resolve_pattern
@@ -45,18 +50,21 @@ class Given:
             raise InputError(
                 Option("special_tokens"), ' must map texts to IDs, as in {"<|endoftext|>": 50256}'
             )
-        highest = MAX_VOCABULARY_SIZE - 1
-        return [
-            AddedToken(text, check_integer(f"the ID of {text!r}", special[text], 0, highest))
-            for text in (token.text for token in training_rules("gpt2", [*special]).added_tokens)
-        ]
+        return numbered_tokens(special)
 
 
-def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
+class Loaded(NamedTuple):
+    content: Vocabulary | WordList
+    unconfigured: Vocabulary | None = None  # the content before its configuration added tokens
+
+
+def read_source(source: StrPath, given: Given) -> Loaded:
     if os.path.isdir(source):
-        return _read_file(_main_file(source), Path(os.path.abspath(source)).name, given)
+        return _read(_main_file(source), source, Path(os.path.abspath(source)).name, given)
     if os.path.exists(source):
-        return _read_file(Path(source), Path(source).stem, given)
+        path = Path(source)
+        is_standard = path.name.lower() in VOCABULARY_FILES or _partner(path)
+        return _read(path, path.parent if is_standard else None, path.stem, given)
     choices = f"The encodings are {', '.join(PUBLISHED_ENCODINGS)}"
     if not is_hub_id(source):
         raise InputError(f"{source}: no such file or folder. {choices}")
@@ -65,41 +73,52 @@ def read_source(source: StrPath, given: Given) -> Vocabulary | WordList:
     except (DownloadError, MissingExtraError, InputError) as error:
         problem = f"{source} is no file, folder or encoding, so it was taken for a hub id: {error}"
         raise type(error)(f"{problem}. {choices}") from error
-    return _read_file(path, os.fspath(source), given)
+    return _read(path, source, os.fspath(source), given)
 
 
 def _main_file(source: StrPath) -> Path:
-    """The file to read in a folder or a repository. Those that go with it are fetched too."""
+    """The file to read in a folder or a repository. The other half of a pair is fetched too."""
     for name in MAIN_TOKENIZER_FILES:
         if path := find_model_file(source, name):
             if name == "vocab.json":
-                for companion in ("merges.txt", *BESIDE_A_PAIR):
-                    find_model_file(source, companion)
+                find_model_file(source, "merges.txt")
             return path
     raise InputError(
         f"{source} holds none of {', '.join(MAIN_TOKENIZER_FILES)}; give a file's path"
     )
 
 
-def _read_file(path: Path, name: str, given: Given) -> Vocabulary | WordList:
+def _read(path: Path, home: StrPath | None, name: str, given: Given) -> Loaded:
+    """`home` is the folder or the repository whose configuration applies, if any does."""
+    model = ModelConfig() if home is None else ModelConfig.read(partial(find_config_file, home))
+    plain = _read_file(path, name, given, model)
+    if isinstance(plain, WordList):
+        return Loaded(plain)
+    vocabulary = configured(plain, model)
+    return Loaded(vocabulary, None if vocabulary.rules == plain.rules else plain)
+
+
+def _read_file(path: Path, name: str, given: Given, model: ModelConfig) -> Vocabulary | WordList:
     file = TextFile.read(path)
     if file.text.startswith("version https://git-lfs"):
         raise file.error(1, "a Git LFS pointer, not the file itself; run: git lfs pull")
     if path.suffix.lower() == ".json" or _JSON_START.match(file.text):
         root = file.json()
         if not isinstance(root["model"].value, dict) and _partner(path):
-            return _read_pair(path, root, TextFile.read(_existing_partner(path)), name, given)
-        return _read_tokenizer_json(root, name, given)
+            return _read_pair(root, TextFile.read(_existing_partner(path)), name, given, model)
+        return _read_json(root, name, given)
     if _partner(path):
-        return _read_pair(path, TextFile.read(_existing_partner(path)).json(), file, name, given)
+        return _read_pair(TextFile.read(_existing_partner(path)).json(), file, name, given, model)
     return _read_ranks(file, name, given)
 
 
-def _read_tokenizer_json(root: Node, name: str, given: Given) -> Vocabulary | WordList:
-    if not isinstance(root["model"].value, dict):
+def _read_json(root: Node, name: str, given: Given) -> Vocabulary | WordList:
+    if not isinstance(root["model"].value, dict) and not is_tekken(root):
         raise root.error("it has no model, so it is no tokenizer.json, and is not named vocab.json")
     if given != Given():
         raise InputError(f"{root.file.name} holds its own pattern and special tokens; give neither")
+    if is_tekken(root):
+        return read_tekken(root, name)
     if root["model"]["type"].value == "WordLevel":
         return read_word_list(root)
     return read_document(root, name)
@@ -122,15 +141,11 @@ def _existing_partner(path: Path) -> Path:
     raise InputError(f"{path} is half of a pair; put {wanted.name} beside it")
 
 
-def _read_pair(path: Path, vocab: Node, merges: TextFile, name: str, given: Given) -> Vocabulary:
-    config, extra_ids = (
-        TextFile.read(beside).json() if beside.exists() else None
-        for beside in map(path.with_name, BESIDE_A_PAIR)
-    )
-    steps = configured_steps(config, given.steps)
-    pair = parse_pair(
-        vocab, merges, name, configured_tokens(config, extra_ids) + given.added_tokens
-    )
+def _read_pair(
+    vocab: Node, merges: TextFile, name: str, given: Given, model: ModelConfig
+) -> Vocabulary:
+    steps = configured_steps(model.config, given.steps)
+    pair = parse_pair(vocab, merges, name, configured_tokens(model) + given.added_tokens)
     return replace(pair, rules=replace(pair.rules, steps=steps))
 
 
@@ -138,23 +153,34 @@ def _read_ranks(file: TextFile, name: str, given: Given) -> Vocabulary:
     ranks = parse_ranks(file)
     # Hash the content, not the file, which may have gained a BOM or other line ends.
     digest = sha256(format_ranks(ranks.items())).hexdigest()
+    if given.pattern is None and (llama := llama_with_hash(digest)):
+        special = llama.special_tokens if given.special_tokens is None else given.special_tokens
+        plain = _ranked(file, llama.name, ranks, Given(llama.pattern, special))
+        return with_settings(plain, llama.roles if given.special_tokens is None else {})
     known = encoding_with_hash(digest)
     published = PUBLISHED_ENCODINGS[known] if known else None
     pattern = published.pattern if published and given.pattern is None else given.pattern
     if pattern is None:
         raise InputError(
             f"{file.name}: a .tiktoken file does not say how to split text, and this is none of "
-            "OpenAI's, so give ",
+            "OpenAI's or Meta's, so give ",
             Option("pattern"),
             " and, if it has any, ",
             Option("special_tokens"),
             ". load_tokenizer takes both, and so does minigpt-input convert, which makes a "
             "tokenizer.json for the other commands",
         )
+    special = given.special_tokens
+    if published and special is None:
+        special = published.special_tokens
+    name = known if known and given == Given() else name
+    return _ranked(file, name, ranks, Given(pattern, special))
+
+
+def _ranked(file: TextFile, name: str, ranks: dict[bytes, int], given: Given) -> Vocabulary:
+    assert given.pattern is not None
+    pattern = resolve_pattern(given.pattern)
     special_tokens = {token.text: token.id for token in given.added_tokens}
-    if published and given.special_tokens is None:
-        special_tokens = dict(published.special_tokens)
-    pattern, name = resolve_pattern(pattern), known if known and given == Given() else name
     try:
         return vocabulary_from_ranks(name, pattern, ranks, special_tokens)
     except InputError as error:

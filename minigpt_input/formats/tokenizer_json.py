@@ -26,6 +26,7 @@ from minigpt_input.formats.merge_lists import (
     spell_bpe,
     with_added,
 )
+from minigpt_input.formats.model_config import ModelConfig
 from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import (
     byte_level,
@@ -105,9 +106,6 @@ def _refuse_unsupported(root: Node) -> None:
         raise model.error("it has no merges, like WordPiece or Unigram; only BPE is supported")
     for key in sorted(root.value.keys() - {"version", "added_tokens", "model", *_STAGES}):
         raise root[key].error("no such part of a tokenizer.json is supported")
-    for node in (root["truncation"], root["padding"]):
-        if node.value is not None:
-            raise node.error("not supported here; set it to null, and use encode_padded")
     for key in _UNSUPPORTED:
         if model[key].value:
             raise model[key].error("this setting is not supported")
@@ -125,8 +123,13 @@ def _read_carried(root: Node) -> dict[str, Any]:
         "post_processor": root["post_processor"].value,
         "unk_token": root["model"]["unk_token"].expect(str, ""),
         "fuse_unk": root["model"]["fuse_unk"].expect(bool, False),
+        "config": _read_settings(own_data(root)["config"]),
     }
     return {key: value for key, value in carried.items() if value}
+
+
+def _read_settings(node: Node) -> dict[str, Any]:
+    return {} if node.value is None else ModelConfig(node.shallow()).settings()
 
 
 def _read_training(node: Node) -> TrainingRecord | None:
@@ -163,6 +166,7 @@ def write_document(vocabulary: Vocabulary) -> dict[str, Any]:
         "name": vocabulary.name,
         "not_for_hugging_face": obstacles,
         "patterns": patterns,
+        "config": vocabulary.carried.get("config"),
         "unlisted_tokens": unlisted,
         "training": vocabulary.training and vars(vocabulary.training),
     }

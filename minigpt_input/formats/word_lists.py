@@ -99,6 +99,6 @@ def read_word_list(root: Node) -> WordList:
     words = WordList(tokens, tuple(special), roles, own["keep_whitespace"].expect(bool), name)
     # The rest of the file only describes a WordTokenizer to others, so an edit there is an error.
     for key, expected in write_word_list(words).items():
-        if key != "model" and root[key].value != expected:
+        if key not in ("model", "truncation", "padding") and root[key].value != expected:
             raise root[key].error("a WordTokenizer does not support changes to this part")
     return words

@@ -2,6 +2,7 @@
 
 from minigpt_input.tiktoken import core, load, model, registry
 from minigpt_input.tiktoken.core import Encoding
+from minigpt_input.tiktoken.installing import install
 from minigpt_input.tiktoken.model import encoding_for_model, encoding_name_for_model
 from minigpt_input.tiktoken.registry import get_encoding, list_encoding_names
 
@@ -12,6 +13,7 @@ __all__ = [
     "encoding_for_model",
     "encoding_name_for_model",
     "get_encoding",
+    "install",
     "list_encoding_names",
     "load",
     "model",
