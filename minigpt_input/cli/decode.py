@@ -38,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
     parser.add_argument("--ids", nargs="+", metavar="ID", help="decode these instead of files")
     add_tokenizer_option(parser)
+    parser.add_argument(
+        "--skip-special-tokens", action="store_true", help="leave out <|endoftext|> and its like"
+    )
     add_text_options(parser)
     parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
     add_json_option(parser)
@@ -47,8 +50,10 @@ def run(arguments: argparse.Namespace) -> None:
     sources = _sources(arguments)
     tokenizer = load_tokenizer(arguments.tokenizer)
     arrays = (ids for name, chunks in sources for ids in _parse(name, chunks))
+    if arguments.skip_special_tokens:
+        arrays = (np.array(tokenizer._without_special(ids), np.int64) for ids in arrays)
     if isinstance(tokenizer, BPETokenizer):
-        data: Iterator[bytes] = map(tokenizer.decode_bytes, arrays)
+        data: Iterator[bytes] = tokenizer.decode_bytes_stream(arrays)
     else:
         data = map(str.encode, _words(tokenizer, arrays))
     texts = codecs.iterdecode(data, "utf-8", "replace")  # a character may straddle two arrays
@@ -68,7 +73,7 @@ def _words(tokenizer: Tokenizer, arrays: Iterable[Array]) -> Iterator[str]:
     for ids in arrays:
         text = tokenizer.decode(np.concatenate([previous, ids]))
         yield text[len(tokenizer.decode(previous)) :]
-        previous = ids[-1:]
+        previous = ids[-1:] if len(ids) else previous
 
 
 def _for_a_terminal(texts: Iterable[str]) -> Iterator[bytes]:

@@ -36,6 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="refuse",
         help="what to make of text such as <|endoftext|> (default: %(default)s)",
     )
+    parser.add_argument("--bos", action="store_true", help="start each text with the BOS token")
+    parser.add_argument("--eos", action="store_true", help="end each text with the EOS token")
     add_text_options(parser)
     parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
     add_json_option(parser)
@@ -54,7 +56,11 @@ def run(arguments: argparse.Namespace) -> None:
     with binary_output(arguments.output) as output:
         for name, chunks in sources:
             arrays = tokenizer.encode_stream(
-                chunks, allowed_special=allowed, disallowed_special=disallowed
+                chunks,
+                allowed_special=allowed,
+                disallowed_special=disallowed,
+                bos=arguments.bos,
+                eos=arguments.eos,
             )
             try:
                 body = _spelled(arrays, tokenizer.n_vocab, separator)

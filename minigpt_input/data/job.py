@@ -74,7 +74,7 @@ class Job:
         """The whole corpus. For the tail split, its one text comes as two documents."""
         # An executor's workers may be on other machines, with copies of the files.
         checksums = self.executor is not None
-        tasks = self.corpus.tasks(TASK_BYTES, self.tokenizer.safe_cut, checksums=checksums)
+        tasks = self.corpus.tasks(TASK_BYTES, self.tokenizer.chunk_cut, checksums=checksums)
         return tasks if self._tail_start is None else cut_at(tasks, self._tail_start)
 
     @lazy_property
@@ -83,7 +83,7 @@ class Job:
             return None
         if any(source.size is None for source in self.corpus.sources):
             raise InputError("the tail split reads its text twice; give a file, not a pipe")
-        return tail_start(self.corpus.tasks(TASK_BYTES, self.tokenizer.safe_cut), self.validation)
+        return tail_start(self.corpus.tasks(TASK_BYTES, self.tokenizer.chunk_cut), self.validation)
 
     # Checks for a new folder
 

@@ -104,7 +104,10 @@ def _finish(job: Job) -> None:
 
 def _check_finished(job: Job) -> None:
     manifest = Manifest.read(job.folder)
-    job.check_settings(manifest.settings)
+    settings = manifest.settings
+    if job.tokenizer.has_fingerprint(manifest.tokenizer_fingerprint):
+        settings = settings | {"tokenizer": job.tokenizer.fingerprint}
+    job.check_settings(settings)
     job.check_input(job.tasks(), manifest.input_digest, manifest.input_bytes)
     for split in manifest.splits:
         open_tokens(job.folder, split=split, verify=True)

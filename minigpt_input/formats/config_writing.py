@@ -21,7 +21,7 @@ def config_document(
     content: Vocabulary | WordList, is_pair: bool, kept: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`kept` has the folder's earlier settings for the same tokenizer. Ours take their place."""
-    document: dict[str, Any] = {"tokenizer_class": _CLASS_FOR_JSON, **_NO_ROLES}
+    document: dict[str, Any] = {"tokenizer_class": _CLASS_FOR_JSON}
     if isinstance(content, WordList):
         added = [AddedToken(text, content.tokens.index(text)) for text in content.special_tokens]
         end = {"eos_token": END_OF_TEXT} if END_OF_TEXT in content.special_tokens else {}
@@ -32,7 +32,7 @@ def config_document(
         if content.characters is None:  # transformers 4 puts this into the ByteLevel step
             document["add_prefix_space"] = PrefixSpace() in content.rules.steps
     if is_pair:
-        document["tokenizer_class"] = _CLASS_FOR_A_PAIR
+        document = _NO_ROLES | document | {"tokenizer_class": _CLASS_FOR_A_PAIR}
     return document | {LISTED_TOKENS: _listed(added)}
 
 

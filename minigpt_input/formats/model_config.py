@@ -14,7 +14,12 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import MiniGPTWarning
 from minigpt_input.files.results import CHAT_TEMPLATE, TOKENIZER_CONFIG
 from minigpt_input.formats.added_token_entries import read_added_token, token_text
-from minigpt_input.formats.extending import find_clashes, next_tokens, with_added_tokens
+from minigpt_input.formats.extending import (
+    find_clashes,
+    next_tokens,
+    with_added_tokens,
+    with_settings,
+)
 from minigpt_input.formats.merge_lists import read_ids
 from minigpt_input.formats.parsing import Node, TextFile
 from minigpt_input.formats.roles import ALL_ROLES
@@ -136,7 +141,8 @@ def configured(vocabulary: Vocabulary, model: ModelConfig) -> Vocabulary:
     has_end = any(token.text == END_OF_TEXT for token in vocabulary.rules.added_tokens)
     if has_end and settings.keys().isdisjoint(ALL_ROLES):  # GPT-2's class knows these itself
         settings |= dict.fromkeys(["bos_token", "eos_token", "unk_token"], END_OF_TEXT)
-    return replace(vocabulary, carried={**vocabulary.carried, "config": settings})
+    carried = {key: value for key, value in vocabulary.carried.items() if key != "config"}
+    return with_settings(replace(vocabulary, carried=carried), settings)
 
 
 def _with_listed_tokens(vocabulary: Vocabulary, model: ModelConfig) -> Vocabulary:

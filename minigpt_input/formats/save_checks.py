@@ -114,8 +114,9 @@ def _holds(path: Path, content: Vocabulary | WordList | None) -> bool:
 
 
 def _merging(vocabulary: Vocabulary) -> object:
-    merges = vocabulary.merges
-    return vocabulary.whole_pieces, None if merges is None else merges.tolist()
+    arrays = (vocabulary.merges, vocabulary.ranks)
+    listed = [None if array is None else array.tolist() for array in arrays]
+    return vocabulary.whole_pieces, listed
 
 
 def _splitting(vocabulary: Vocabulary) -> object:
@@ -125,8 +126,5 @@ def _splitting(vocabulary: Vocabulary) -> object:
         step.pattern.replace(GPT2_ORIGINAL, GPT2_SPLIT.pattern) if isinstance(step, Split) else step
         for step in rules.steps
     ]
-    return (
-        steps,
-        rules.normalizers,
-        {replace(token, normalized=False) for token in rules.added_tokens},
-    )
+    added = {replace(token, normalized=False) for token in rules.added_tokens}
+    return vocabulary.characters, steps, rules.normalizers, added

@@ -5,12 +5,10 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, PRINTABLE_BYTES
+from minigpt_input.text.byte_spelling import CHARACTER_OF_BYTE
 
-# A printable byte is its own Latin-1 character. The other 68 take U+0100 onwards, in order.
-_CODE_OF_BYTE = np.zeros(256, dtype="<u4")
-_CODE_OF_BYTE[list(GPT2_BYTE_ORDER)] = [*PRINTABLE_BYTES, *range(0x100, 0x100 + 68)]
-_BYTE_OF_CODE = np.full(0x100 + 68 + 1, -1, dtype=np.int16)  # the last is for all higher codes
+_CODE_OF_BYTE = np.array([*map(ord, CHARACTER_OF_BYTE)], "<u4")
+_BYTE_OF_CODE = np.full(_CODE_OF_BYTE.max() + 2, -1, np.int16)  # the last is for all higher codes
 _BYTE_OF_CODE[_CODE_OF_BYTE] = np.arange(256)
 
 

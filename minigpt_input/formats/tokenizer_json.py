@@ -27,11 +27,11 @@ from minigpt_input.formats.merge_lists import (
     with_added,
 )
 from minigpt_input.formats.model_config import ModelConfig
+from minigpt_input.formats.normalizers import read_normalizers, write_normalizers
 from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import (
     byte_level,
     components,
-    read_nfc,
     read_steps,
     write_steps,
 )
@@ -63,7 +63,10 @@ def own_data(root: Node) -> Node:
 def read_document(root: Node, default_name: str) -> Vocabulary:
     model, own = root["model"], own_data(root)
     _refuse_unsupported(root)
-    steps, nfc = read_steps(root["pre_tokenizer"], own["patterns"]), read_nfc(root["normalizer"])
+    steps, normalizers = (
+        read_steps(root["pre_tokenizer"], own["patterns"]),
+        read_normalizers(root["normalizer"]),
+    )
     carried = _read_carried(root)
     whole_pieces = model["ignore_merges"].expect(bool, False)
 
@@ -90,7 +93,7 @@ def read_document(root: Node, default_name: str) -> Vocabulary:
     return Vocabulary(
         tokens,
         None if by_rank else merges,
-        SplitRules(steps, tuple(added), nfc),
+        SplitRules(steps, tuple(added), normalizers),
         whole_pieces,
         own["name"].expect(str, default_name),
         _read_training(own["training"]),
@@ -192,7 +195,7 @@ def write_document(vocabulary: Vocabulary) -> dict[str, Any]:
     return document_of(
         listed,
         model,
-        normalizer={"type": "NFC"} if vocabulary.rules.nfc else None,
+        normalizer=write_normalizers(vocabulary.rules.normalizers),
         pre_tokenizer=pre_tokenizer,
         post_processor=vocabulary.carried.get("post_processor"),
         decoder=_DECODER,

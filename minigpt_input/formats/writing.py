@@ -21,7 +21,7 @@ from minigpt_input.formats.tokenizer_json import write_document
 from minigpt_input.formats.word_lists import WordList, write_word_list
 from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.patterns import GPT2_ORIGINAL
-from minigpt_input.text.rules import AddedToken, Split, SplitRules
+from minigpt_input.text.rules import AddedToken, Split
 
 FORMATS = ("json", "tiktoken", "gpt2")
 
@@ -113,7 +113,7 @@ def destination(path: StrPath, format: str | None = None) -> tuple[str, list[Pat
 
 def check_expressible_as_ranks(vocabulary: Vocabulary) -> None:
     """Raise `InputError` unless ranks, one pattern and special tokens give the same IDs."""
-    _check_plain(vocabulary.rules, "tiktoken")
+    _check_plain(vocabulary, "tiktoken")
     if vocabulary.merges is not None or not vocabulary.whole_pieces:
         check_same_ids(vocabulary, replace(vocabulary, merges=None, whole_pieces=True))
 
@@ -122,7 +122,7 @@ def _checked_pair(vocabulary: Vocabulary, folder: Path) -> list[bytes]:
     """The content of vocab.json and merges.txt, once they are known to give the same IDs."""
     if folder.is_file() or folder.suffix.lower() in (".json", ".txt"):
         raise InputError(f"the gpt2 format is two files, so give a folder instead of {folder}")
-    if _check_plain(vocabulary.rules, "gpt2").pattern not in (GPT2_SPLIT.pattern, GPT2_ORIGINAL):
+    if _check_plain(vocabulary, "gpt2").pattern not in (GPT2_SPLIT.pattern, GPT2_ORIGINAL):
         raise _refusal("gpt2", "a pattern other than GPT-2's")
     for token in vocabulary.rules.added_tokens:
         if not LOOKS_SPECIAL.fullmatch(token.text):
@@ -143,10 +143,13 @@ def _checked_pair(vocabulary: Vocabulary, folder: Path) -> list[bytes]:
     return list(contents.values())
 
 
-def _check_plain(rules: SplitRules, format: str) -> Split:
-    """The one pattern of rules that have nothing else but plain special tokens."""
-    if rules.nfc:
-        raise _refusal(format, "the NFC normalizer")
+def _check_plain(vocabulary: Vocabulary, format: str) -> Split:
+    """The one pattern of a byte-level vocabulary with nothing else but plain special tokens."""
+    rules = vocabulary.rules
+    if vocabulary.characters:
+        raise _refusal(format, "BPE over characters")
+    if rules.normalizers:
+        raise _refusal(format, "a normalizer, such as NFC")
     for token in rules.added_tokens:
         if token != AddedToken(token.text, token.id, normalized=token.normalized):
             raise _refusal(format, f"how the added token {brief(token.text)} is matched")

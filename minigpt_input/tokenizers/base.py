@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Ragged
-from minigpt_input.checks import check_id, check_ids, check_texts
+from minigpt_input.checks import check_id, check_ids, check_texts, map_batch
 from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
 from minigpt_input.files import StrPath
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.rules import END_OF_TEXT
-from minigpt_input.tokenizers.batches import map_batch
 from minigpt_input.tokenizers.framing import NO_FRAME, Frame
 from minigpt_input.tokenizers.padding import Padded, Padding, Side
 from minigpt_input.tokenizers.streaming import recut
@@ -228,7 +227,7 @@ class Tokenizer(ABC):
         chunks = [chunks] if isinstance(chunks, str) else check_texts(chunks)
         if first:
             yield np.array(first, np.uint32)
-        for chunk in recut(chunks, self.safe_cut, refused):
+        for chunk in recut(chunks, self.chunk_cut, refused):
             yield self.encode_to_numpy(
                 chunk,
                 allowed_special=allowed_special,
@@ -237,6 +236,36 @@ class Tokenizer(ABC):
             )
         if last:
             yield np.array(last, np.uint32)
+
+    def chunk_cut(self, text: str, start: int) -> int | None:
+        """`safe_cut` for streams and corpora, which mark a chunk that goes on from another."""
+        return self.safe_cut(text, start)
+
+    def encode_with_offsets(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> tuple[list[int], NDArray[np.intp]]:
+        """The IDs, and each token's start and end in `text`, as (tokens, 2)."""
+        raise InputError(f"{self.name!r} does not tell where its tokens lie")
+
+    def split_text(self, text: str, max_tokens: int, overlap: int = 0) -> list[str]:
+        """`text` in excerpts of at most `max_tokens` tokens.
+
+        They end with a paragraph, a sentence or a word where they can. Each repeats up to
+        `overlap` tokens of the one before.
+        """
+        from minigpt_input.tokenizers.budgets import split_text
+
+        return split_text(self, text, max_tokens, overlap)
+
+    def truncate_text(self, text: str, max_tokens: int) -> str:
+        """The start of `text`, as far as `max_tokens` tokens go. No character is cut."""
+        from minigpt_input.tokenizers.budgets import truncate_text
+
+        return truncate_text(self, text, max_tokens)
 
     # Each form of result, by way of `encode`. BPE has a quicker route to each.
 

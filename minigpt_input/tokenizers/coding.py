@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
@@ -12,16 +13,15 @@ from minigpt_input.arrays.ragged import Array, Ragged
 from minigpt_input.bpe.completions import completions
 from minigpt_input.bpe.encode.merge_one import ids_of_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.checks import check_id, check_ids
+from minigpt_input.checks import check_id, check_ids, map_batch
 from minigpt_input.display import visible
 from minigpt_input.errors import UnknownTokenError, WrongTypeError
 from minigpt_input.formats.roles import role_ids
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.cuts import Cutter
-from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Split
+from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Prepend, Split
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer
-from minigpt_input.tokenizers.batches import map_batch
 from minigpt_input.tokenizers.fingerprints import vocabulary_fingerprint
 from minigpt_input.tokenizers.routes import Routes
 
@@ -110,7 +110,24 @@ class BPECoding(Tokenizer):
         return self._pretokenizer.pieces(text, policy)
 
     def safe_cut(self, text: str, start: int) -> int | None:
+        normalizers = self.vocabulary.rules.normalizers
+        prepends = any(isinstance(normalizer, Prepend) for normalizer in normalizers)
+        return None if prepends else self.chunk_cut(text, start)  # each half would get the prefix
+
+    def chunk_cut(self, text: str, start: int) -> int | None:
         return self._cutter.safe_cut(text, start)
+
+    def encode_with_offsets(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> tuple[list[int], NDArray[np.intp]]:
+        from minigpt_input.tokenizers.offsets import bpe_offsets
+
+        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
+        return bpe_offsets(self._routes, text, policy)
 
     def encode_with_unstable(
         self,
@@ -131,7 +148,7 @@ class BPECoding(Tokenizer):
         stable = len(ids) - len(ids_of_piece(pieces[-1], self.vocabulary))
         while stable and is_blank(ids[stable]) and is_blank(ids[stable - 1]):
             stable -= 1  # more text can join pieces of whitespace
-        tail = self._routes.to_bytes(ids[stable:])
+        tail = self._routes.to_bytes(ids[stable:], starts_text=False)
         encode = partial(BPECoding.encode_ordinary, self)
         return ids[:stable], completions(tail, self.vocabulary, self._sorted_tokens, encode)
 
@@ -198,9 +215,13 @@ class BPECoding(Tokenizer):
 
     def decode_with_offsets(self, tokens: Ids) -> tuple[str, list[int]]:
         """The text, and for each token the index of the character that holds its first byte."""
-        token_bytes = Ragged.from_bytes(self.decode_tokens_bytes(tokens))
+        ids = check_ids(tokens)
+        each_token = self.decode_tokens_bytes(ids)
+        if len(ids) and self.vocabulary.characters:  # the first may lose a prefix space
+            each_token[0] = self._routes.to_bytes(ids[:1])
+        token_bytes = Ragged.from_bytes(each_token)
         starts_character = token_bytes.values & 0xC0 != 0x80  # all but UTF-8's 10xxxxxx bytes
-        character_of_byte = starts_character.cumsum() - 1
+        character_of_byte = np.append(starts_character, True).cumsum() - 1  # and of the end
         text = token_bytes.values.tobytes().decode()
         return text, character_of_byte[token_bytes.offsets[:-1]].tolist()
 
@@ -212,10 +233,19 @@ class BPECoding(Tokenizer):
         skip_special_tokens: bool = False,
     ) -> Iterator[str]:
         """Text as soon as it is whole, from IDs that arrive singly or in groups."""
+        data = self.decode_bytes_stream(tokens, skip_special_tokens=skip_special_tokens)
+        return codecs.iterdecode(data, "utf-8", errors)
+
+    def decode_bytes_stream(
+        self, tokens: Iterable[int | Ids], *, skip_special_tokens: bool = False
+    ) -> Iterator[bytes]:
+        """The bytes of IDs that arrive singly or in groups. They join up to `decode_bytes`."""
         groups: Iterable[Any] = (item if np.iterable(item) else [item] for item in tokens)
-        if skip_special_tokens:
-            groups = map(self._without_special, groups)
-        return codecs.iterdecode(map(self.decode_bytes, groups), "utf-8", errors)
+        starts_text = True
+        for group in map(self._without_special, groups) if skip_special_tokens else groups:
+            ids = group if isinstance(group, list) else check_ids(group)
+            yield self._routes.to_bytes(ids, starts_text)
+            starts_text = starts_text and not len(ids)
 
     # The vocabulary
 
@@ -230,8 +260,11 @@ class BPECoding(Tokenizer):
     @lazy_property
     def vocab(self) -> dict[int, bytes]:
         """The bytes of each ID, those of special tokens too."""
-        ids = {*self.vocabulary.token_ids.values(), *self._added_ids.values()}
-        return {token_id: self._routes.decoder[token_id] for token_id in sorted(ids)}
+        tokens = {}
+        for token_id in range(self.n_vocab):
+            with suppress(UnknownTokenError):  # a gap
+                tokens[token_id] = self._routes.decoder[token_id]
+        return tokens
 
     def _hash_of_content(self) -> str:
         return vocabulary_fingerprint(self.vocabulary)

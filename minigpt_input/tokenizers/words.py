@@ -6,6 +6,9 @@ from dataclasses import replace
 from itertools import repeat
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from minigpt_input.checks import check_id, check_ids, check_integer
 from minigpt_input.corpus import Texts
 from minigpt_input.errors import InputError, Option, UnknownTokenError
@@ -145,13 +148,26 @@ class WordTokenizer(Tokenizer):
             pieces += [run] if isinstance(run, AddedToken) else map(str.encode, run)
         return pieces
 
+    def encode_with_offsets(
+        self,
+        text: str,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> tuple[list[int], NDArray[np.intp]]:
+        ids = self._encoder(allowed_special, disallowed_special)(text)
+        allowed = self._allowed(allowed_special, disallowed_special)
+        return ids, self._splitter.offsets(text, allowed, disallowed_special)
+
     def _runs(
         self, text: str, allowed: Specials, disallowed: Specials
     ) -> Iterable[list[str] | AddedToken]:
+        return self._splitter.runs(text, self._allowed(allowed, disallowed), disallowed)
+
+    def _allowed(self, allowed: Specials, disallowed: Specials) -> Specials:
         """`decode` writes the unknown token, and it marks no boundary, so it is not refused."""
-        if disallowed == "all" and not isinstance(allowed, str):
-            allowed = self._harmless.union(allowed)
-        return self._splitter.runs(text, allowed, disallowed)
+        is_refused = disallowed == "all" and not isinstance(allowed, str)
+        return self._harmless.union(allowed) if is_refused else allowed
 
     def _look_up(self, words: list[str]) -> list[int]:
         if self.unk_id is not None:

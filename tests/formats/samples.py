@@ -8,6 +8,7 @@ import tokenizers
 import minigpt_input as mi
 from minigpt_input.errors import DownloadError
 from minigpt_input.formats.hub import model_file
+from minigpt_input.formats.roles import settings_of
 
 # The alphabet comes from Hugging Face, so that these files do not depend on our own spelling.
 ALPHABET = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
@@ -83,7 +84,7 @@ def everything_in(tokenizer):
         vocabulary.whole_pieces,
         vocabulary.name,
         vocabulary.training,
-        dict(vocabulary.carried),
+        {**vocabulary.carried, "config": settings_of(vocabulary)},
         tokenizer.n_vocab,
         tokenizer.fingerprint,
     )

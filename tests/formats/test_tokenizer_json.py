@@ -107,8 +107,7 @@ def test_older_spellings_give_the_same_tokenizer(tmp_path):
 
 
 REFUSED = [
-    ("Lowercase", document(normalizer={"type": "Lowercase"})),
-    ("NFKC", document(normalizer={"type": "Sequence", "normalizers": [NFC, {"type": "NFKC"}]})),
+    ("Precompiled", document(normalizer={"type": "Precompiled"})),
     ("no ByteLevel", document(pre_tokenizer=None)),
     (r"\X", document(pre_tokenizer=sequence(split(r"\X")))),
     ("not a valid regular expression", document(pre_tokenizer=sequence(split("[z-a]")))),
@@ -118,8 +117,6 @@ REFUSED = [
     ("WordPiece", document(model={"type": "WordPiece"})),
     ("WordLevel", document(model={"type": "WordLevel"})),
     ("Unigram", document(model={"type": None, "merges": None})),
-    ("truncation", document(truncation={"max_length": 8})),
-    ("padding", document(padding={"strategy": "BatchLongest"})),
     ("dropout", document(model={"dropout": 0.1})),
     ("byte_fallback", document(model={"byte_fallback": True})),
     ("continuing_subword_prefix", document(model={"continuing_subword_prefix": "##"})),

@@ -10,7 +10,7 @@ from minigpt_input import BPETokenizer
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import InputError, WrongTypeError
 from minigpt_input.text.patterns import PATTERNS
-from minigpt_input.text.rules import AddedToken, PrefixSpace, Split, SplitRules
+from minigpt_input.text.rules import NFC, AddedToken, PrefixSpace, Split, SplitRules
 
 BYTES = [bytes([byte]) for byte in range(256)]
 RANKS = {token: rank for rank, token in enumerate([*BYTES, b"ab", b"12", b"34", b"1234"])}
@@ -56,7 +56,7 @@ LISTED = Vocabulary(
     "vocabulary",
     [
         replace(LISTED, merges=LISTED.merges[::-1]),  # as in RoBERTa, IDs are not in merge order
-        replace(LISTED, rules=replace(PLAIN, nfc=True)),
+        replace(LISTED, rules=replace(PLAIN, normalizers=(NFC,))),
         replace(LISTED, rules=SplitRules((PrefixSpace(), *PLAIN.steps))),
         replace(LISTED, rules=SplitRules(PLAIN.steps, (AddedToken("<m>", 258, lstrip=True),))),
     ],
