@@ -77,7 +77,7 @@ class SpecialSpellings:
         """How many times `texts` spell a special token."""
         # One search of all texts is quicker than one of each. No token's text holds a NUL.
         text = "\0".join(texts)
-        return sum(len(finder.pattern.findall(text)) for finder in self._finders_by_start)
+        return sum(len(finder.split(text)) // 2 for finder in self._finders_by_start)
 
     def summary(self, count: int) -> str:
         """A line for the user about `count` spellings."""

@@ -79,6 +79,8 @@ def cut_at(tasks: Iterable[Task], character: int) -> Iterator[Task]:
             text = "".join(task.texts())
             if character < len(text):
                 halves = [text[:character], text[character:]]
-                task = Task([MemoryChunk(halves, ends_document=task.ends_document)])
+                chunk = MemoryChunk(halves, ends_document=task.ends_document)
+                chunk.starts_document = task.chunks[0].starts_document
+                task = Task([chunk])
             character -= len(text)
         yield task
