@@ -7,11 +7,16 @@ Newer characters neither move nor combine in Hugging Face, so they are left out 
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from collections import defaultdict, deque
+from functools import cache, lru_cache, partial
+from typing import get_args
 
+from minigpt_input.text.clusters import ClusterRewriter
 from minigpt_input.text.pattern.printer import PYTHON, Printer
 from minigpt_input.text.pattern.properties import unicode_property
 from minigpt_input.text.rules import FormName
+
+LONG_TEXT = 3000  # characters; from here on, arrays are quicker than Python's own functions
 
 # What composes with the character before it although it is no accent: Korean vowels and final
 # consonants, and the second halves of some vowel signs of South Asia.
@@ -39,6 +44,12 @@ def in_form(form: FormName, text: str) -> str:
     >>> in_form("NFC", "e\u1df9\u0301") == "e\u1df9\u0301"  # the first mark came with Unicode 10
     True
     """
+    if text.isascii():
+        return text
+    return FORMS[form].apply(text) if len(text) > LONG_TEXT else _in_form(form, text)
+
+
+def _in_form(form: FormName, text: str) -> str:
     if unicodedata.is_normalized(form, text):
         return text
     return _unicode_9_stretch().sub(lambda old: unicodedata.normalize(form, old[0]), text)
@@ -48,8 +59,6 @@ def in_form(form: FormName, text: str) -> str:
 def starts_cluster(form: FormName, character: str) -> bool:
     r"""Whether a character neither moves before the one in front of it nor combines with it.
 
-    A *cluster* runs from one such character to the next, and is normalised by itself.
-
     >>> [starts_cluster("NFC", character) for character in "e\u0301\u1100\u1161"]
     [True, False, True, False]
     """
@@ -57,6 +66,30 @@ def starts_cluster(form: FormName, character: str) -> bool:
         return True
     first = unicodedata.normalize(form.replace("C", "D"), character)[0]
     return not unicodedata.combining(first) and not ("C" in form and _SECOND_HALF.match(first))
+
+
+@lru_cache(maxsize=1 << 15)
+def shares_in_form(form: FormName, cluster: str) -> list[int]:
+    r"""How many characters of the normalised cluster stand for each of the cluster's own.
+
+    It is Hugging Face's reckoning: characters are dealt out in order, however accents have moved,
+    and a composed one stands for the first of those that it was made from.
+
+    >>> shares_in_form("NFKC", "ﬁ"), shares_in_form("NFC", "e\u0301")
+    ([2], [1, 0])
+    """
+    decompose = partial(_in_form, form.replace("C", "D"))
+    # For each character of the decomposed cluster, whether it is the first of an original one.
+    leads: defaultdict[str, deque[bool]] = defaultdict(deque)
+    for original in cluster:
+        for place, character in enumerate(decompose(original)):
+            leads[character].append(place == 0)
+    shares, dealt = [0] * len(cluster), 0
+    for composed in _in_form(form, cluster):
+        originals = sum(leads[character].popleft() for character in decompose(composed))
+        shares[dealt if originals else max(dealt - 1, 0)] += 1
+        dealt += originals
+    return shares
 
 
 @cache
@@ -75,7 +108,7 @@ class _LowerCase(dict[int, str]):
         return lower
 
 
-_LOWER_CASE = _LowerCase()
+_LOWER_CASE_TABLE = _LowerCase()
 
 
 def lower_case(text: str) -> str:
@@ -83,4 +116,15 @@ def lower_case(text: str) -> str:
     >>> lower_case("ΟΔΟΣ"), "ΟΔΟΣ".lower()
     ('οδοσ', 'οδος')
     """
-    return text.lower() if text.isascii() else text.translate(_LOWER_CASE)
+    if text.isascii():
+        return text.lower()
+    return LOWER_CASE.apply(text) if len(text) > LONG_TEXT else text.translate(_LOWER_CASE_TABLE)
+
+
+FORMS = {
+    form: ClusterRewriter(partial(_in_form, form), partial(starts_cluster, form))
+    for form in get_args(FormName)
+}
+LOWER_CASE = ClusterRewriter(
+    lambda cluster: cluster.translate(_LOWER_CASE_TABLE), starts_cluster=lambda character: True
+)

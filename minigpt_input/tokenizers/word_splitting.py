@@ -5,12 +5,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
+import numpy as np
+
+from minigpt_input.arrays.ragged import Indices, offsets_of
 from minigpt_input.corpus import Texts, open_texts
 from minigpt_input.formats.word_lists import MARK_PATTERN, MARKS
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.cuts import BEFORE_WHITESPACE, Cutter
 from minigpt_input.text.pretokenizer import Pretokenizer
 from minigpt_input.text.rules import AddedToken, SplitRules
+from minigpt_input.text.surrogates import places_before_joining
+from minigpt_input.text.unicode import code_points, well_formed
 
 _CHUNK_SIZE = 1 << 16  # characters split at a time, so that a long text's words are never all held
 _SEPARATOR = re.compile(rf"({MARK_PATTERN}|\s)")
@@ -50,6 +55,26 @@ class WordSplitter:
             else:
                 for chunk in self.cutter.chunks(piece, _CHUNK_SIZE):
                     yield split_words(chunk, self.keep_whitespace)
+
+    def offsets(self, text: str, allowed: Specials, disallowed: Specials) -> Indices:
+        """(tokens, 2) The start and the end of each word and special token.
+
+        >>> WordSplitter([], keep_whitespace=False).offsets(" to be?", (), ()).tolist()
+        [[1, 3], [4, 6], [6, 7]]
+        """
+        lengths: list[int] = []
+        for run in self.runs(text, allowed, disallowed):
+            lengths += [len(run.text)] if isinstance(run, AddedToken) else map(len, run)
+        bounds = offsets_of(np.array(lengths, np.intp))
+        offsets = np.stack([bounds[:-1], bounds[1:] - 1], axis=1)  # the first and last character
+        mended = well_formed(text)
+        if lengths and not self.keep_whitespace:  # tokens spell all but the whitespace between them
+            stretches = self.pretokenizer.policy(allowed, disallowed).raw.split(mended)
+            stretches[1::2] = ["x" * len(token) for token in stretches[1::2]]
+            characters = code_points("".join(stretches)).view("U1")
+            offsets = (~np.strings.isspace(characters)).nonzero()[0].take(offsets)
+        offsets[:, 1] += 1
+        return places_before_joining(offsets, text) if len(mended) < len(text) else offsets
 
     def count(self, texts: Texts | Mapping[str, int]) -> Counter[str]:
         """How often each word occurs. A mapping says how often each of its texts does.
