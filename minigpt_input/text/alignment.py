@@ -136,7 +136,8 @@ class AlignedText:
             self._spell()
             step = step.step
         if isinstance(step, Replace):
-            return self._normalize(step, continues=False)
+            self._normalize(step, continues=False)
+            return
         split, size = splitter_for(step), len(self.text)
         pieces, edits = [[stretch] for stretch in self.stretches], list[Edit]()
         for index, start, text in self._texts():

@@ -8,14 +8,14 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
 from minigpt_input.arrays.ragged import Indices
 from minigpt_input.checks import check_integer, check_text
 from minigpt_input.errors import InputError, Option
+from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.surrogates import SURROGATE_PAIR
-
-Count = Callable[[str], int]  # of a text's tokens
-Offsets = Callable[[str], Indices]  # (tokens, 2)
 
 _CHARACTERS_PER_TOKEN = 8  # a first guess, which is generous for most text
 _CLOSERS = r"""["')\]»”’」』）]*"""
@@ -30,6 +30,26 @@ _BREAKS = [
 _LOOK_AHEAD = 8  # characters past its limit that tell whether an excerpt could end there
 _WORD_START = re.compile(r"(?<=\S)\s|(?<=[\n。！？，、；])\S")
 _JOINER = "\u200d"
+
+
+class Counting(Protocol):
+    """What is needed of a tokenizer."""
+
+    def count_tokens(
+        self, text: str, *, allowed_special: Specials, disallowed_special: Specials
+    ) -> int: ...
+
+    def encode_with_offsets(
+        self, text: str, *, allowed_special: Specials, disallowed_special: Specials
+    ) -> tuple[list[int], Indices]: ...
+
+
+Count = Callable[[str], int]
+
+
+def _counter(tokenizer: Counting, allowed: Specials) -> Count:
+    """No ID leaves here, so a special token that is not allowed may count as ordinary text."""
+    return partial(tokenizer.count_tokens, allowed_special=allowed, disallowed_special=())
 
 
 class _Ruler:
@@ -76,23 +96,26 @@ class _OffsetRuler(_Ruler):
         return min(int(self.starts[first]), end) if first > 0 else 0
 
 
-def _ruler(text: str, count: Count, offsets: Offsets | None) -> _Ruler:
-    return _OffsetRuler(text, count, offsets(text)) if offsets else _Ruler(text, count)
+def _ruler(tokenizer: Counting, text: str, allowed: Specials) -> _Ruler:
+    count = _counter(tokenizer, allowed)
+    locate = partial(tokenizer.encode_with_offsets, allowed_special=allowed, disallowed_special=())
+    try:
+        locate("")
+    except InputError:  # somebody else's tokenizer, which gives no offsets
+        return _Ruler(text, count)
+    return _OffsetRuler(text, count, locate(text)[1])
 
 
-def truncate_text(text: str, max_tokens: int, count: Count, offsets: Offsets | None) -> str:
-    """The start of `text`, as far as `max_tokens` tokens go. Not much more of it is read.
-
-    >>> truncate_text("añb", 2, lambda text: len(text.encode()), offsets=None)
-    'a'
-    """
+def truncate_text(tokenizer: Counting, text: str, max_tokens: int, allowed: Specials = ()) -> str:
+    """The start of `text`, as far as `max_tokens` tokens go. Not much more of it is read."""
     check_text(text)
     tokens = max_tokens = check_integer("max_tokens", max_tokens, 0)
     # The last tokens of a start may differ from those of the whole text, so some more are read.
     size = (max_tokens + _LOOK_AHEAD) * _CHARACTERS_PER_TOKEN
+    count = _counter(tokenizer, allowed)
     while size < len(text) and count(text[:size]) <= max_tokens + _LOOK_AHEAD:
         size *= 2
-    ruler = _ruler(text[:size], count, offsets)
+    ruler = _ruler(tokenizer, text[:size], allowed)
     end = _whole_characters(text, ruler.forward(0, tokens))
     while end and (excess := ruler.count(0, end) - max_tokens) > 0:
         tokens -= excess
@@ -101,17 +124,13 @@ def truncate_text(text: str, max_tokens: int, count: Count, offsets: Offsets | N
 
 
 def split_text(
-    text: str, max_tokens: int, overlap: int, count: Count, offsets: Offsets | None
+    tokenizer: Counting, text: str, max_tokens: int, overlap: int, allowed: Specials = ()
 ) -> list[str]:
-    """Excerpts of at most `max_tokens` tokens. Each repeats up to `overlap` of the one before.
-
-    >>> split_text("It is late. We go home now.", 18, 0, count=len, offsets=None)
-    ['It is late.', ' We go home now.']
-    """
+    """Excerpts of at most `max_tokens` tokens. Each repeats up to `overlap` of the one before."""
     check_text(text)
     max_tokens = check_integer("max_tokens", max_tokens, 1)
     overlap = check_integer("overlap", overlap, 0, max_tokens - 1)
-    splitter = _Splitter(_ruler(text, count, offsets), max_tokens, overlap)
+    splitter = _Splitter(_ruler(tokenizer, text, allowed), max_tokens, overlap)
     excerpts: list[str] = []
     start = done = 0
     while done < len(text):
@@ -132,7 +151,7 @@ class _Splitter:
                 return start, end
         character = self.text[done : _next_character(self.text, done)]
         raise InputError(
-            f"{character!r} at index {done:,} takes more than {self.max_tokens} token(s) by itself, "
+            f"{character!r} at index {done:,} takes more than {self.max_tokens} token(s), "
             "and a character is never cut; raise ",
             Option("max_tokens"),
         )
@@ -171,9 +190,9 @@ class _Splitter:
         if limit == len(self.text):
             return limit
         for pattern in _BREAKS:
-            if end := self._last_break(pattern, done, limit):
-                if 2 * (end - done) >= limit - done or self._next_fits(pattern, end):
-                    return end
+            end = self._last_break(pattern, done, limit)
+            if end and (2 * (end - done) >= limit - done or self._next_fits(pattern, end)):
+                return end
         for end in range(limit, done, -1):
             if not _clings(self.text, end):
                 return end
@@ -192,7 +211,7 @@ class _Splitter:
 
 
 def _clings(text: str, place: int) -> bool:
-    """Whether a reader sees one character round this place: a letter and its accent, or an emoji."""
+    """Whether a reader sees one character here, such as a letter with its accent, or an emoji."""
     before, after = text[place - 1], text[place]
     return (
         unicodedata.category(after).startswith("M")
