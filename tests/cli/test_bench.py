@@ -1,10 +1,12 @@
 import json
+import time
 from pydoc_data.topics import topics
 
 import pytest
 
 from minigpt_input import BPETokenizer
-from minigpt_input.cli import bench, main
+from minigpt_input.cli import main
+from minigpt_input.measure.bench import benchmark, timings
 from tests.support import run_command
 
 TEXT = topics["types"]
@@ -35,16 +37,40 @@ def test_json_gives_figures_for_every_task_and_peer():
 
 
 def test_other_ids_give_no_ratio_and_a_failure(monkeypatch, capsys):
-    export = bench.export_for_peers
+    export = timings.export_for_peers
 
     def with_another_pattern(source, folder):
         return export(source, folder).settings | {"pattern": r"[\s\S]"}, ["tiktoken"]
 
-    monkeypatch.setattr(bench, "export_for_peers", with_another_pattern)
+    monkeypatch.setattr(timings, "export_for_peers", with_another_pattern)
     assert main(["bench", "text.txt", "-t", "mine.json", "--only", "encode", "--repeats", "1"]) == 1
     printed = capsys.readouterr()
     assert printed.out.endswith("\ntiktoken: different output\n")
     assert "tiktoken (encode) differs" in printed.err
+
+
+def test_your_own_code_is_timed_beside_us_and_must_agree_only_with_a_reference(tmp_path, capsys):
+    (tmp_path / "bytewise.py").write_text("def encode(text): return list(text.encode())")
+    words = "bench text.txt -t bytewise.py:encode --repeats 1 --reference mine.json"
+    assert main(words.split()) == 1
+    assert "yours (encode) differs" in capsys.readouterr().err
+
+
+def test_a_slow_object_gets_a_figure_on_less_text(gpt2):
+    class Slow:
+        def encode(self, text):
+            time.sleep(600 * (len(text) > 10_000))
+            return text.encode()
+
+        def decode(self, ids):
+            return bytes(ids).decode()
+
+    encoding, decoding = benchmark(Slow(), TEXT, repeats=1)
+    ours, tiktoken, yours = encoding.sides[:3]
+    assert (tiktoken.side, yours.side, yours.problem) == ("tiktoken", "yours", None)
+    assert ours.output_size == len(gpt2.encode(TEXT))
+    assert yours.output_size == yours.bytes <= 10_000
+    assert (yours.agrees, decoding.sides[2].agrees) == (False, True)
 
 
 def test_only_the_start_of_a_long_text_is_used(tmp_path, capsys):

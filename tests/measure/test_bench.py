@@ -63,6 +63,14 @@ def test_every_side_gives_the_ids_of_an_independent_reference(work, peers, token
     assert problems(workload) == dict.fromkeys([OURS, *peers])
 
 
+@pytest.mark.parametrize("work", ["array", "batch", "whole"])
+def test_two_cores_and_the_whole_job_give_the_same_ids(work, tokenizer, settings):
+    texts = documents_of(TEXT, 9000)
+    expected = {OURS: digest(map(tokenizer.encode_ordinary, texts))}
+    workload = Workload(work, texts, [TIKTOKEN_BATCH], settings, max_cores=2, expected=expected)
+    assert problems(workload) == {OURS: None, TIKTOKEN_BATCH: None}
+
+
 @pytest.mark.parametrize("work", ["decode array", "decode list"])
 def test_decoding_gives_the_text(work, tokenizer, settings):
     ids = tokenizer.encode_ordinary(TEXT)
@@ -102,7 +110,7 @@ def test_sides_take_turns_and_only_further_peers_have_a_time_limit(monkeypatch):
 
     def run(workload, side, input_file, time_limit):
         calls.append((side, time_limit))
-        return {"seconds": 2.0, "peak_bytes": len(calls), "digest": "same"}
+        return {"seconds": 2.0, "peak_bytes": len(calls), "digest": "same", "output_size": 1}
 
     monkeypatch.setattr(harness, "_run", run)
     outcomes = measure(Workload("array", ["text"], ["first", "second"]), 2, patience=3)

@@ -16,13 +16,17 @@ from typing import Any, Literal
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import MiniGPTError
 from minigpt_input.measure.bench import timed_job
-from minigpt_input.measure.bench.timed_job import OURS
+from minigpt_input.measure.bench.timed_job import OURS, YOURS
 from minigpt_input.parallel import available_cores
 
 DIFFERENT = "different output"
+STOPPED = "stopped"
 SHORTEST_TIME_LIMIT = 1.0  # seconds
 
-Work = Literal["array", "list", "batch", "decode array", "decode list", "train", "start", "command"]
+# The last three are timed from the launch of the process. "whole" loads, and then does "array".
+Work = Literal[
+    "array", "list", "batch", "decode array", "decode list", "train", "start", "whole", "command"
+]
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,15 @@ class Workload:
     earlier: Sequence[str] = ()  # encoded before the clock starts; none for a cold figure
     copies: int = 1  # of the inputs; only for figures of memory, since repeats flatter our speed
     all_cores: bool = False
+    max_cores: int = 1  # for each side alike, unless it has all
     # For a peer that rightly differs from us, such as by its tie rule: the digest that it owes.
     expected: Mapping[str, str] = field(default_factory=dict)
+    # Whether the user's tokenizer owes our output. One with another vocabulary cannot.
+    yours_must_agree: bool = False
 
     @property
     def cores(self) -> int:
-        return available_cores() if self.all_cores else 1
+        return available_cores() if self.all_cores else min(self.max_cores, available_cores())
 
 
 @dataclass
@@ -52,6 +59,8 @@ class Outcome:
     runs: list[float] = field(default_factory=list)  # seconds
     peak_bytes: int | None = None  # the highest of the runs; unknown on Windows
     problem: str | None = None
+    agrees: bool = True  # False for the user's tokenizer, if its output is not ours
+    output_size: int = 0  # IDs, or characters of decoded text
 
     @property
     def seconds(self) -> float:
@@ -71,11 +80,14 @@ class _NoFigureError(MiniGPTError):
     """A side failed, ran out of time or gave another output."""
 
 
-def measure(workload: Workload, repeats: int, patience: float) -> list[Outcome]:
+def measure(
+    workload: Workload, repeats: int, patience: float, time_limit: float | None = None
+) -> list[Outcome]:
     """Our outcome, then each peer's. The sides take turns, so that a busy spell slows all alike.
 
     A peer that needs over `patience` times as long as the first peer is stopped and drops out:
-    it is not the one to beat, and some would take many minutes.
+    it is not the one to beat, and some would take many minutes. With a `time_limit` in
+    seconds, that holds for every peer instead.
     """
     repeats = check_integer("repeats", repeats, 1, 1000)
     outcomes = [Outcome(side) for side in (OURS, *workload.peers)]
@@ -86,13 +98,14 @@ def measure(workload: Workload, repeats: int, patience: float) -> list[Outcome]:
         for outcome in outcomes * repeats:
             if outcome.problem:
                 continue
-            time_limit = None
-            if outcome in outcomes[2:] and not outcome.runs and not outcomes[1].problem:
-                time_limit = max(SHORTEST_TIME_LIMIT, patience * outcomes[1].seconds)
+            limit = None
+            if outcome.side != OURS and not outcome.runs:
+                limit = time_limit or time_allowed(outcomes, patience)
             try:
-                result = _run(workload, outcome.side, input_file, time_limit)
+                result = _run(workload, outcome.side, input_file, limit)
                 our_digest = digests.setdefault(OURS, result["digest"])
-                if result["digest"] != digests.get(outcome.side, our_digest):
+                outcome.agrees = result["digest"] == digests.get(outcome.side, our_digest)
+                if not outcome.agrees and (outcome.side != YOURS or workload.yours_must_agree):
                     raise _NoFigureError(DIFFERENT)
             except _NoFigureError as error:
                 if outcome.side == OURS:
@@ -100,9 +113,16 @@ def measure(workload: Workload, repeats: int, patience: float) -> list[Outcome]:
                 outcome.runs, outcome.peak_bytes, outcome.problem = [], None, str(error)
                 continue
             outcome.runs.append(result["seconds"])
+            outcome.output_size = result["output_size"]
             if result["peak_bytes"]:
                 outcome.peak_bytes = max(outcome.peak_bytes or 0, result["peak_bytes"])
     return outcomes
+
+
+def time_allowed(outcomes: Sequence[Outcome], patience: float) -> float | None:
+    """Seconds for a further peer, once the first has set the pace."""
+    pace = outcomes[1]
+    return max(SHORTEST_TIME_LIMIT, patience * pace.seconds) if pace.runs else None
 
 
 def _run(workload: Workload, side: str, input_file: Path, time_limit: float | None) -> Any:
@@ -134,6 +154,6 @@ def _run(workload: Workload, side: str, input_file: Path, time_limit: float | No
         return json.loads(result_file.read_bytes())
     complaint = process.stderr.decode(errors="replace").strip()
     if time_limit and "Timeout (" in complaint:
-        raise _NoFigureError(f"stopped after {time_limit:.1f} s")
+        raise _NoFigureError(f"{STOPPED} after {time_limit:.1f} s")
     last_line = complaint.rpartition("\n")[2][:200]
     raise _NoFigureError(f"failed: {last_line or f'exit status {process.returncode}'}")

@@ -11,12 +11,15 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 OURS = "minigpt_input"
-TIKTOKEN_BATCH = "tiktoken batch"
+YOURS = "yours"
+TIKTOKEN_BATCH = "tiktoken batch"  # tiktoken on a thread for each core
 
 Job = SimpleNamespace  # see `Workload` and `_run` in harness.py for its fields
 Call = Callable[[list[Any]], list[Any]]  # from inputs to outputs
@@ -27,6 +30,15 @@ def load_tokenizer(job: Job) -> Any:
         from minigpt_input.tokenizers.loading import load_tokenizer
 
         return load_tokenizer(job.source)
+    if job.side == YOURS:
+        from minigpt_input.tokenizers.adopting import as_tokenizer, load_any_tokenizer
+
+        if job.your_source:
+            return load_any_tokenizer(job.your_source)
+        import pickle
+
+        with open(job.your_copy, "rb") as file:  # which the parent process has just written
+            return as_tokenizer(pickle.load(file))
     if job.side == "tokenizers":
         import tokenizers
 
@@ -41,7 +53,7 @@ def load_tokenizer(job: Job) -> Any:
         return gigatoken.Tokenizer.from_tiktoken(job.ranks_file, job.pattern_name)
     import tiktoken
 
-    if job.work == "start":
+    if job.work in ("start", "whole") and job.source in tiktoken.list_encoding_names():
         return tiktoken.get_encoding(job.source)
     from tiktoken.load import load_tiktoken_bpe
 
@@ -54,25 +66,53 @@ def load_tokenizer(job: Job) -> Any:
     )
 
 
-def tokenizing(job: Job) -> Call:
-    """The side's quickest call for the work. Special tokens are ordinary text to all of them."""
+def made_ready(job: Job, inputs: list[Any]) -> tuple[Call, list[Any]]:
+    """The call to time and its inputs, with all loading done. The work "whole" times that too."""
     import numpy  # noqa: F401 (tiktoken would import it on the clock)
 
     tokenizer = load_tokenizer(job)
+    if hasattr(tokenizer, "build_tables"):  # the peers build theirs as they load
+        tokenizer.build_tables()
+    if job.side == YOURS:
+        tokenizer.encode_ordinary("")
+        if job.work.startswith("decode"):  # it needs its own IDs for the text that ours spell
+            from minigpt_input.tokenizers.loading import load_tokenizer as load_ours
+
+            texts = load_ours(job.source).decode_batch(inputs)
+            with watchdog(job.time_limit):
+                inputs = tokenizer.encode_ordinary_batch(texts)
+    return tokenizing(job, tokenizer), inputs
+
+
+def tokenizing(job: Job, tokenizer: Any) -> Call:
+    """The side's quickest call for the work. Special tokens are ordinary text to all of them."""
+    if job.work.startswith("decode"):
+        if job.work == "decode array" and job.side not in (OURS, YOURS):
+            return each(lambda ids: tokenizer.decode(ids.tolist()))  # quicker than the array
+        return each(getattr(tokenizer, "decode_as_given", tokenizer.decode))
+    if job.side == YOURS:  # past our checks of its IDs, which are not its work
+        return each(getattr(tokenizer, "encode_as_text", tokenizer.encode_ordinary))
     if job.side == "tokenizers":
-        return each(lambda text: tokenizer.encode(text, add_special_tokens=False).ids)
+        encode_all = partial(tokenizer.encode_batch_fast, add_special_tokens=False)
+        return lambda texts: [encoding.ids for encoding in encode_all(texts)]
+    if job.side == "gigatoken" and job.cores > 1:
+        tokenizer.encode_batch([""])  # its first batch imports a library of arrays
+        return tokenizer.encode_batch  # type: ignore[no-any-return]
     if job.side == "gigatoken":
         return each(tokenizer.encode)
-    match job.work:
-        case "array":
-            return each(lambda text: tokenizer.encode_to_numpy(text, disallowed_special=()))
-        case "batch" if job.side in (OURS, TIKTOKEN_BATCH):
-            return lambda texts: tokenizer.encode_ordinary_batch(texts, num_threads=1)
-        case "list" | "batch":
-            return each(lambda text: tokenizer.encode(text, disallowed_special=()))
-        case "decode array" if job.side != OURS:
-            return each(lambda ids: tokenizer.decode(ids.tolist()))  # quicker than the array
-    return each(tokenizer.decode)
+    if job.work == "batch" and job.side in (OURS, TIKTOKEN_BATCH):
+        return partial(tokenizer.encode_ordinary_batch, num_threads=job.cores)
+    encode = tokenizer.encode_to_numpy if job.work in ("array", "whole") else tokenizer.encode
+    encode = partial(encode, disallowed_special=())
+    if job.side == TIKTOKEN_BATCH:
+        from concurrent.futures import ThreadPoolExecutor
+
+        return lambda texts: list(ThreadPoolExecutor(job.cores).map(encode, texts))
+    if job.side == OURS and job.cores > 1 and job.work in ("array", "whole"):
+        # Our threads share one call, where tiktoken's take a call each.
+        options = {"num_threads": job.cores, "disallowed_special": ()}
+        return lambda texts: list(tokenizer.encode_ragged(texts, **options))
+    return each(partial(encode, num_threads=job.cores) if job.side == OURS else encode)
 
 
 def each(function: Callable[[Any], Any]) -> Call:
@@ -188,7 +228,7 @@ def read_inputs(job: Job) -> tuple[list[Any], list[Any]]:
     """What to work on before the clock starts, and what to time."""
     with open(job.input_file, "rb") as file:
         earlier, inputs = marshal.loads(file.read())
-    if job.work == "decode array":
+    if job.work == "decode array" and job.side != YOURS:
         import numpy as np
 
         return earlier, [np.array(ids, np.uint32) for ids in inputs]
@@ -197,31 +237,51 @@ def read_inputs(job: Job) -> tuple[list[Any], list[Any]]:
     return earlier, [text * job.copies for text in inputs]
 
 
+@contextmanager
+def watchdog(seconds: float | None) -> Iterator[None]:
+    """End the process after so long, even inside native code that holds the GIL."""
+    if seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    yield
+    faulthandler.cancel_dump_traceback_later()
+
+
 def measure(job: Job) -> dict[str, Any]:
-    if job.cores == 1 and hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-job.cores :])
     earlier, inputs = read_inputs(job)
     read_outputs: Callable[[Any], list[Any]] = list
-    if job.work in ("start", "command"):
+    if job.work in ("start", "whole", "command"):
         if job.work == "start":
             outputs = list(map(load_tokenizer(job).encode, inputs))
+        elif job.work == "whole":
+            work = tokenizing(job, load_tokenizer(job))
+            with watchdog(job.time_limit):
+                outputs = work(inputs)
         else:
             outputs = run_command(inputs)
         seconds = time.time() - job.launched  # the one clock that two processes share everywhere
     else:
-        work, read_outputs = training(job) if job.work == "train" else (tokenizing(job), list)
+        if job.work == "train":
+            work, read_outputs = training(job)
+        else:
+            work, inputs = made_ready(job, inputs)
         if earlier:
             work(earlier)
         gc.collect()
         forget_peak_memory()
-        if job.time_limit:  # this watchdog also ends native code that holds the GIL
-            faulthandler.dump_traceback_later(job.time_limit, exit=True)
-        started = time.perf_counter()
-        outputs = work(inputs)
-        seconds = time.perf_counter() - started
-        faulthandler.cancel_dump_traceback_later()
+        with watchdog(job.time_limit):
+            started = time.perf_counter()
+            outputs = work(inputs)
+            seconds = time.perf_counter() - started
     peak = peak_memory(job.cores)
-    return {"seconds": seconds, "peak_bytes": peak, "digest": digest(read_outputs(outputs))}
+    outputs = read_outputs(outputs)
+    if job.side == YOURS and not job.work.startswith("decode"):
+        from minigpt_input.tokenizers.foreign import ids_in
+
+        outputs = list(map(ids_in, outputs))
+    size = sum(map(len, outputs))
+    return {"seconds": seconds, "peak_bytes": peak, "digest": digest(outputs), "output_size": size}
 
 
 if __name__ == "__main__":
