@@ -12,6 +12,7 @@ Alphabet = Literal["bytes", "characters"]
 Strips = Literal["nothing", "one_space", "spaces_of_first_token"]
 
 SINGLE_BYTES = [bytes([byte]) for byte in range(256)]
+BYTE_NAMES = [f"<0x{byte:02X}>" for byte in range(256)]  # how files spell the fallback tokens
 UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]  # the other 13 are in no text
 NO_ID = -1
 

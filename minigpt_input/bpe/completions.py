@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from minigpt_input.bpe.encode.merge_one import merge_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.text.added_tokens import WHITESPACE
+from minigpt_input.text.normalizing import WHITESPACE
 
 
 def completions(

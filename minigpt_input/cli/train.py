@@ -1,9 +1,10 @@
-"""Train a byte-level BPE tokenizer, and save it as a tokenizer.json.
+"""Train a BPE tokenizer, and save it as a tokenizer.json.
 
 examples:
   minigpt-input train story.txt --vocab-size 1000
   minigpt-input train corpus/ --vocab-size 32768 --pattern cl100k -o mine.json
   minigpt-input train medicine.txt --base gpt2 --vocab-size 52000 -o gpt2-medicine.json
+  minigpt-input train corpus/ --vocab-size 32000 --alphabet characters -o characters.json
 """
 
 import argparse
@@ -11,6 +12,7 @@ import os
 import time
 from typing import get_args
 
+from minigpt_input.bpe.characters import Alphabet
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.cli.corpus_options import (
     add_corpus_options,
@@ -45,7 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--max-token-length", type=int, metavar="BYTES", help="default: no limit")
     parser.add_argument(
-        "--pattern", help=f"{', '.join(PATTERNS)} or a regular expression (default: gpt2)"
+        "--pattern",
+        help=f"{', '.join(PATTERNS)} or a regular expression (default: gpt2, or the base's)",
+    )
+    parser.add_argument(
+        "--alphabet",
+        choices=get_args(Alphabet),
+        help="what merging starts from; rare characters fall back to bytes (default: bytes)",
     )
     parser.add_argument(
         "--special-token",
@@ -90,6 +98,7 @@ def run(arguments: argparse.Namespace) -> None:
             tie_break=arguments.tie_break,
             max_token_length=arguments.max_token_length,
             base=base,
+            alphabet=arguments.alphabet,
             workers=arguments.workers,
             executor=executor,
         ).vocabulary
