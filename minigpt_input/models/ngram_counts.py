@@ -4,9 +4,10 @@ The counts form a trie with one sorted array per n-gram size. An n-gram's key is
 `row of its first n - 1 tokens * vocab_size + last token`, so it fits one integer for any n.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -87,8 +88,40 @@ class NGramCounts:
         budget = ngram_budget()
         with budget.explaining_failure():
             self._count_levels(ids, budget)
+        self._set_first_ids(ids[:order])
+
+    def _set_first_ids(self, ids: Array) -> None:
+        self.first_ids = ids.astype(np.int64)
         # By level: the row of the n-gram that opens the text.
-        self.openings = [int(rows[0]) for _, rows in self.walk(ids[:order])]
+        self.openings = [int(rows[0]) for _, rows in self.walk(ids)]
+
+    def arrays(self) -> dict[str, Array]:
+        """What a file has to hold. The rest follows from these."""
+        arrays = {"first_ids": self.first_ids}
+        for size, level in enumerate(self.levels, 1):
+            arrays |= {f"keys.{size}": level.keys, f"counts.{size}": level.counts}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, read: Callable[[str], Array], vocab_size: int, order: int) -> Self:
+        """The inverse of `arrays`. It refuses what no text could have given."""
+        self = cls.__new__(cls)
+        self.vocab_size, self.order, self.levels = vocab_size, order, []
+        token_count, contexts = int(read("counts.1").sum()), 1
+        for size in range(1, order + 1):
+            keys, counts = read(f"keys.{size}").astype(np.intp), read(f"counts.{size}")
+            _require(keys.ndim == 1 and keys.shape == counts.shape and len(keys) > 0)
+            _require(keys[0] >= 0 and keys[-1] < contexts * vocab_size)
+            _require((keys[1:] > keys[:-1]).all())
+            _require(counts.min() > 0 and counts.sum() == token_count - size + 1)
+            self._add_level(keys, counts)
+            _require(MISSING not in self.levels[-1].suffixes)
+            contexts = len(keys)
+        first_ids = check_ids(read("first_ids"), vocab_size)
+        _require(len(first_ids) == order)
+        self._set_first_ids(first_ids)
+        _require(MISSING not in self.openings)
+        return self
 
     def _count_levels(self, ids: Array, budget: MemoryBudget) -> None:
         self._check_memory(len(ids), budget)
@@ -129,7 +162,7 @@ class NGramCounts:
 
     def _add_level(self, keys: Indices, counts: Array) -> None:
         """The suffix of `a b c` is `b c`: the suffix of its context `a b`, followed by `c`."""
-        suffixes = np.zeros(len(keys), self._small_type)
+        suffixes = np.zeros(len(keys), counts.dtype)
         if self.levels:
             below = self.levels[-1]
             for block in blocks(len(keys)):
@@ -165,3 +198,8 @@ class NGramCounts:
             rows, last_tokens = np.divmod(level.keys[rows], self.vocab_size)
             columns.insert(0, last_tokens.tolist())
         return list(zip(zip(*columns, strict=True), counts, strict=True))
+
+
+def _require(holds: bool | np.bool_) -> None:
+    if not holds:
+        raise InputError("its n-gram counts are damaged; count the text again")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from numbers import Real
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_ids, check_integer
 from minigpt_input.errors import InputError, Option
+from minigpt_input.files import StrPath, note_input
 from minigpt_input.models.counts import smoothing as ngram_smoothing
 from minigpt_input.models.counts.smoothing import Estimates
 from minigpt_input.models.ngram_counts import (
@@ -21,6 +22,10 @@ from minigpt_input.models.ngram_counts import (
     blocks,
     ngram_budget,
 )
+from minigpt_input.nn.weight_files import fingerprint_of, open_weights, save_weights
+
+if TYPE_CHECKING:
+    from minigpt_input.tokenizers.base import Tokenizer
 
 SMOOTHINGS = ("kneser_ney", "good_turing", "add_k")
 SMALLEST_K, LARGEST_K = 1e-100, 1e100  # past these, probabilities leave the range of floats
@@ -53,12 +58,16 @@ class NGramModel:
             )
         self.smoothing: str = smoothing
         self.k: float = float(k)
+        self.fingerprint: str | None = None  # of the tokenizer, if a loaded file recorded one
         self._counts: NGramCounts | None = None
         self._estimates: list[Estimates] = []
 
     def fit(self, tokens: ArrayLike) -> Self:
         """Count one sequence of IDs, in place of anything counted before."""
-        counts = NGramCounts(tokens, self.vocab_size, self.order)
+        self.fingerprint = None
+        return self._smooth(NGramCounts(tokens, self.vocab_size, self.order))
+
+    def _smooth(self, counts: NGramCounts) -> Self:
         if self.smoothing == "add_k":
             estimates = ngram_smoothing.add_k(counts, self.k)
         elif self.smoothing == "good_turing":
@@ -68,6 +77,24 @@ class NGramModel:
         with ngram_budget().explaining_failure():
             self._counts, self._estimates = counts, list(estimates)
         return self
+
+    def save(self, path: StrPath, *, tokenizer: "Tokenizer | None" = None) -> None:
+        """Write the counts and settings as safetensors, with the fingerprint of any `tokenizer`."""
+        settings = {name: getattr(self, name) for name in ("vocab_size", "order", "smoothing", "k")}
+        fingerprint = self.fingerprint if tokenizer is None else fingerprint_of(tokenizer)
+        save_weights(
+            path, self.counts.arrays(), {"ngram": settings, "tokenizer_fingerprint": fingerprint}
+        )
+
+    @classmethod
+    def load(cls, path: StrPath, *, tokenizer: "Tokenizer | None" = None) -> Self:
+        """Read what `save` wrote. A `tokenizer` other than the one that it was given is refused."""
+        note_input(path)
+        with open_weights(path, tokenizer) as file:
+            model = cls(**file.section("ngram"))
+            model.fingerprint = file.fingerprint
+            counts = NGramCounts.from_arrays(file.read_integers, model.vocab_size, model.order)
+        return model._smooth(counts)
 
     @property
     def counts(self) -> NGramCounts:
