@@ -12,29 +12,31 @@ from collections.abc import Iterator
 
 from minigpt_input.cli.corpus_options import add_corpus_options, corpus_from
 from minigpt_input.cli.output import add_json_option, print_json
+from minigpt_input.cli.result_output import print_tables
 from minigpt_input.cli.several_tokenizers import load_each
 from minigpt_input.cli.special_option import add_special_option
-from minigpt_input.cli.stats import as_records, label, print_statistics
-from minigpt_input.cli.tokenizer_options import SOURCES
+from minigpt_input.cli.stats import as_records
+from minigpt_input.cli.tokenizer_options import ANY_SOURCES
+from minigpt_input.display import one_line
 from minigpt_input.explainer.traces.trace import plain_data
 from minigpt_input.explainer.views.captions import counted, pair
 from minigpt_input.explainer.views.terminal import Pen
 from minigpt_input.measure.comparison import Side, VocabularyComparison, compare
 from minigpt_input.measure.statistics import token_statistics
-from minigpt_input.tokenizers.loading import load_bpe_tokenizer
+from minigpt_input.tokenizers.adopting import load_any_tokenizer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tokenizers", nargs=2, metavar="TOKENIZER", help=SOURCES)
+    parser.add_argument("tokenizers", nargs=2, metavar="TOKENIZER", help=ANY_SOURCES)
     add_corpus_options(parser)
     add_special_option(parser, default_help="as text")
     add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    tokenizers = load_each(load_bpe_tokenizer, arguments.tokenizers)
+    tokenizers = load_each(load_any_tokenizer, arguments.tokenizers)
     comparison = compare(*tokenizers)
-    results = []
+    results = None
     if arguments.files:
         results = token_statistics(tokenizers, corpus_from(arguments), special=arguments.special)
     if arguments.json:
@@ -44,32 +46,35 @@ def run(arguments: argparse.Namespace) -> None:
     print("\n".join(_report(comparison)))
     if results:
         print()
-        print_statistics(results)
+        print_tables(results)
+    elif not comparison.has_merges:
+        print("Name some files to measure both on them.")
 
 
 def _report(comparison: VocabularyComparison) -> Iterator[str]:
-    names = [label(side.tokenizer) for side in comparison.sides]
+    names = [one_line(side.tokenizer) for side in comparison.sides]
     sides = list(zip(names, comparison.sides, strict=True))
     for name, side in sides:
-        rule = f", tie rule {side.tie_break}" if side.tie_break else ""
-        yield f"{name}: {counted(side.tokens, 'token')}, {counted(side.merges, 'merge')}{rule}"
-    yield (
-        f"They share {counted(comparison.shared_tokens, 'token')}, "
-        f"{comparison.shared_ids:,} with the same ID."
-    )
-    if not comparison.same_splitting:
-        yield "Their rules for splitting text differ."
-    if not comparison.same_added_tokens:
-        yield "Their special or added tokens differ."
+        yield f"{name}: {', '.join(_sizes(side))}"
+    *findings, about_merges = comparison.findings()
+    yield from findings
     if comparison.first_difference is None:
-        yield "Their merges are the same, in the same order."
+        yield about_merges
         return
-    yield f"\nThey first differ at merge {comparison.first_difference + 1:,}:"
+    yield f"\n{about_merges}"
     for name, side in sides:
         yield f"  {name:{max(map(len, names))}}  {_next_merge(side)}"
     first, second = comparison.sides
     if first.next_count is not None and first.next_count == second.next_count:
         yield "The two counts are equal: if both learned from one corpus, this was a tie."
+
+
+def _sizes(side: Side) -> Iterator[str]:
+    yield "size unknown" if side.tokens is None else counted(side.tokens, "token")
+    if side.merges is not None:
+        yield counted(side.merges, "merge")
+    if side.tie_break:
+        yield f"tie rule {side.tie_break}"
 
 
 def _next_merge(side: Side) -> str:

@@ -1,6 +1,7 @@
 """Saving a plot to the file that -o names."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,9 +15,10 @@ SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def save_figure(path: str, draw: Callable[[], "Figure"]) -> None:
-    """Check the name first, so that a bad one costs no work."""
+    """Check the name and Matplotlib first, so that a fault in either costs no work."""
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path}: a plot's name must end in {', '.join(SUFFIXES)}")
+    import_module("minigpt_input.measure.charts")
     figure = draw()
     with atomic_writer(path) as file:
         figure.savefig(file, format=suffix[1:])

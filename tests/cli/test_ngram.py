@@ -7,7 +7,7 @@ import pytest
 
 from minigpt_input import BPETokenizer, NGramModel, WordTokenizer
 from minigpt_input.cli import main
-from minigpt_input.cli import ngram as command
+from minigpt_input.models.counts import encoded_corpus
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_k_that_would_give_nan_is_refused(ngram):
 
 @pytest.mark.parametrize("task_bytes", [7, 1500, 1 << 20])
 def test_documents_are_joined_alike_at_any_task_size(ngram, monkeypatch, task_bytes):
-    monkeypatch.setattr(command, "TOKEN_TASK_BYTES", task_bytes)
+    monkeypatch.setattr(encoded_corpus, "TOKEN_TASK_BYTES", task_bytes)
     text = "<|endoftext|>".join("aé b " * n + "c" for n in (900, 0, 1, 700, 30, 2))
     Path("many.txt").write_text(text, encoding="utf-8")
     ids = BPETokenizer.train("", 257).encode(text, allowed_special="all")
@@ -100,13 +100,13 @@ def test_chat_records_must_say_what_their_markers_are(ngram):
 
 
 def test_memory_follows_the_ids_and_not_the_text(ngram, monkeypatch):
-    monkeypatch.setattr(command, "TOKEN_TASK_BYTES", 1 << 16)
+    monkeypatch.setattr(encoded_corpus, "TOKEN_TASK_BYTES", 1 << 16)
     monkeypatch.setattr("minigpt_input.models.ngram_counts.BLOCK_SIZE", 1 << 14)
     text = "the quick brown fox jumps over a lazy dog. " * 50_000
     Path("large.txt").write_text(text)
     tokenizer = BPETokenizer.train("", 257)
     tokenizer.encode(text[:100_000])  # builds its tables
-    monkeypatch.setattr(command, "load_tokenizer", lambda name: tokenizer)
+    monkeypatch.setattr("minigpt_input.cli.ngram.load_any_tokenizer", lambda name: tokenizer)
     tracemalloc.start()
     try:
         ngram("large.txt")

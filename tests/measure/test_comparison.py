@@ -37,6 +37,11 @@ def test_p50k_is_gpt2_with_24_runs_of_spaces(gpt2):
     assert result.sides[1].merges == 50_024
 
 
-def test_a_word_tokenizer_has_no_merges_to_compare():
-    with pytest.raises(InputError, match="is not a BPETokenizer"):
-        compare(small_tokenizer(), mi.WordTokenizer.train(CORPUS))
+def test_without_merges_only_sizes_are_compared():
+    words = mi.WordTokenizer.train(CORPUS)
+    result = compare(words, str.encode)
+    assert (result.has_merges, result.shared_tokens) == (False, None)
+    assert [side.tokens for side in result.sides] == [words.n_vocab, None]
+    assert "left out" in result._repr_html_()
+    with pytest.raises(InputError, match="load_tokenizer"):
+        compare("gpt2", words)

@@ -52,3 +52,32 @@ def test_sinusoids_are_as_similar_as_they_are_near():
 def test_a_table_that_cannot_be_drawn(table):
     with pytest.raises(InputError):
         plot_positions(table)
+
+
+def test_a_figure_is_a_picture_without_pyplot():
+    picture, _ = plot_positions(sinusoidal_table(4, 4))._repr_png_()
+    assert picture.startswith(b"\x89PNG")
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("name", ["物語.json", "قصة 👍🏽\n.json", "\U000f0001\udcff"])
+def test_a_name_in_any_script_is_drawn_or_escaped(name, caplog):
+    tokenizer = small_tokenizer().truncated(260)
+    tokenizer.name = name
+    plot_merge_counts([tokenizer]).savefig(io.BytesIO())
+    assert not [record for record in caplog.records if "findfont" in record.message]
+
+
+@pytest.mark.filterwarnings("ignore::minigpt_input.errors.StoppedEarlyWarning")
+@pytest.mark.parametrize("size", [258, 262, 300, 600, 3000])
+def test_ticks_are_distinct_whole_numbers_and_the_end_is_labelled(size):
+    tokenizer = mi.BPETokenizer.train(TEXT, size)
+    for figure in (plot_merge_counts([tokenizer]), plot_compression([tokenizer], TEXT)):
+        figure.draw_without_rendering()
+        (axes,) = figure.axes
+        low, high = axes.get_xlim()
+        ticks = [tick for tick in axes.get_xticklabels() if low <= tick.get_position()[0] <= high]
+        assert min(size - 257, 2) <= len(ticks) <= 10
+        assert all(float(t.get_text().replace(",", "")) == t.get_position()[0] for t in ticks)
+        assert not any(tick.get_text() for tick in axes.get_xticklabels(minor=True))
+        assert axes.texts[0].get_text().endswith(f" at {axes.lines[0].get_xdata()[-1]:,}")
