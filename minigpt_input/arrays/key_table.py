@@ -8,8 +8,7 @@ from minigpt_input.arrays.ragged import Array, Indices, run_starts, with_room
 
 ABSENT = 0  # the index of every key that is not in the table
 
-# The table grows when it has fewer slots for each key than the first, to at least the second.
-_FEWEST_SLOTS_PER_KEY, _SLOTS_PER_KEY = 4, 6
+_SLOTS_PER_KEY = 4  # at the least; the table doubles to keep it so
 _FEWEST_SLOT_BITS = 10
 # Odd, and close to 2**64 divided by the golden ratio, which scatters similar keys well.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -83,7 +82,7 @@ class KeyTable:
         old_size, self.size = self.size, self.size + len(keys)
         self.keys = with_room(self.keys, self.size)
         self.keys[old_size : self.size] = keys
-        if len(self.slots) >= _FEWEST_SLOTS_PER_KEY * self.size:
+        if len(self.slots) >= _SLOTS_PER_KEY * self.size:
             self._place(keys, first_index=old_size + 1)
         else:
             self._clear_slots(self.size)

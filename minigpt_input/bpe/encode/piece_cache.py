@@ -11,7 +11,7 @@ BOUNDARY_ID = -1  # what the boundary between two texts is encoded as
 # A cache that has taken in more than this is dropped, which bounds its memory.
 MAX_PIECES = 1 << 19
 MAX_BYTES = 1 << 23
-_EXPECTED_PIECES = 50_000  # in a few megabytes of text; starting at this size saves regrowing
+_EXPECTED_PIECES = 70_000  # in ten megabytes of text; starting at this size saves regrowing
 
 
 class PieceCache:
