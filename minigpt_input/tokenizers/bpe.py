@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+from minigpt_input.bpe.characters import Alphabet
 from minigpt_input.bpe.vocabulary import TieBreak, Vocabulary, vocabulary_from_ranks
 from minigpt_input.errors import Option, VocabularySizeError
 from minigpt_input.files import StrPath
@@ -109,6 +110,7 @@ class BPETokenizer(BPECoding):
         texts: "Texts | Mapping[str, int]",
         vocab_size: int,
         *,
+        alphabet: Alphabet | None = None,
         min_frequency: int = 2,
         pattern: str | None = None,
         special_tokens: Sequence[str] | None = None,
@@ -126,11 +128,12 @@ class BPETokenizer(BPECoding):
         Byte b has ID b, merges follow, and special tokens come last; `vocab_size` counts all
         three. If no pair occurs `min_frequency` times, training stops early with a warning.
 
+        alphabet: merging starts from "bytes" (the default), or "characters" with byte fallback.
         pattern: "gpt2" (the default), "cl100k", "o200k" or a regular expression.
         special_tokens: by default `<|endoftext|>`. No merge holds or crosses one.
         tie_break: "smallest_ids", "huggingface", "first_seen" or "largest_bytes".
         max_token_length: in bytes, inclusive.
-        base: a tokenizer to go on from. Its IDs, pattern and special tokens stay.
+        base: a tokenizer to go on from. Its IDs and special tokens stay, and by default its pattern.
         workers, executor: where to count pieces. By default, on all cores once that gains.
         progress: whether to show a bar. By default, on a terminal.
         """
@@ -142,6 +145,7 @@ class BPETokenizer(BPECoding):
         vocabulary = train_vocabulary(
             texts,
             vocab_size,
+            alphabet=alphabet,
             min_frequency=min_frequency,
             pattern=pattern,
             special_tokens=special_tokens,
