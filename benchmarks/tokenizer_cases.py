@@ -65,6 +65,8 @@ class Cases:
 
     def __iter__(self) -> Iterator[Race | Scaling]:
         yield from self.whole_texts()
+        yield from self.two_cores()
+        yield from self.whole_jobs()
         yield from self.other_calls()
         yield from self.start_up()
         yield from self.hard_texts()
@@ -101,6 +103,32 @@ class Cases:
             title = f"Encode {name}, gpt2, warm"
             yield self.race(title, "array", [text].copy, TIKTOKEN, GIGATOKEN, earlier=[text])
 
+    def mixed_text(self, megabytes: int) -> str:
+        """The texts one after the other, so that a large size needs no repeats."""
+        return "".join(self.texts.values())[: megabytes * MEGABYTE]
+
+    def two_cores(self) -> Iterator[Race]:
+        """tiktoken has no way to share one text among threads, but it can share a batch."""
+        shapes = {
+            "one text of 20 MB": (lambda: [self.mixed_text(20)], TIKTOKEN),
+            "1,000 texts of 20 KB": (
+                lambda: documents_of(self.mixed_text(20), 20_000),
+                ("tiktoken", TIKTOKEN_BATCH),
+            ),
+        }
+        for name, (inputs, peers) in shapes.items():
+            for cores, title in ((1, "one core"), (2, "two cores")):
+                yield self.race(f"Encode {name}, {title}", "array", inputs, peers, max_cores=cores)
+
+    def whole_jobs(self) -> Iterator[Race]:
+        for encoding in ("gpt2", "o200k_base"):
+            for size in (1, 20):
+                title = f"Start, load and encode {size} MB, {encoding}"
+                text = partial(self.mixed_text, size)
+                yield self.race(
+                    title, "whole", lambda text=text: [text()], TIKTOKEN, encoding=encoding
+                )
+
     def other_calls(self) -> Iterator[Race]:
         name, text = self.first_name, self.first
         yield self.race(f"Encode {name} to a list", "list", lambda: [text], TIKTOKEN)
@@ -111,6 +139,16 @@ class Cases:
             seen, new = texts[: len(texts) // 2], texts[len(texts) // 2 :]
             title = f"One call per new {unit}"
             yield self.race(title, "list", new.copy, TIKTOKEN, earlier=seen)
+        for other_name, other_text in islice(self.texts.items(), 1, None):
+            other_lines = [line for line in other_text.splitlines() if line][:100_000]
+            title = f"One call per line of {other_name}, cold"
+            yield self.race(title, "list", other_lines.copy, TIKTOKEN)
+
+        def few_ids() -> list[list[int]]:
+            row = load_tokenizer("gpt2").encode_ordinary(text[:MEGABYTE])
+            return [row[start : start + 3] for start in range(0, len(row), 3)]
+
+        yield self.race("Decode three IDs a call", "decode list", few_ids, TIKTOKEN)
 
         def ids() -> list[list[int]]:
             return [load_tokenizer("gpt2").encode_ordinary(text)]
@@ -145,6 +183,13 @@ class Cases:
         title = f"Peak memory, encoding {size}"
         race = self.race(title, "array", lambda: [text], TIKTOKEN, copies=copies)
         yield replace(race, of_memory=True)
+        last_name, last = list(self.texts.items())[-1]
+        for encoding in ("gpt2", "o200k_base"):
+            title = f"Peak memory, encoding {last_name}, {encoding}"
+            race = self.race(title, "array", [last].copy, TIKTOKEN, encoding=encoding)
+            yield replace(race, of_memory=True)
+        on_last = partial(training_workload, last, 32_768, ["rustbpe"])
+        yield Race(f"Peak memory, training on {last_name}", on_last, [("rustbpe",)], of_memory=True)
 
         def training(all_cores: bool) -> Workload:
             workload = training_workload(text, 32_768, ["rustbpe"])

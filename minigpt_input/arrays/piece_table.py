@@ -21,7 +21,6 @@ KEY_BYTES = 8
 ROW_BYTES = 32  # a piece up to this long is compared as a row of four integers
 PADDING = b"\xff" * ROW_BYTES  # must follow the data, so that a row can be read at any piece
 
-_DENSE_BYTES = 6  # from one start to the next, on average
 _ROW_TAG, _DICT_TAG = 0xFE, 0xFD
 _HASH_FACTORS = np.array(
     [0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3, 0x589965CC75374CC3], np.uint64
@@ -48,7 +47,10 @@ class Pieces:
 
         # By long piece.
         starts, lengths = starts.take(self.long), lengths.take(self.long)
-        self.rows = _at_every_byte(data, f"V{ROW_BYTES}")[starts].view("<u8").reshape(-1, 4)
+        row_at_every_byte = np.ndarray(
+            len(data) - ROW_BYTES + 1, f"V{ROW_BYTES}", data, strides=(1,)
+        )
+        self.rows = row_at_every_byte[starts].view("<u8").reshape(-1, 4)
         self.rows |= _FILLERS.take(lengths, axis=0, mode="clip")
         self.exceeds_row = lengths > ROW_BYTES
         self.hashes = self.rows @ _HASH_FACTORS
@@ -115,15 +117,18 @@ def short_keys(data: Array, starts: Indices, lengths: Indices) -> Array:
 
 
 def eight_bytes_at(data: Array, starts: Indices) -> Array:
-    at_every_byte = _at_every_byte(data, "<u8")
-    # `take` first copies all of such a view. That pays only if the starts lie close together.
-    is_dense = len(data) < _DENSE_BYTES * len(starts)
-    return at_every_byte.take(starts) if is_dense else at_every_byte[starts]
+    """NumPy gathers quickly only at multiples of eight, so two such integers are shifted together.
 
-
-def _at_every_byte(data: Array, dtype: str) -> Array:
-    """A view whose element i is the several bytes that start at `data[i]`."""
-    return np.ndarray(len(data) - ROW_BYTES + 1, dtype, data, strides=(1,))
+    >>> eight_bytes_at(np.frombuffer(b"the quick brown fox.", np.uint8), np.array([4])).tobytes()
+    b'quick br'
+    """
+    aligned = data[: len(data) // 8 * 8].view("<u8")
+    places, bits = starts >> 3, (starts << 3 & 63).view(np.uint64)
+    low, high = aligned.take(places), aligned[1:].take(places)
+    low >>= bits
+    high <<= 64 - bits
+    low |= high
+    return low
 
 
 class _SerialsByRow:

@@ -37,6 +37,8 @@ COMMANDS = (
     "stats",
     "compare",
     "plot",
+    "sweep",
+    "undertrained",
     "fit",
     "generate",
     "crosscheck",

@@ -134,7 +134,7 @@ def count_file_tokens(
     """One count for each of the corpus's files. Special tokens count as text, unless allowed."""
     totals = {source: FileCount(source.name) for source in corpus.sources}
     distinct = corpus.only(totals)  # a file that is named twice is read once
-    tasks = distinct.tasks(TOKEN_TASK_BYTES, tokenizer.safe_cut, checksums=executor is not None)
+    tasks = distinct.tasks(TOKEN_TASK_BYTES, tokenizer.chunk_cut, checksums=executor is not None)
     count, size = partial(_count_tokens, tokenizer, allowed_special), distinct.size
     with _counting(count, tasks, size, TOKEN_TASK_BYTES, workers, executor, progress) as results:
         for source, counted in chain.from_iterable(results):

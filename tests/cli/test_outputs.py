@@ -26,6 +26,8 @@ WRITERS = {
     "plot compression -t t.json c.txt": ".svg",
     "plot merges -t t.json": ".svg",
     "plot positions run/model.safetensors": ".svg",
+    "sweep c.txt --vocab-size 260": ".svg",
+    "ngram c.txt -t t.json": ".safetensors",
     "vectors c.txt -t t.json --dim 4 --epochs 1": ".vec",
     "query convert v.vec": ".vec",
     "query plot v.vec oak elm ash": ".svg",
