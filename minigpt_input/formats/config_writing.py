@@ -27,7 +27,7 @@ def config_document(
         end = {"eos_token": END_OF_TEXT} if END_OF_TEXT in content.special_tokens else {}
         document |= {**end, **kept, **content.roles}
     else:
-        added = list(content.rules.added_tokens)
+        added = [token for token in content.rules.added_tokens if not token.verbatim]
         document |= {**settings_of(content), **kept, **content.carried.get("config", {})}
         if content.characters is None:  # transformers 4 puts this into the ByteLevel step
             document["add_prefix_space"] = PrefixSpace() in content.rules.steps

@@ -48,9 +48,15 @@ def next_tokens(vocabulary: Vocabulary, texts: Iterable[str]) -> list[AddedToken
     tokens = []
     for text in dict.fromkeys(texts):
         if text not in known:
-            token_id = vocabulary.token_ids.get(text.encode())
+            token_id = vocabulary.token_ids.get(_as_ordinary(vocabulary, text))
             tokens.append(AddedToken(text, next(free_ids) if token_id is None else token_id))
     return tokens
+
+
+def _as_ordinary(vocabulary: Vocabulary, text: str) -> bytes:
+    """The ordinary token that an added token's text would double. Files write ▁ for its spaces."""
+    marker = vocabulary.characters and vocabulary.characters.marker
+    return (text.replace(marker, " ") if marker else text).encode()
 
 
 def find_clashes(vocabulary: Vocabulary, new: Sequence[AddedToken]) -> dict[AddedToken, str]:
@@ -62,7 +68,7 @@ def find_clashes(vocabulary: Vocabulary, new: Sequence[AddedToken]) -> dict[Adde
         holder = text_of.get(token.id) or b"".join(vocabulary.tokens[token.id : token.id + 1])
         if id_of.get(token.text, token.id) != token.id:
             clashes[token] = f"{brief(token.text)} has ID {id_of[token.text]}, not {token.id}"
-        elif token.text not in id_of and holder not in (b"", token.text.encode()):
+        elif token.text not in id_of and holder not in (b"", _as_ordinary(vocabulary, token.text)):
             clashes[token] = f"ID {token.id} is that of {brief(holder)}, not {brief(token.text)}"
         else:
             id_of[token.text], text_of[token.id] = token.id, token.text.encode()

@@ -57,7 +57,7 @@ class TextFile:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise FormatError(
                 f"{name}, line {line}: not UTF-8. The file is cut short, saved in another "
-                "encoding, or binary like a SentencePiece model, which is not supported"
+                "encoding, or binary"
             ) from None
 
     def error(self, line: int, *problem: str | Option) -> FormatError:

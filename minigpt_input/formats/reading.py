@@ -19,8 +19,13 @@ from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens
 from minigpt_input.formats.hub import find_config_file, find_model_file, is_hub_id
 from minigpt_input.formats.llama import llama_with_hash
 from minigpt_input.formats.model_config import ModelConfig, configured
-from minigpt_input.formats.parsing import Node, TextFile
+from minigpt_input.formats.parsing import Node, TextFile, read_bytes
 from minigpt_input.formats.ranks import format_ranks, parse_ranks
+from minigpt_input.formats.sentencepiece_model import (
+    is_sentencepiece,
+    read_sentencepiece,
+    without_prefix,
+)
 from minigpt_input.formats.tekken import is_tekken, read_tekken
 from minigpt_input.formats.tokenizer_json import read_document
 from minigpt_input.formats.word_lists import WordList, read_word_list
@@ -51,6 +56,10 @@ class Given:
                 Option("special_tokens"), ' must map texts to IDs, as in {"<|endoftext|>": 50256}'
             )
         return numbered_tokens(special)
+
+    def refuse_for(self, name: str) -> None:
+        if self != Given():
+            raise InputError(f"{name} holds its own pattern and special tokens; give neither")
 
 
 class Loaded(NamedTuple):
@@ -99,7 +108,12 @@ def _read(path: Path, home: StrPath | None, name: str, given: Given) -> Loaded:
 
 
 def _read_file(path: Path, name: str, given: Given, model: ModelConfig) -> Vocabulary | WordList:
-    file = TextFile.read(path)
+    if is_sentencepiece(data := read_bytes(path)):
+        given.refuse_for(str(path))
+        vocabulary = read_sentencepiece(data, str(path), name)
+        has_prefix = model.config is None or model.config["add_prefix_space"].expect(bool, True)
+        return vocabulary if has_prefix else without_prefix(vocabulary)
+    file = TextFile.decode(str(path), data)
     if file.text.startswith("version https://git-lfs"):
         raise file.error(1, "a Git LFS pointer, not the file itself; run: git lfs pull")
     if path.suffix.lower() == ".json" or _JSON_START.match(file.text):
@@ -115,8 +129,7 @@ def _read_file(path: Path, name: str, given: Given, model: ModelConfig) -> Vocab
 def _read_json(root: Node, name: str, given: Given) -> Vocabulary | WordList:
     if not isinstance(root["model"].value, dict) and not is_tekken(root):
         raise root.error("it has no model, so it is no tokenizer.json, and is not named vocab.json")
-    if given != Given():
-        raise InputError(f"{root.file.name} holds its own pattern and special tokens; give neither")
+    given.refuse_for(root.file.name)
     if is_tekken(root):
         return read_tekken(root, name)
     if root["model"]["type"].value == "WordLevel":

@@ -3,39 +3,22 @@
 Hugging Face accepts unknown keys only inside `model`, so our own data is in `model.minigpt`.
 """
 
-import warnings
+from dataclasses import replace
 from typing import Any, get_args
-from zlib import crc32
 
-import numpy as np
-
-from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import StopReason, TieBreak, TrainingRecord, Vocabulary
-from minigpt_input.errors import InputError, MiniGPTWarning
-from minigpt_input.formats.added_token_entries import (
-    read_added_token,
-    read_added_tokens,
-    shared_id_problem,
-    write_added_tokens,
-)
-from minigpt_input.formats.merge_lists import (
-    Merges,
-    read_ids,
-    read_merges,
-    read_tokens,
-    spell_bpe,
-    with_added,
+from minigpt_input.formats.byte_json import read_over_bytes, write_over_bytes
+from minigpt_input.formats.character_json import (
+    is_over_characters,
+    read_over_characters,
+    write_over_characters,
 )
 from minigpt_input.formats.model_config import ModelConfig
-from minigpt_input.formats.normalizers import read_normalizers, write_normalizers
 from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import (
-    byte_level,
     components,
-    read_steps,
-    write_steps,
 )
-from minigpt_input.text.rules import SplitRules
+from minigpt_input.formats.sentencepiece_model import OTHER_MODELS
 
 FORMAT_VERSION = 1
 # The type of a model that Hugging Face would encode differently. It refuses such a file.
@@ -43,8 +26,7 @@ OWN_MODEL_TYPE = "MiniGPTBPE"
 
 _STAGES = ("truncation", "padding", "normalizer", "pre_tokenizer", "post_processor", "decoder")
 _POST_PROCESSORS = ("ByteLevel", "TemplateProcessing", "RobertaProcessing", "BertProcessing")
-_DECODER = byte_level(add_prefix_space=True, use_regex=True)  # a decoder ignores both settings
-_UNSUPPORTED = ("dropout", "byte_fallback", "continuing_subword_prefix", "end_of_word_suffix")
+_UNSUPPORTED = ("dropout", "continuing_subword_prefix", "end_of_word_suffix")
 
 
 def own_data(root: Node) -> Node:
@@ -61,52 +43,23 @@ def own_data(root: Node) -> Node:
 
 
 def read_document(root: Node, default_name: str) -> Vocabulary:
-    model, own = root["model"], own_data(root)
+    own = own_data(root)
     _refuse_unsupported(root)
-    steps, normalizers = (
-        read_steps(root["pre_tokenizer"], own["patterns"]),
-        read_normalizers(root["normalizer"]),
-    )
-    carried = _read_carried(root)
-    whole_pieces = model["ignore_merges"].expect(bool, False)
-
-    ids = read_ids(model["vocab"])
-    listed = model["merges"]
-    merges = read_merges(listed.expect(list), ids, lambda index, why: listed[index].error(why))
-    added = read_added_tokens(root["added_tokens"], ids)
-    tokens = read_tokens(model["vocab"], merges, added, whole_pieces)
-    if problem := shared_id_problem(added, tokens):
-        if not own.value:
-            raise root["added_tokens"].error(problem)
-        # Token files and models may depend on a tokenizer that we saved, so it always opens.
-        warnings.warn(MiniGPTWarning(f"{root.file.name}: {problem}"), stacklevel=2)
-    texts = {token.text for token in added}
-    for node in own["unlisted_tokens"]:
-        token = read_added_token(node, node["id"].token_id())
-        if token.text in texts:
-            raise node.error(f"{brief(token.text)} is listed twice")
-        texts.add(token.text)
-        added.insert(node["position"].token_id(), token)
-
-    # The list was recovered from ranks. If somebody has edited it since, the list is the truth.
-    by_rank = own["ranks_checksum"].expect(int, -1) == _checksum(tokens, merges)
-    return Vocabulary(
-        tokens,
-        None if by_rank else merges,
-        SplitRules(steps, tuple(added), normalizers),
-        whole_pieces,
-        own["name"].expect(str, default_name),
-        _read_training(own["training"]),
-        carried,
+    read = read_over_characters if is_over_characters(root) else read_over_bytes
+    return replace(
+        read(root, own),
+        name=own["name"].expect(str, default_name),
+        training=_read_training(own["training"]),
+        carried=_read_carried(root),
     )
 
 
 def _refuse_unsupported(root: Node) -> None:
     model = root["model"]
-    if model["type"].value is not None and model["type"].value != OWN_MODEL_TYPE:
-        model["type"].one_of(["BPE"])
-    elif model["merges"].value is None:  # old files have no type
-        raise model.error("it has no merges, like WordPiece or Unigram; only BPE is supported")
+    if (kind := model["type"].expect(str, "BPE")) not in ("BPE", OWN_MODEL_TYPE):
+        raise model["type"].error(f"it is a {brief(kind)} model; {OTHER_MODELS}")
+    if model["type"].value is None and model["merges"].value is None:  # old files have no type
+        raise model.error(f"it has no merges, like WordPiece or Unigram; {OTHER_MODELS}")
     for key in sorted(root.value.keys() - {"version", "added_tokens", "model", *_STAGES}):
         raise root[key].error("no such part of a tokenizer.json is supported")
     for key in _UNSUPPORTED:
@@ -121,7 +74,6 @@ def _read_carried(root: Node) -> dict[str, Any]:
             texts = [piece for piece in part["single"] if piece["Sequence"].value is not None]
             if len(texts) != 1:
                 raise part["single"].error("a template must hold the text exactly once")
-    list(components(root["decoder"], "decoders", ["ByteLevel"]))
     carried = {
         "post_processor": root["post_processor"].value,
         "unk_token": root["model"]["unk_token"].expect(str, ""),
@@ -151,54 +103,29 @@ def _read_training(node: Node) -> TrainingRecord | None:
     )
 
 
-def _checksum(tokens: list[bytes], merges: Merges) -> int:
-    return crc32(merges.astype("<i4").tobytes(), crc32(b" ".join(filter(None, tokens))))
-
-
 def write_document(vocabulary: Vocabulary) -> dict[str, Any]:
     """The content of a tokenizer.json from which `read_document` gives `vocabulary` back."""
-    try:
-        merges, bad_merges = merges_of(vocabulary), []
-    except InputError:
-        merges, bad_merges = np.empty((0, 3), np.int32), ["a token holds a byte that has no rank"]
-    ids, lines = spell_bpe(vocabulary.tokens, merges)
-    pre_tokenizer, patterns, bad_patterns = write_steps(vocabulary.rules.steps)
-    listed, unlisted, bad_tokens = write_added_tokens(vocabulary, ids, merges)
-    obstacles = bad_merges + bad_patterns + bad_tokens
-    own: dict[str, Any] = {
+    write = write_over_characters if vocabulary.characters else write_over_bytes
+    added_tokens, model, own, stages = write(vocabulary)
+    own = {
+        "version": FORMAT_VERSION,
         "name": vocabulary.name,
-        "not_for_hugging_face": obstacles,
-        "patterns": patterns,
+        **own,
         "config": vocabulary.carried.get("config"),
-        "unlisted_tokens": unlisted,
         "training": vocabulary.training and vars(vocabulary.training),
     }
-    own = {"version": FORMAT_VERSION} | {key: value for key, value in own.items() if value}
-    if vocabulary.merges is None:
-        own["ranks_checksum"] = _checksum(vocabulary.tokens, merges)
-    # Every release of Hugging Face reads "a b", but takes "#version b" for a comment.
-    as_pairs = "\n#version" in "\n".join(["", *lines])
-    model = {
-        "type": OWN_MODEL_TYPE if obstacles else "BPE",
+    settings = {
+        "type": OWN_MODEL_TYPE if own["not_for_hugging_face"] else "BPE",
         "dropout": None,
         "unk_token": vocabulary.carried.get("unk_token"),
         "continuing_subword_prefix": None,
         "end_of_word_suffix": None,
         "fuse_unk": vocabulary.carried.get("fuse_unk", False),
-        "byte_fallback": False,
-        "ignore_merges": vocabulary.whole_pieces,
-        # Without their entries here, Hugging Face would renumber added tokens across a gap.
-        "vocab": with_added(ids, {entry["content"]: entry["id"] for entry in listed}),
-        "merges": [line.split(" ") for line in lines] if as_pairs else lines,
-        "minigpt": own,
     }
+    own = {key: value for key, value in own.items() if value or value == 0}  # a checksum may be 0
+    post_processor = vocabulary.carried.get("post_processor")
     return document_of(
-        listed,
-        model,
-        normalizer=write_normalizers(vocabulary.rules.normalizers),
-        pre_tokenizer=pre_tokenizer,
-        post_processor=vocabulary.carried.get("post_processor"),
-        decoder=_DECODER,
+        added_tokens, {**settings, **model, "minigpt": own}, post_processor=post_processor, **stages
     )
 
 

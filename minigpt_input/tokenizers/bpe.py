@@ -133,7 +133,7 @@ class BPETokenizer(BPECoding):
         special_tokens: by default `<|endoftext|>`. No merge holds or crosses one.
         tie_break: "smallest_ids", "huggingface", "first_seen" or "largest_bytes".
         max_token_length: in bytes, inclusive.
-        base: a tokenizer to go on from. Its IDs and special tokens stay, and by default its pattern.
+        base: a tokenizer to go on from. Its IDs, special tokens and by default pattern stay.
         workers, executor: where to count pieces. By default, on all cores once that gains.
         progress: whether to show a bar. By default, on a terminal.
         """
