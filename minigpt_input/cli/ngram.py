@@ -28,6 +28,7 @@ from minigpt_input.data import hold_out_tail
 from minigpt_input.data.special_spellings import SpecialSpellings
 from minigpt_input.display import isolated, printable, visible
 from minigpt_input.errors import InputError, MiniGPTWarning
+from minigpt_input.measure.statistics import known_size
 from minigpt_input.models.counts.encoded_corpus import encode_corpus
 from minigpt_input.models.counts.ngrams import SMOOTHINGS, NGramModel
 from minigpt_input.models.ngram_counts import ngram_budget
@@ -66,6 +67,11 @@ def run(arguments: argparse.Namespace) -> None:
     spellings = SpecialSpellings(tokenizer, arguments.special)
     if arguments.model:
         model = NGramModel.load(arguments.model, tokenizer=ours)
+        if known_size(tokenizer) not in (None, model.vocab_size):
+            raise InputError(
+                f"{arguments.model} has {model.vocab_size:,} IDs, and {tokenizer.name} has "
+                f"{tokenizer.n_vocab:,}; name the tokenizer that it was counted with after -t"
+            )
         test_ids, _, byte_count = encode_corpus(corpus_from(arguments), spellings)
         if not len(test_ids):
             raise InputError("there are no tokens to score; give a text that is not empty")

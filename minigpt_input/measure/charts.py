@@ -79,7 +79,7 @@ def label_ends(axes: Axes, lines: Sequence[Line2D], y_format: str) -> None:
 
 
 def label_point(axes: Axes, point: tuple[float, float], text: str) -> None:
-    axes.annotate(text, point, (-6, 6), textcoords="offset points", ha="right", fontsize="small")
+    axes.annotate(text, point, (0, -13), textcoords="offset points", ha="center", fontsize="small")
 
 
 def add_legend(axes: Axes, lines: Sequence[Line2D], labels: Sequence[str]) -> None:

@@ -132,6 +132,7 @@ def plot_sweep(points: Sequence[SweepPoint]) -> "Figure":
                 axes.plot(*xy, marker="s", fillstyle="none", color=lines[-1].get_color())
                 if len(lines) == 1:  # the other patterns stop nearby, in the same order
                     charts.label_point(axes, xy, f"cutoff {cutoff:,}")
+        axes.margins(y=0.1)  # room for a label below the lowest point
         charts.scale_counts(axes, axes.xaxis, base=2)
         charts.label_ends(axes, lines, ".3f")
         charts.add_legend(axes, lines, list(curves))

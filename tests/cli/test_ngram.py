@@ -43,6 +43,23 @@ def test_a_score_worked_out_by_hand(ngram):
     }
 
 
+def test_a_saved_model_scores_as_the_counted_one_did(ngram):
+    counted = ngram("train.txt --test test.txt --order 2 --smoothing add_k -o m.safetensors -n 5")
+    assert ngram("test.txt --model m.safetensors -n 5") == counted
+    assert "its own order" in ngram("test.txt --model m.safetensors --order 2", 1)
+    BPETokenizer.train("abab", 258).save("other.json")
+    assert "another tokenizer" in ngram("test.txt --model m.safetensors -t other.json", 1)
+
+
+def test_a_plain_function_scores_as_our_tokenizer_with_the_same_ids(ngram):
+    Path("plain.py").write_text("def encode(text):\n    return list(text.encode())\n")
+    Path("high.txt").write_text("one é", encoding="utf-8")  # with IDs that training never saw
+    result = json.loads(ngram("long.txt --test high.txt -t plain.py:encode --top 1 --json"))
+    model = NGramModel(0xC3 + 1).fit(list(b"one two " * 50))
+    assert result["bits_per_byte"] == model.bits_per_byte(list("one é".encode()), 6)
+    assert "give --test" in ngram("long.txt -t plain.py:encode")
+
+
 def test_the_last_tokens_are_held_out(ngram):
     WordTokenizer.train("one two", special_tokens=[]).save("words.json")
     result = json.loads(ngram("long.txt -t words.json --validation 0.205 --json"))

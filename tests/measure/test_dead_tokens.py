@@ -58,6 +58,16 @@ def test_a_pattern_may_wait_for_a_character_of_its_own():
     assert dead_among([b"a ", b"1 "], r"#[a-z ]+|[\s\S]") == [b"1 "]
 
 
+def test_over_characters_a_byte_is_dead_if_its_characters_are_all_tokens():
+    text = "ab " + "".join(map(chr, range(0xC0, 0x100)))  # all that start with 0xC3
+    tokenizer = mi.BPETokenizer.train([text] * 2, 400, alphabet="characters")
+    dead = tokenizer.decode_tokens_bytes(unreachable_ids(tokenizer))
+    assert {b"\xc3", b"\xff"} <= set(dead)
+    assert not {b"\xc2", b"\x80", b"z"} & set(dead)
+    (result,) = mi.measure.token_statistics([tokenizer], "ab é中")
+    assert (result.cut_characters, result.bytes) == (1, 8)
+
+
 @pytest.fixture
 def table():
     rows = np.random.default_rng(0).normal(size=(260, 16)).astype(np.float32)

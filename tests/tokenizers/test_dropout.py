@@ -31,7 +31,7 @@ def test_the_seed_decides_the_ids_and_the_text_stays(gpt2, text):
     assert gpt2.decode(first) == text
 
 
-@pytest.mark.parametrize("copies", [1, 100])
+@pytest.mark.parametrize("copies", [1, 200])
 def test_special_tokens_follow_the_rules_of_encode(gpt2, copies):
     text = "a<|endoftext|>b" * copies
     with pytest.raises(SpecialTokenError):

@@ -4,6 +4,8 @@ Before every merge, each pair of a piece is dropped with some probability, and t
 others merges. When all are dropped at once, the piece is finished. Both merge loops ask here.
 """
 
+import math
+import sys
 from random import Random
 
 import numpy as np
@@ -18,10 +20,33 @@ class Dropout:
     def __init__(self, probability: float, seed: int | None) -> None:
         self.probability = probability
         self._random = Random(seed)  # for single draws, which NumPy makes slowly
+        self._spared = self._pairs_until_a_drop()
 
     def drops(self) -> bool:
         """Whether to drop one pair."""
-        return self._random.random() < self.probability
+        if self._spared:
+            self._spared -= 1
+            return False
+        self._spared = self._pairs_until_a_drop()
+        return True
+
+    def spares(self, pairs: int) -> bool:
+        """Whether the next so many pairs are all kept. If not, `drops` has yet to go through them.
+
+        >>> Dropout(0, seed=0).spares(5), Dropout(1, seed=0).spares(5)
+        (True, False)
+        """
+        if pairs > self._spared:
+            return False
+        self._spared -= pairs
+        return True
+
+    def _pairs_until_a_drop(self) -> int:
+        """One draw from the geometric distribution stands for a coin toss for each of them."""
+        if self.probability in (0, 1):
+            return 0 if self.probability else sys.maxsize
+        pairs = math.log1p(-self._random.random()) / math.log1p(-self.probability)
+        return int(min(pairs, sys.maxsize))
 
     def best_survivors(self, scores: Array, no_pair: int) -> Array:
         """The lowest score of each column that is not dropped; `scores` is (height, width).
