@@ -173,5 +173,5 @@ def test_a_file_with_no_newline_is_shared_out(write, suffix):
     corpus = Corpus(write(f"a{suffix}", PACKERS[suffix]("漢字，".encode() * 100_000)))
     cut = Cutter(training_rules("gpt2", [])).safe_cut
     assert max(task.size for task in corpus.tasks(50_000, cut)) < 53_000
-    custom = Cutter(training_rules(r"\w+|\W", [])).safe_cut
+    custom = Cutter(training_rules(r"\b\w+|\W", [])).safe_cut
     assert [task.size for task in corpus.tasks(50_000, custom)] == [900_000]
