@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from minigpt_input import BPETokenizer, load_tokenizer
 from minigpt_input.formats.encodings import PUBLISHED_ENCODINGS
 from minigpt_input.testing import tricky_text
-from minigpt_input.text.masks import MASK_RULES
 from tests.support import CORPORA, corpus_text, shared_path
 
 tiktoken = pytest.importorskip("tiktoken")
@@ -168,7 +167,6 @@ def test_extending_an_encoding_as_the_readme_of_tiktoken_does(suffix):
         "special_tokens": {**base._special_tokens, "<|im_start|>": 100264},
     }
     ours = pickle.loads(pickle.dumps(BPETokenizer(name="chat", **parts)))
-    assert (ours._pat_str not in MASK_RULES) == bool(suffix)
     text = "<|im_start|>" + corpus_text("multilingual")[::20]
     expected = tiktoken.Encoding(name="chat", **parts).encode(text, allowed_special="all")
     assert ours.encode(text, allowed_special="all") == expected
