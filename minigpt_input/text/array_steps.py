@@ -13,7 +13,6 @@ from minigpt_input.text.byte_spelling import CHARACTER_OF_BYTE, piece_bytes
 from minigpt_input.text.rules import (
     CuttingStep,
     Delimiter,
-    Metaspace,
     OnBytes,
     PrefixSpace,
     Split,
@@ -47,10 +46,9 @@ class Pieces(NamedTuple):
         """(pieces + 1,). Each boundary is a piece, and the padding ends the last."""
         if self.cuts is not None:
             return self.cuts
-        starts = is_boundary = self.through_padding == BOUNDARY
-        starts[1:] = is_boundary[1:] | is_boundary[:-1]
-        starts[0] = True
-        return starts.nonzero()[0]
+        is_boundary = self.through_padding == BOUNDARY
+        follows_boundary = np.append(True, is_boundary[:-1])
+        return (is_boundary | follows_boundary).nonzero()[0]
 
     @property
     def through_padding(self) -> Array:
@@ -62,17 +60,17 @@ class Pieces(NamedTuple):
         return [data[start:end] for start, end in pairwise(self.offsets.tolist())]
 
 
-def automaton_of(step: Step) -> Automaton | None:
-    """The tables by which `step` cuts, if it is of that kind and its pattern compiles."""
+def compiled_step(step: Step) -> tuple[Split | Delimiter, Automaton] | None:
+    """`step` said with a pattern, and that pattern's tables. None if it has none."""
     if isinstance(step, OnBytes):
-        return automaton_of(step.step)
+        return compiled_step(step.step)
     if not isinstance(step, CuttingStep):
         return None
     with_pattern = as_pattern(step)
     automaton = automaton_for(with_pattern.pattern)
-    if automaton and automaton.can_be_empty and isinstance(with_pattern, Delimiter):
-        return None  # an empty delimiter has no byte to hold its label
-    return automaton
+    if not automaton or (automaton.can_be_empty and isinstance(with_pattern, Delimiter)):
+        return None  # an empty delimiter would have no byte to hold its label
+    return with_pattern, automaton
 
 
 def apply_step(step: Step, pieces: Pieces) -> Pieces:
@@ -85,28 +83,27 @@ def apply_step(step: Step, pieces: Pieces) -> Pieces:
     [b' a', b' b c', b'\xff', b' d', b'\xff']
     [b' a', b' b', b' c', b'\xff', b' d', b'\xff']
     """
-    result = None
-    match step:
-        case PrefixSpace():
-            result = _with_prefix(pieces, b" ")
-        case Metaspace(replacement, prepend):
-            result = _with_spaces_replaced(pieces, replacement.encode())
-            if prepend == "always":
-                result = _with_prefix(result, replacement.encode())
-        case _ if automaton := automaton_of(step):
-            found = _find_within_pieces(automaton, pieces, on_bytes=isinstance(step, OnBytes))
-            cutting = as_pattern(step.step if isinstance(step, OnBytes) else step)
-            result = _cut(cutting, pieces, found)
-    return result or _by_the_plain_splitter(step, pieces)
+    if isinstance(step, PrefixSpace):
+        return _with_prefix(pieces, step.mark.encode())
+    if compiled := compiled_step(step):
+        with_pattern, automaton = compiled
+        starts, is_gap = _find_within_pieces(automaton, pieces, isinstance(step, OnBytes))
+        if isinstance(with_pattern, Delimiter):
+            is_match = np.ones(len(starts), np.bool_) if is_gap is None else ~is_gap
+            return _delimited(with_pattern, pieces, starts, is_match)
+        if with_pattern.keep_gaps or is_gap is None or not is_gap.any():
+            return Pieces(pieces.data, starts)
+    return _by_the_plain_splitter(step, pieces)  # which also words the error for skipped text
 
 
 def _by_the_plain_splitter(step: Step, pieces: Pieces) -> Pieces:
-    split, results = splitter_for(step), []
+    split = splitter_for(step)
+    encode = piece_bytes if isinstance(step, OnBytes) else str.encode  # which is quicker
+    results: list[bytes] = []
     for piece in pieces.tobytes():
         if piece == BOUNDARY_PIECE:
             results.append(piece)
         else:
-            encode = piece_bytes if isinstance(step, OnBytes) else str.encode
             results += map(encode, split(piece.decode(errors="surrogateescape")))
     return Pieces.from_bytes(results)
 
@@ -132,14 +129,8 @@ def _find(automaton: Automaton, data: Array, texts: list[str] | None, on_bytes: 
     return automaton.find(data, texts)
 
 
-def _cut(step: Split | Delimiter, pieces: Pieces, found: Found) -> Pieces | None:
-    """None if the pattern skips text that it must not. The plain splitter words that error."""
-    starts, is_gap = found
-    if isinstance(step, Split):
-        if not step.keep_gaps and is_gap is not None and is_gap.any():
-            return None
-        return Pieces(pieces.data, starts)
-    is_delimiter = np.full(len(starts), not step.invert) ^ (False if is_gap is None else is_gap)
+def _delimited(step: Delimiter, pieces: Pieces, starts: Indices, is_match: Mask) -> Pieces:
+    is_delimiter = is_match != step.invert
     if step.behavior == "Removed":
         is_removed = is_delimiter & (pieces.data.take(starts) != BOUNDARY)
         return _without(Pieces(pieces.data, starts), is_removed[:-1])
@@ -157,25 +148,15 @@ def _without(pieces: Pieces, is_removed: Mask) -> Pieces:
 
 
 def _with_prefix(pieces: Pieces, prefix: bytes) -> Pieces:
-    starts = pieces.offsets[:-1]
-    lacks_it = np.zeros(len(starts), np.bool_)
+    data, offsets = pieces.data, pieces.offsets
+    lacks_it = np.diff(offsets) < len(prefix)
     for index, byte in enumerate(prefix):
-        lacks_it |= pieces.data[index:].take(starts) != byte
-    lacks_it &= pieces.data.take(starts) != BOUNDARY
-    return _with_inserted(pieces, starts.compress(lacks_it), prefix)
-
-
-def _with_spaces_replaced(pieces: Pieces, replacement: bytes) -> Pieces:
-    """Each space becomes the replacement's last byte, and the others go before it."""
-    spaces, data = (pieces.data == ord(" ")).nonzero()[0], pieces.data.copy()
-    data[spaces] = replacement[-1]
-    return _with_inserted(Pieces(data, pieces.cuts), spaces, replacement[:-1])
-
-
-def _with_inserted(pieces: Pieces, places: Indices, inserted: bytes) -> Pieces:
-    """`inserted` goes before the byte at each of `places`, and into that byte's piece."""
-    if not len(places) or not inserted:
+        lacks_it |= data.take(offsets[:-1] + index, mode="clip") != byte
+    places = offsets[:-1].compress(lacks_it & (data.take(offsets[:-1]) != BOUNDARY))
+    if not len(places):
         return pieces
-    values = np.tile(np.frombuffer(inserted, np.uint8), len(places))
-    data, cuts = np.insert(pieces.data, places.repeat(len(inserted)), values), pieces.cuts
-    return Pieces(data, None if cuts is None else cuts + len(inserted) * places.searchsorted(cuts))
+    prefixes = np.tile(np.frombuffer(prefix, np.uint8), len(places))
+    data = np.insert(data, places.repeat(len(prefix)), prefixes)
+    if pieces.cuts is None:
+        return Pieces(data)
+    return Pieces(data, offsets + len(prefix) * places.searchsorted(offsets))

@@ -1,57 +1,100 @@
 """Where a long text can be cut without changing its pieces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from minigpt_input.arrays.bits import unpack
 from minigpt_input.arrays.ragged import Mask
-from minigpt_input.text.added_tokens import Finder
-from minigpt_input.text.masks import MASK_RULES, Masks
-from minigpt_input.text.normalizing import nfc
-from minigpt_input.text.rules import PrefixSpace, Split, SplitRules
-from minigpt_input.text.unicode import MARK, class_table, code_points
+from minigpt_input.lazy import lazy_property
+from minigpt_input.text.added_tokens import TokenFinder
+from minigpt_input.text.array_steps import compiled_step
+from minigpt_input.text.automaton.compiled import Automaton
+from minigpt_input.text.finding import Finder
+from minigpt_input.text.normalizing import WHITESPACE, normalized_neighbours
+from minigpt_input.text.rules import (
+    Continued,
+    Delimiter,
+    OnBytes,
+    PrefixSpace,
+    Replace,
+    ReplaceMatches,
+    Split,
+    SplitRules,
+    Step,
+)
+from minigpt_input.text.steps import JOINED_NEIGHBOURS
+from minigpt_input.text.unicode import code_points
+
+BEFORE_WHITESPACE = (Split(r"\s\S*|\S+"),)  # steps whose safe cuts are those before whitespace
+
+_FIRST_WINDOW, _LARGEST_WINDOW = 64, 1 << 16  # characters that are searched at a time
+_MOST_SHRINKING = 4  # normalising seldom makes one character out of more than this
+_SHORTEST_CONTEXT = 8  # characters on each side of a cut that normalizers get to see
 
 
-def _cut_tables() -> tuple[Mask, Mask]:
-    """By the classes of two neighbours, (256, 256): whether every named pattern parts them.
+class _PatternCuts(NamedTuple):
+    """What one step does between two characters. The tables go by the symbols of the two."""
 
-    The first table has only the cuts before a space, and the second has all.
-    """
-    every_class = np.arange(256, dtype=np.uint8)
-    masks = Masks(every_class)
-    white, letter, number = (
-        unpack(bits, 256) for bits in (masks.white, masks.letter, masks.number)
-    )
-    before_space = np.outer(~white, every_class == ord(" "))
-    ends_word = np.outer(letter, ~letter & (every_class != MARK) & (every_class != ord("'")))
-    ends_number = np.outer(number, ~number & (every_class != MARK))
-    return before_space, before_space | ends_word | ends_number
+    automaton: Automaton
+    harmless: Mask  # a cut changes nothing, but that it may part a piece in two
+    always_parted: Mask  # the step cuts there itself, whatever stands round them
 
-
-_BEFORE_SPACE, _ALL_CUTS = _cut_tables()
-BEFORE_WHITESPACE = np.tile(np.isin(np.arange(256), list(b"\t\n\v\f\r ")), (256, 1))
+    @classmethod
+    def of(cls, step: Split | Delimiter, automaton: Automaton) -> "_PatternCuts":
+        harmless, kept_whole, parted = automaton.neighbours
+        if isinstance(step, Delimiter):
+            for left, right in JOINED_NEIGHBOURS[step.behavior]:
+                left_is_gap, right_is_gap = int(left == step.invert), int(right == step.invert)
+                kept_whole = kept_whole | parted[..., left_is_gap, right_is_gap]
+        return cls(automaton, harmless, ~kept_whole)
 
 
-def _cuts_under(rules: SplitRules) -> Mask | None:
-    """The table that holds for these rules, or None if no cut is known to be safe."""
-    patterns = [step.pattern for step in rules.steps if isinstance(step, Split)]
-    if len(patterns) != 1 or patterns[0] not in MASK_RULES:
-        return None
-    # A prefix space would be added after any cut that has no space after it.
-    return _BEFORE_SPACE if PrefixSpace() in rules.steps else _ALL_CUTS
+_Test = _PatternCuts | PrefixSpace | Replace
+
+
+def _tests_for(steps: Sequence[Step]) -> list[_Test]:
+    """One for each step, up to the first of which nothing is known. Empty if none ever cuts."""
+    tests: list[_Test] = []
+    for step in steps:
+        if (isinstance(step, PrefixSpace) and len(step.mark) == 1) or (
+            isinstance(step, Replace) and len(step.old) == len(step.new) == 1
+        ):
+            tests.append(step)
+        elif not isinstance(step, OnBytes) and (compiled := compiled_step(step)):
+            tests.append(_PatternCuts.of(*compiled))
+        else:
+            break
+    return tests if any(isinstance(test, _PatternCuts) for test in tests) else []
+
+
+def _safe_for_steps(tests: list[_Test], text: str) -> Mask:
+    """(characters - 1,): whether some step cuts there anyway, and no earlier one is disturbed."""
+    safe, undisturbed = np.zeros(len(text) - 1, np.bool_), np.ones(len(text) - 1, np.bool_)
+    for test in tests:
+        match test:
+            case Replace(old, new):
+                text = text.replace(old, new)
+            case PrefixSpace(mark):  # it would be added after any cut that lacks it
+                undisturbed &= code_points(text)[1:] == ord(mark)
+            case _PatternCuts(automaton, harmless, always_parted):
+                symbols = automaton.symbols_of(text)
+                pairs = symbols[:-1] * len(harmless) + symbols[1:]
+                undisturbed &= harmless.take(pairs)
+                safe |= undisturbed & always_parted.take(pairs)
+    return safe
 
 
 class Cutter:
-    """Finds safe cuts. Whether a place is one depends only on the text within `reach` of it."""
+    """Finds safe cuts. Whether a place is one depends only on the text within `reach` of it.
 
-    def __init__(self, rules: SplitRules, cuts: Mask | None = None) -> None:
-        """`cuts` replaces the table that the rules imply, for a splitter of another kind."""
+    It builds nothing until it is asked for a cut.
+    """
+
+    def __init__(self, rules: SplitRules, steps: Sequence[Step] | None = None) -> None:
+        """`steps` take the place of the rules' own, for a splitter of another kind."""
         self.rules = rules
-        self.tokens = Finder(token.text for token in rules.added_tokens)
-        self.reach = max(map(len, self.tokens.strings), default=1)
-        self.strips_right = any(token.rstrip for token in rules.added_tokens)
-        self.cuts = _cuts_under(rules) if cuts is None else cuts
+        self.steps = rules.steps if steps is None else steps
 
     def safe_cut(self, text: str, start: int) -> int | None:
         """The first safe index from `start` on, whatever text may follow.
@@ -60,36 +103,91 @@ class Cutter:
         >>> Cutter(training_rules("gpt2", [])).safe_cut("it's two  words", 1)
         4
         """
-        start, last, window = max(start, 1), len(text) - self.reach, 64
-        while self.cuts is not None and start <= last:
-            nearby = text[start - 1 : min(start + window, last + 1)]
-            classes = class_table().take(code_points(nearby)).astype(np.intp)
-            for place in self.cuts.take(256 * classes[:-1] + classes[1:]).nonzero()[0]:
-                if self._is_clear(text, cut := start + int(place)):
+        start, last, window = max(start, 1), len(text) - self.reach, _FIRST_WINDOW
+        while start <= last and self._tests:
+            for place in self._candidates(text[start - 1 : min(start + window, last + 1)]):
+                if self._is_clear(text, cut := start + place):
                     return cut
             start += window
-            window = min(2 * window, 1 << 16)
+            window = min(2 * window, _LARGEST_WINDOW)
         return None
-
-    def _is_clear(self, text: str, cut: int) -> bool:
-        """Whether a cut leaves characters, added tokens and normalisation undisturbed."""
-        if "\ud800" <= text[cut] <= "\udfff":  # may be half of a letter
-            return False
-        before = text[max(0, cut - self.reach) : cut]
-        nearby = before + text[cut : cut + self.reach]
-        if self.rules.nfc and nfc(nearby) != nearby:
-            return False
-        position = 0
-        while (match := self.tokens.search(nearby, position)) and match.start() < len(before):
-            if match.end() + self.strips_right > len(before):
-                return False
-            position = match.start() + 1
-        return True
 
     def chunks(self, text: str, size: int) -> Iterator[str]:
         """`text` in chunks of about `size` characters, or more where no cut is near."""
-        start = 0
+        start, kind = 0, Continued if isinstance(text, Continued) else str
         while len(text) - start > size + size // 4 and (cut := self.safe_cut(text, start + size)):
-            yield text[start:cut]
-            start = cut
-        yield text[start:]
+            yield kind(text[start:cut])
+            start, kind = cut, Continued if self._treats_start_apart else str
+        yield kind(text[start:]) if start else text
+
+    @lazy_property
+    def reach(self) -> int:
+        longest = max((len(token.text) for token in self.rules.added_tokens), default=1)
+        if self.rules.normalizers:
+            return max(_SHORTEST_CONTEXT, _MOST_SHRINKING * longest)
+        return longest
+
+    @lazy_property
+    def _tests(self) -> list[_Test]:
+        if any(isinstance(each, ReplaceMatches) for each in self.rules.normalizers):
+            return []  # a match might be of any length
+        return _tests_for(self.steps)
+
+    @property
+    def _treats_start_apart(self) -> bool:
+        """If not, a chunk need not be marked as `Continued`, which copies it."""
+        return bool(self.rules.normalizers)
+
+    @lazy_property
+    def _tokens(self) -> Finder:
+        return Finder(token.text for token in self.rules.added_tokens)
+
+    @lazy_property
+    def _normalized_tokens(self) -> Finder:
+        normalized = (token for token in self.rules.added_tokens if token.normalized)
+        return TokenFinder(normalized, self.rules.normalizers)
+
+    @lazy_property
+    def _tokens_strip(self) -> bool:
+        return any(token.lstrip or token.rstrip for token in self.rules.added_tokens)
+
+    def _candidates(self, text: str) -> Iterator[int]:
+        """Places for a cut, each counted from the second character."""
+        is_candidate = _safe_for_steps(self._tests, text)
+        if self.rules.normalizers:  # which may turn a space into what the steps cut before
+            is_space = code_points(text) == ord(" ")
+            is_candidate |= is_space[1:] & ~is_space[:-1]
+        return map(int, is_candidate.nonzero()[0])
+
+    def _is_clear(self, text: str, cut: int) -> bool:
+        """Whether a cut leaves characters, added tokens and normalisation undisturbed."""
+        before, after = text[max(0, cut - self.reach) : cut], text[cut : cut + self.reach]
+        if _is_surrogate(before[-1]) or _is_surrogate(after[0]):  # may be half of a letter
+            return False
+        if self._disturbs(self._tokens, before, after):
+            return False
+        if not self.rules.normalizers:
+            return True
+        # Normalizers see only what lies between added tokens.
+        before, after = self._tokens.split(before)[-1], self._tokens.split(after)[0]
+        if not (normalized := normalized_neighbours(self.rules.normalizers, before, after)):
+            return False
+        before, after = normalized
+        if self._disturbs(self._normalized_tokens, before, after):
+            return False
+        return bool(_safe_for_steps(self._tests, before[-1] + after[0])[0])
+
+    def _disturbs(self, tokens: Finder, before: str, after: str) -> bool:
+        """Whether a cut may part a token, or a token from whitespace that it swallows."""
+        if self._tokens_strip and before[-1] in WHITESPACE:
+            return True
+        nearby, position = before + after, 0
+        while (match := tokens.search(nearby, position)) and match.start() < len(before):
+            if match.end() + self._tokens_strip > len(before):
+                return True
+            position = match.start() + 1
+        return False
+
+
+def _is_surrogate(character: str) -> bool:
+    return "\ud800" <= character <= "\udfff"

@@ -58,6 +58,15 @@ GPT4_ORIGINAL = (
 # Each of these matches at every character.
 KNOWN_PATTERNS = (*PATTERNS.values(), GPT2_ORIGINAL, LLAMA3, QWEN, GPT4_ORIGINAL)
 
+# Other ways to group digits. Each is a name: alone it changes cl100k, and after + any pattern above.
+DIGIT_RULES = {
+    "single-digits": r"\p{N}",  # 1 2 3 4 5
+    "digit-pairs": r"\p{N}{1,2}",  # 12 34 5
+    "digits-from-right": r"\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))",  # 12 345
+}
+_OWN_DIGIT_RULE = {"gpt2": r"\p{N}++", "cl100k": r"\p{N}{1,3}+", "o200k": r"\p{N}{1,3}"}
+PATTERN_NAMES = (*PATTERNS, *DIGIT_RULES)
+
 # An encoding's name stands for its pattern too.
 _PATTERN_OF_ENCODING = {
     "r50k_base": "gpt2",
@@ -72,24 +81,31 @@ _PATTERN_OF_ENCODING = {
 def resolve_pattern(name_or_regex: str) -> str:
     r"""The regular expression that a pattern's or an encoding's name stands for.
 
-    Anything but a bare word is a regular expression already, and is checked. A bare word would
-    match only itself, so it can only be a misspelled name.
+    Anything but a bare word, or two joined by +, is a regular expression already, and is checked.
+    Such words would match next to nothing, so they can only be misspelled names.
 
     >>> resolve_pattern("cl100k_base") == resolve_pattern("cl100k") == PATTERNS["cl100k"]
+    True
+    >>> resolve_pattern("o200k+digit-pairs") == PATTERNS["o200k"].replace("{1,3}", "{1,2}")
     True
     >>> print(resolve_pattern(r"\S+|\s+"))
     \S+|\s+
     """
     if isinstance(name_or_regex, str):
-        name = _PATTERN_OF_ENCODING.get(name_or_regex, name_or_regex)
-        if name in PATTERNS:
-            return PATTERNS[name]
-        if not re.fullmatch(r"\s*(\w[\w.-]*)?\s*", name):
+        name = f"cl100k+{name_or_regex}" if name_or_regex in DIGIT_RULES else name_or_regex
+        base, plus, digits = name.partition("+")
+        base = _PATTERN_OF_ENCODING.get(base, base)
+        if base in PATTERNS:
+            if not plus:
+                return PATTERNS[base]
+            if digits in DIGIT_RULES:
+                return PATTERNS[base].replace(_OWN_DIGIT_RULE[base], DIGIT_RULES[digits])
+        if not re.fullmatch(r"\s*(\w[\w.-]*(\+[\w-]+)?)?\s*", name):
             check_pattern(name)
             return name
     raise InputError(
-        f"unknown pattern {name_or_regex!r}; use {', '.join(PATTERNS)}, "
-        "the name of one of OpenAI's encodings, or a regular expression"
+        f"unknown pattern {name_or_regex!r}; use {', '.join(PATTERN_NAMES)}, two of them as in "
+        "o200k+single-digits, the name of one of OpenAI's encodings, or a regular expression"
     )
 
 

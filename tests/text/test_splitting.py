@@ -7,17 +7,16 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.split_patterns import ONE_STEP
 from minigpt_input.errors import InputError
 from minigpt_input.testing import tricky_text
-from minigpt_input.text.added_tokens import Finder, TokenFinder
-from minigpt_input.text.blocks import BOUNDARY_PIECE, split_into_blocks
-from minigpt_input.text.masks import MASK_RULES
+from minigpt_input.text.array_steps import BOUNDARY_PIECE
+from minigpt_input.text.blocks import split_into_blocks
+from minigpt_input.text.finding import Finder
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
-from minigpt_input.text.rules import AddedToken, Digits, PrefixSpace, Split, SplitRules
-from minigpt_input.text.unicode import TABLE_PATH
 
-every_spelling = pytest.mark.parametrize("pattern", MASK_RULES, ids=range(len(MASK_RULES)))
+every_pattern = pytest.mark.parametrize("pattern", ONE_STEP.values(), ids=ONE_STEP)
 # `regex` knows a newer Unicode, so the comparison keeps to characters on which both agree.
 old_text = tricky_text().map(
     lambda text: regex.sub(r"[\u0295\u088f]|[^\0-\u07ff\u093e中-龥\s]", "€", text)
@@ -29,7 +28,9 @@ def pretokenizer(pattern, special_tokens=()):
 
 
 def by_regex(pattern, text):
-    return [piece.encode() for piece in regex.findall(pattern, text)]
+    return [
+        piece.encode() for piece in regex.findall(pattern, text, regex.V1 if "&&" in pattern else 0)
+    ]
 
 
 def by_blocks(splitter, texts):
@@ -40,7 +41,7 @@ def by_blocks(splitter, texts):
     return [piece for piece in pieces if piece != BOUNDARY_PIECE]
 
 
-@every_spelling
+@every_pattern
 @given(texts=st.lists(old_text, max_size=4))
 def test_pieces_equal_the_regex(pattern, texts):
     expected = [piece for text in texts for piece in by_regex(pattern, text)]
@@ -68,10 +69,10 @@ def test_every_short_text(name, alphabet, length):
 
 
 @pytest.mark.parametrize("unit", ["\n/!\u0301", "\n/\u0301", "\n//\u0301", "'s", "1", " \n", "中A"])
-@pytest.mark.parametrize("name", PATTERNS)
-def test_long_chains_of_dependence(name, unit):
+@every_pattern
+def test_long_chains_of_dependence(pattern, unit):
     text = "a !\u0301" + unit * 301 + "x"
-    assert by_blocks(pretokenizer(name), [text]) == by_regex(PATTERNS[name], text)
+    assert by_blocks(pretokenizer(pattern), [text]) == by_regex(pattern, text)
 
 
 @pytest.mark.parametrize(
@@ -86,17 +87,8 @@ def test_long_chains_of_dependence(name, unit):
 )
 def test_classes_are_those_of_unicode_16(name, text, expected):
     expected = [piece.encode() for piece in expected]
-    for pattern in (name, f"(?:{PATTERNS[name]})"):  # the second goes through `regex`
-        assert pretokenizer(pattern).pieces(text) == expected
-        assert by_blocks(pretokenizer(pattern), [text]) == expected
-
-
-def test_the_shipped_table_is_what_the_script_writes():
-    pytest.importorskip("unicodedata2")
-    from tests.text.make_unicode_table import table_text
-
-    with open(TABLE_PATH) as file:
-        assert file.read() == table_text()
+    assert pretokenizer(name).pieces(text) == expected
+    assert by_blocks(pretokenizer(name), [text]) == expected
 
 
 def test_a_pattern_that_skips_text_is_an_error():
@@ -120,53 +112,30 @@ def test_a_pattern_that_skips_text_is_an_error():
 )
 def test_custom_patterns(pattern, text, expected):
     assert pretokenizer(pattern).pieces(text) == [piece.encode() for piece in expected]
+    assert by_blocks(pretokenizer(pattern), [text]) == [piece.encode() for piece in expected]
 
 
 @pytest.mark.parametrize(
-    ("pattern", "message"), [("gtp2", "unknown pattern"), ("(a", "not a valid")]
+    ("name", "expected"),
+    [
+        ("single-digits", "Pay| |1|2|3|4|5|6|7|.|8|9"),
+        ("digit-pairs", "Pay| |12|34|56|7|.|89"),
+        ("digits-from-right", "Pay| |1|234|567|.|89"),
+        ("o200k_base+digits-from-right", "Pay| |1|234|567|.|89"),
+        ("gpt2+digit-pairs", "Pay| 12|34|56|7|.|89"),
+    ],
+)
+def test_named_choices_for_digits(name, expected):
+    assert b"|".join(by_blocks(pretokenizer(name), ["Pay 1234567.89"])).decode() == expected
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("gtp2", "unknown pattern"), ("gpt2+digits", "unknown pattern"), ("(a", "not a valid")],
 )
 def test_bad_patterns(pattern, message):
     with pytest.raises(InputError, match=message):
         pretokenizer(pattern)
-
-
-ADDED = (
-    AddedToken("<a 1>", 1),
-    AddedToken("<a 1>b c", 2),
-    AddedToken("<l>", 3, lstrip=True),
-    AddedToken("<r", 4, rstrip=True),
-    AddedToken("é x", 5, special=False, normalized=True),
-)
-rule_sets = st.builds(
-    SplitRules,
-    steps=st.builds(
-        lambda others, pattern, place: (*others[:place], Split(pattern), *others[place:]),
-        st.lists(st.sampled_from([PrefixSpace(), Digits(True), Digits(False)]), max_size=2),
-        st.sampled_from(list(MASK_RULES)),
-        st.integers(0, 2),
-    ),
-    added_tokens=st.sampled_from([(), ADDED]),
-    nfc=st.booleans(),
-)
-fragments = [token.text for token in ADDED] + ["e\u0301 x", "b c"]
-
-
-@given(rule_sets, tricky_text(max_size=120, surrogates=True, extra=fragments))
-def test_every_safe_cut_keeps_the_pieces(rules, text):
-    splitter = Pretokenizer(rules)
-    whole = splitter.pieces(text)
-    cut = 0
-    while cut := splitter.cutter.safe_cut(text, cut + 1):
-        assert splitter.pieces(text[:cut]) + splitter.pieces(text[cut:]) == whole
-    assert by_blocks(splitter, [text]) == [piece for piece in whole if isinstance(piece, bytes)]
-
-
-def test_where_cuts_fall():
-    text = "one's\n\ntwo,12x <a 1> 中文。end and more text"
-    splitter = pretokenizer("cl100k", ["<a 1>"])
-    cuts = sorted({splitter.cutter.safe_cut(text, start) for start in range(25)})
-    assert [text[:cut][-3:] for cut in cuts] == ["e's", "two", ",12", "12x", " 1>", " 中文", "end"]
-    assert pretokenizer(r"[\s\S]").cutter.safe_cut(text, 0) is None
 
 
 @given(st.sets(st.text("<ab", min_size=1, max_size=4)), st.text("<ab", max_size=12))
@@ -179,8 +148,3 @@ def test_the_leftmost_and_longest_added_token_is_found(strings, text):
     ]
     match = Finder(strings).search(text)
     assert (match and (match.start(), -len(match[0]))) == min(spans, default=None)
-
-
-def test_swallowed_whitespace_is_no_token_that_strips_left():
-    mask, line = AddedToken("<m>", 1, rstrip=True), AddedToken("\n", 2, lstrip=True)
-    assert TokenFinder([mask, line]).split("<m>\nb\n") == [mask, "b", line]

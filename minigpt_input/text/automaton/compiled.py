@@ -56,6 +56,10 @@ class Automaton:
     def neighbours(self) -> Neighbours:
         return study_neighbours(self.tables)
 
+    def build_tables(self) -> None:
+        """Make now what would otherwise wait until it is needed."""
+        _ = self.strides, self.neighbours
+
     def symbols_of(self, text: str) -> Array:
         """(characters,): what the backward machine reads, one character at a time."""
         return self.tables.symbol_of.take(self.classes.by_character(text))

@@ -21,13 +21,14 @@ def possible_states(tables: Tables) -> Mask:
     _, backward, forward = tables
     possible = np.zeros((backward.states, forward.states), np.bool_)
     possible[:, 0] = True  # at the start of any text
-    found = 0
-    while found < (found := np.count_nonzero(possible)):
+    while True:
+        known = np.count_nonzero(possible)
         # Step over one character. Backward came from its right, and forward comes from its left.
         symbol, from_right, from_left = possible[backward.next_state].nonzero()
         outlook = backward.output[symbol, from_right]
         possible[from_right, forward.next_state[outlook, from_left]] = True
-    return possible
+        if np.count_nonzero(possible) == known:
+            return possible
 
 
 def study_neighbours(tables: Tables) -> Neighbours:

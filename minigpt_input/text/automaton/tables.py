@@ -11,7 +11,12 @@ from typing import NamedTuple, TypeVar, cast
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
-from minigpt_input.text.automaton.byte_classes import CONTINUES, END_OF_TEXT, FIRST_CLASS, ByteClasses
+from minigpt_input.text.automaton.byte_classes import (
+    CONTINUES,
+    END_OF_TEXT,
+    FIRST_CLASS,
+    ByteClasses,
+)
 from minigpt_input.text.automaton.graph import ACCEPT, FAIL, Branch, Graph, NoTables, Take
 from minigpt_input.text.automaton.machines import (
     Machine,
@@ -130,7 +135,9 @@ def forward_machine(graph: Graph, outlooks: list[Outlook]) -> Machine:
     return _explored(step, _BETWEEN_PIECES, len(outlooks))
 
 
-def _explored(step: Callable[[State, int], tuple[State, int]], start: State, symbols: int) -> Machine:
+def _explored(
+    step: Callable[[State, int], tuple[State, int]], start: State, symbols: int
+) -> Machine:
     """The tables of a function from (state, symbol) to (next state, output).
 
     >>> _explored(lambda state, symbol: ((state + symbol) % 3, 7), 0, symbols=2).next_state

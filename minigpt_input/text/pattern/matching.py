@@ -51,17 +51,21 @@ class TreeSplitter:
         self._beyond_ascii: _BeyondAscii | None = None
 
     def split(self, text: str) -> list[str]:
-        if text.isascii():
-            if self.always_matches:  # the usual case, where every call counts
-                return self._for_ascii.findall(text)
-            return matches_of(self._for_ascii, text, text, self.keep_gaps)
-        self._beyond_ascii = self._beyond_ascii or self._compile_beyond_ascii()
-        pattern, unlisted, classes = self._beyond_ascii
-        searched = _stand_ins(text, classes) if unlisted.search(text) else text
+        if self.always_matches and text.isascii():  # the usual case, where every call counts
+            return self._for_ascii.findall(text)
+        pattern, searched = self.searchable(text)
         if not self.always_matches:
             return matches_of(pattern, searched, text, self.keep_gaps)
         matches = pattern.findall(searched)
         return matches if searched is text else _cut_like(matches, text)
+
+    def searchable(self, text: str) -> tuple[re.Pattern[str], str]:
+        """A compiled pattern, and a text that it matches at the places where `text` matches."""
+        if text.isascii():
+            return self._for_ascii, text
+        self._beyond_ascii = self._beyond_ascii or self._compile_beyond_ascii()
+        pattern, unlisted, classes = self._beyond_ascii
+        return pattern, _stand_ins(text, classes) if unlisted.search(text) else text
 
     def _compile_beyond_ascii(self) -> _BeyondAscii:
         classes = character_classes(sets_of(self.tree))
