@@ -53,18 +53,25 @@ class _PatternCuts(NamedTuple):
 _Test = _PatternCuts | PrefixSpace | Replace
 
 
+def _test_for(step: Step) -> _Test | None:
+    match step:
+        case PrefixSpace(mark):
+            return step if len(mark) == 1 else None
+        case Replace(old, new):
+            return step if len(old) == len(new) == 1 else None
+        case OnBytes():
+            return None
+    compiled = compiled_step(step)
+    return compiled and _PatternCuts.of(*compiled)
+
+
 def _tests_for(steps: Sequence[Step]) -> list[_Test]:
     """One for each step, up to the first of which nothing is known. Empty if none ever cuts."""
     tests: list[_Test] = []
     for step in steps:
-        if (isinstance(step, PrefixSpace) and len(step.mark) == 1) or (
-            isinstance(step, Replace) and len(step.old) == len(step.new) == 1
-        ):
-            tests.append(step)
-        elif not isinstance(step, OnBytes) and (compiled := compiled_step(step)):
-            tests.append(_PatternCuts.of(*compiled))
-        else:
+        if not (test := _test_for(step)):
             break
+        tests.append(test)
     return tests if any(isinstance(test, _PatternCuts) for test in tests) else []
 
 
@@ -100,7 +107,7 @@ class Cutter:
         """The first safe index from `start` on, whatever text may follow.
 
         >>> from minigpt_input.text.pretokenizer import training_rules
-        >>> Cutter(training_rules("gpt2", [])).safe_cut("it's two  words", 1)
+        >>> Cutter(training_rules("gpt2", [])).safe_cut("it's two  words", 3)
         4
         """
         start, last, window = max(start, 1), len(text) - self.reach, _FIRST_WINDOW
@@ -117,7 +124,8 @@ class Cutter:
         start, kind = 0, Continued if isinstance(text, Continued) else str
         while len(text) - start > size + size // 4 and (cut := self.safe_cut(text, start + size)):
             yield kind(text[start:cut])
-            start, kind = cut, Continued if self._treats_start_apart else str
+            # Marking a chunk copies it, and only normalizers treat a text's start apart.
+            start, kind = cut, Continued if self.rules.normalizers else str
         yield kind(text[start:]) if start else text
 
     @lazy_property
@@ -133,11 +141,6 @@ class Cutter:
             return []  # a match might be of any length
         return _tests_for(self.steps)
 
-    @property
-    def _treats_start_apart(self) -> bool:
-        """If not, a chunk need not be marked as `Continued`, which copies it."""
-        return bool(self.rules.normalizers)
-
     @lazy_property
     def _tokens(self) -> Finder:
         return Finder(token.text for token in self.rules.added_tokens)
@@ -146,6 +149,10 @@ class Cutter:
     def _normalized_tokens(self) -> Finder:
         normalized = (token for token in self.rules.added_tokens if token.normalized)
         return TokenFinder(normalized, self.rules.normalizers)
+
+    @lazy_property
+    def _longest_normalized(self) -> int:
+        return max(map(len, self._normalized_tokens.strings), default=0)
 
     @lazy_property
     def _tokens_strip(self) -> bool:
@@ -173,6 +180,8 @@ class Cutter:
         if not (normalized := normalized_neighbours(self.rules.normalizers, before, after)):
             return False
         before, after = normalized
+        if min(len(before), len(after)) < self._longest_normalized:  # a token may reach past them
+            return False
         if self._disturbs(self._normalized_tokens, before, after):
             return False
         return bool(_safe_for_steps(self._tests, before[-1] + after[0])[0])

@@ -58,7 +58,7 @@ GPT4_ORIGINAL = (
 # Each of these matches at every character.
 KNOWN_PATTERNS = (*PATTERNS.values(), GPT2_ORIGINAL, LLAMA3, QWEN, GPT4_ORIGINAL)
 
-# Other ways to group digits. Each is a name: alone it changes cl100k, and after + any pattern above.
+# Other ways to group digits. Alone, such a name changes cl100k; after +, any of the `PATTERNS`.
 DIGIT_RULES = {
     "single-digits": r"\p{N}",  # 1 2 3 4 5
     "digit-pairs": r"\p{N}{1,2}",  # 12 34 5
