@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Mask
+from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.text.automaton.graph import NoTables
 from minigpt_input.text.pattern.character_sets import CharacterSet, character_classes
 from minigpt_input.text.unicode import BOUNDARY, code_points, within
@@ -22,9 +22,9 @@ _FIRST_CONTINUING, _FIRST_STAND_IN = 0x80, 0xC0
 MOST_CLASSES = EARLIER_CUT - _FIRST_STAND_IN
 
 
-def starts_wide_character(data: Array) -> Mask:
-    """Whether each byte of UTF-8 is the first of several."""
-    return within(data, _FIRST_STAND_IN, EARLIER_CUT - 1)
+def beyond_ascii(data: Array) -> Mask:
+    """Whether each byte of UTF-8 belongs to a character that has several."""
+    return within(data, _FIRST_CONTINUING, EARLIER_CUT - 1)
 
 
 class ByteClasses:
@@ -33,7 +33,8 @@ class ByteClasses:
     >>> classes = ByteClasses([parse(r"\p{L}")])
     >>> classes.by_character("a é€").tobytes()
     b'a \xc1\xc0'
-    >>> by_byte = classes.by_byte(np.frombuffer("a é€".encode() + b"\xff", np.uint8))
+    >>> data = np.frombuffer("a é€".encode() + b"\xff", np.uint8)
+    >>> by_byte = classes.by_byte(data, beyond_ascii(data).nonzero()[0])
     >>> classes.class_of_byte[by_byte].tolist()  # letters are class 3
     [3, 2, 3, 1, 2, 1, 1, 0]
     """
@@ -57,12 +58,9 @@ class ByteClasses:
         """(characters,) uint8. `text` must not be empty."""
         return self._byte_of.take(code_points(text), mode="wrap")
 
-    def by_byte(self, data: Array) -> Array:
-        """(bytes,) uint8: UTF-8 with stand-ins. It is quick if few characters are not ASCII."""
-        beyond_ascii = within(data, _FIRST_CONTINUING, EARLIER_CUT - 1).nonzero()[0]
-        if not len(beyond_ascii):
-            return data
-        their_bytes, result = data.take(beyond_ascii), data.copy()
-        firsts = beyond_ascii.compress(starts_wide_character(their_bytes))
+    def by_byte(self, data: Array, places: Indices) -> Array:
+        """(bytes,) uint8: UTF-8 with stand-ins. `places` are those of the bytes beyond ASCII."""
+        their_bytes, result = data.take(places), data.copy()
+        firsts = places.compress(their_bytes >= _FIRST_STAND_IN)
         result[firsts] = self.by_character(their_bytes.tobytes().decode())
         return result

@@ -39,8 +39,8 @@ class Strides:
         later, earlier = singles.symbol_of[:, None], singles.symbol_of
         symbol_of_pair = later * singles.backward.symbols + earlier  # (256, 256)
         pairs = smallest(Tables(symbol_of_pair, *_doubled(singles, width=1)))
-        self._symbol_of_pair = pairs.symbol_of.astype(np.uint16)
-        self._pair_symbols = np.uint32(pairs.backward.symbols)
+        self._symbol_of_pair = pairs.symbol_of.astype("<u2")
+        self._pair_symbols = pairs.backward.symbols
         if can_double(pairs):
             self.width, (self.backward, self.forward) = 4, _doubled(pairs, width=2)
         else:
@@ -60,5 +60,7 @@ class Strides:
         rows = lanes.rows_for(len(text) // self.width)
         filling = np.full(-len(text) % (rows * self.width), BOUNDARY, np.uint8)
         pairs = self._symbol_of_pair.take(np.concatenate([text, filling]).view("<u2"), mode="wrap")
-        symbols = pairs if self.width == 2 else pairs[1::2] * self._pair_symbols + pairs[::2]
-        return lanes.fold(symbols, rows)
+        if self.width == 2:
+            return lanes.fold(pairs, rows)
+        neighbours = pairs.view("<u4")  # the earlier pair is the low half
+        return lanes.fold((neighbours >> 16) * self._pair_symbols + (neighbours & 0xFFFF), rows)
