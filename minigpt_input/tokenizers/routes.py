@@ -6,21 +6,24 @@ up costs as much as a few thousand characters do in a plain loop.
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Ragged
 from minigpt_input.bpe.decoder import Decoder
-from minigpt_input.bpe.encode.encoder import Encoder
 from minigpt_input.bpe.encode.shortcuts import short_texts
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.checks import check_ids, check_text, check_texts, map_batch
 from minigpt_input.errors import InputError
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import TokenPolicy
+from minigpt_input.text.pretokenizer import Pretokenizer
 from minigpt_input.threads import usable_threads
+
+if TYPE_CHECKING:
+    from minigpt_input.bpe.encode.encoder import Encoder
 
 SHORT_IDS = 600  # up to this many are decoded one by one
 _FEW_IDS = 10  # up to this many are quicker to check one by one than with `min`
@@ -33,12 +36,18 @@ class Routes:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self.array_encoder = Encoder(vocabulary)
-        self.pretokenizer = self.array_encoder.pretokenizer
+        self.pretokenizer = Pretokenizer(vocabulary.rules)
         self.short_encoder = short_texts.ShortTextEncoder(vocabulary, self.pretokenizer)
         self.decoder = Decoder(vocabulary)
         self._strips_prefix = vocabulary.characters is not None
         self._tokens: list[Any] = []  # filled by the first short call to decode
+
+    @lazy_property
+    def array_encoder(self) -> "Encoder":
+        # Imported here, so that programs which only encode short texts start faster.
+        from minigpt_input.bpe.encode.encoder import Encoder
+
+        return Encoder(self.vocabulary, self.pretokenizer)
 
     def build_tables(self) -> None:
         self.array_encoder.build_tables()

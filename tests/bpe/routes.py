@@ -26,7 +26,7 @@ def by_every_route(tokenizer, text, **options):
         patch.setattr(few_pieces, "BYTES_PER_ROUND", 0)
         patch.setattr(inner_cuts, "FEWEST_CHARACTERS", 0)
         assert by_every_method(tokenizer, text, **options) == plain, "arrays with shortcuts"
-    core = Encoder(tokenizer.vocabulary, shortcuts=False)
+    core = Encoder(tokenizer.vocabulary, tokenizer._routes.pretokenizer, shortcuts=False)
     ids = core.encode_ragged([text], core.pretokenizer.policy(**options)).values
     assert ids.tolist() == plain, "the core alone"
     return plain

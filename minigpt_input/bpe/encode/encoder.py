@@ -54,14 +54,17 @@ class EncodedBlock(NamedTuple):
 class Encoder:
     """For long texts and for batches. Threads may share one, and never wait for each other."""
 
-    def __init__(self, vocabulary: Vocabulary, shortcuts: bool = True) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, pretokenizer: Pretokenizer, shortcuts: bool = True
+    ) -> None:
         self.vocabulary = vocabulary
         self.shortcuts = shortcuts  # they change only the speed
-        self.pretokenizer = Pretokenizer(vocabulary.rules)
+        self.pretokenizer = pretokenizer
         self._idle_caches: deque[PieceCache] = deque(maxlen=_MOST_IDLE_CACHES)
 
     def build_tables(self) -> None:
         """Turn the vocabulary into arrays now, and not when a text first needs them."""
+        blocks.build_split_tables(self.pretokenizer)
         merge_table(self.vocabulary)
         build_shortcut_tables(self.vocabulary)
 
