@@ -99,7 +99,7 @@ def test_truncating_keeps_the_first_tokens(gpt2):
 @pytest.mark.parametrize(
     ("excerpts", "max_tokens"),
     [
-        (["Title\n\n", "One two three. Four five six.\n\n", "Seven eight nine."], 11),
+        (["Title\n\n", "One two three. Four five six.\n\n", "Seven eight nine."], 10),
         (["Title\r\n\r\nOne two three four.", " Five six seven eight nine ten."], 11),
         (["One two\nthree four.", " Five\nsix seven."], 8),
         (["a = 1\nb = 2\n", "c = 3\n"], 10),
@@ -136,7 +136,7 @@ def test_truncating_reads_little_of_a_long_text(gpt2):
 
 
 def test_bad_budgets_are_refused(gpt2):
-    with pytest.raises(InputError, match="'😀' at index 1 takes more than 1 .*max_tokens"):
+    with pytest.raises(InputError, match=r"'😀' at index 1 takes more than 1 .*max_tokens"):
         gpt2.split_text("a😀", 1)
     with pytest.raises(InputError, match="overlap must be an integer from 0 to 4"):
         gpt2.split_text("a", 5, 5)
