@@ -1,6 +1,7 @@
 """Finding special and other added tokens in text, by tiktoken's rules."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import Literal
 
 from minigpt_input.errors import InputError, SpecialTokenError
@@ -68,17 +69,29 @@ class TokenPolicy:
         for name, value in (("allowed_special", allowed), ("disallowed_special", disallowed)):
             if isinstance(value, str) and value not in ("all", ""):
                 raise InputError(f'{name} must be "all" or a set, such as {{{value!r}}}')
-        special = {token.text for token in tokens if token.special}
-        allowed = special if allowed == "all" else allowed
-        self.refused = Finder(special.difference(allowed) if disallowed == "all" else disallowed)
-        self.refuses_other_strings = not special.issuperset(self.refused.strings)
-        active = [token for token in tokens if not token.special or token.text in allowed]
+        refused: Collection[str] = () if disallowed == "all" else disallowed
+        active: Sequence[AddedToken] = tokens
+        if allowed != "all":
+            active = [token for token in tokens if not token.special or token.text in allowed]
+        if allowed != "all" and disallowed == "all":
+            refused = [
+                token.text for token in tokens if token.special and token.text not in allowed
+            ]
+        self.refused = Finder(refused)
+        self.refuses_other_strings = disallowed != "all" and not {
+            token.text for token in tokens if token.special
+        }.issuperset(refused)
         self.raw = TokenFinder(token for token in active if not token.normalized)
         self.normalized = TokenFinder(
             (token for token in active if token.normalized), rules.normalizers
         )
-        # One search tells whether a text needs any of the three.
-        self.any = Finder({*self.refused.strings, *(token.text for token in active)})
+        # Without normalizers, one search tells whether a text needs any of the three.
+        self.finders = [each for each in (self.refused, self.raw, self.normalized) if each.strings]
+        self.any = (
+            self.finders[0]
+            if len(self.finders) == 1
+            else Finder(chain.from_iterable(finder.strings for finder in self.finders))
+        )
 
     def check(self, text: str) -> None:
         if match := self.refused.search(text):

@@ -48,28 +48,36 @@ class Finder:
             return None
         if self._are_few:
             return self._pattern.search(text, start)
+        if not self._opening.search(text, start):
+            return None
         place = self._sorted.first_place(text, start)
         return place and _STRETCH.match(text, *place)
 
     def may_be_in(self, text: str) -> bool:
-        """False only if the text holds none. It does not go through a long text in Python."""
-        if self._are_few or len(text) < LONG_TEXT:
-            return bool(self.search(text))
-        return bool(self._sorted.opening.search(text))
+        """False only if the text holds none. Unlike `search`, it never loops in Python."""
+        if not self.strings or self.common_prefix not in text:
+            return False
+        return bool((self._pattern if self._are_few else self._opening).search(text))
+
+    def build_tables(self) -> None:
+        """Do now what a long text would need first."""
+        if not self._are_few:
+            _ = self._opening, self._trie
 
     def split(self, text: str) -> list[str]:
         """What precedes the first string found, that string, what follows it, and so on."""
-        if not self.strings or self.common_prefix not in text:
+        if not self.may_be_in(text):
             return [text]
         if self._are_few:
             return self._pattern.split(text)
         if len(text) < LONG_TEXT:
             return self._sorted.split(text)
-        if not self._sorted.opening.search(text):
-            return [text]
-        return [
-            text[start:end] for start, end in pairwise([0, *self._trie.bounds(text), len(text)])
-        ]
+        bounds = [0, *self._trie.bounds(text), len(text)]
+        return [text[start:end] for start, end in pairwise(bounds)]
+
+    @lazy_property
+    def _opening(self) -> re.Pattern[str]:
+        return _opening_pattern(self.strings, self.common_prefix)
 
     @lazy_property
     def _pattern(self) -> re.Pattern[str]:
@@ -83,25 +91,25 @@ class Finder:
 
     @lazy_property
     def _sorted(self) -> "_SortedStrings":
-        return _SortedStrings(self.strings, self.common_prefix)
+        return _SortedStrings(self.strings, self._opening)
 
     @lazy_property
     def _trie(self) -> StringTrie:
-        return StringTrie(self._sorted.strings)
+        return StringTrie(self.strings)
 
 
 class _SortedStrings:
     """In sorted order, what a text starts with comes before it, and longer strings come nearer."""
 
-    def __init__(self, strings: list[str], common_prefix: str) -> None:
+    def __init__(self, strings: list[str], opening: re.Pattern[str]) -> None:
         self.strings = ["", *sorted(strings)]  # every text starts with the first
         self.longest = max(map(len, strings))
-        self.opening = _opening_pattern(strings, common_prefix)
+        self.opening = opening
         self._shorter: dict[str, str] = {}  # the longest other string that each starts with
 
     def longest_prefix(self, text: str) -> str:
         """
-        >>> _SortedStrings(["a", "ab", "abc", "b"], "").longest_prefix("abd")
+        >>> _SortedStrings(["a", "ab", "abc", "b"], re.compile("[ab]")).longest_prefix("abd")
         'ab'
         """
         string = self.strings[bisect_right(self.strings, text) - 1]

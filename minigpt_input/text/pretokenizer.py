@@ -80,6 +80,12 @@ class Pretokenizer:
             policy = self._policies[key] = TokenPolicy(self.rules, *key)
         return policy
 
+    def build_tables(self) -> None:
+        """Make what finds added tokens in a long text, with all special ones allowed or none."""
+        for policy in (self.policy(), self.policy("all")):
+            for finder in policy.finders:
+                finder.build_tables()
+
     def pieces(self, text: str, policy: TokenPolicy | None = None) -> list[bytes | AddedToken]:
         """By default, every special token is recognised."""
         parts = self.split(text, policy or self.policy("all"))

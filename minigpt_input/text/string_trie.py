@@ -2,45 +2,45 @@
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, Mask, offsets_of
+from minigpt_input.arrays.key_table import ABSENT, KeyTable
+from minigpt_input.arrays.ragged import Array, Indices, offsets_of
 from minigpt_input.text.unicode import BOUNDARY_CHARACTER, CODE_POINTS, code_points
 
 _WINDOW = 1 << 18  # places that are walked together
 
 
 class StringTrie:
-    """A *node* stands for a prefix of some string. Those of one length make a *level*.
+    """A *node* stands for a prefix of some string, and node 0 for the empty one.
 
-    A level lists a key for each of its nodes, in rising order: `CODE_POINTS` times the parent's
-    index in the level above, plus the last character. A binary search so finds a node's child.
+    A hash table numbers the others. Its key for each is `CODE_POINTS` times the node that is one
+    character shorter, plus that character.
 
     >>> StringTrie(["a", "abc", "b"]).bounds("abc ab")
     [0, 3, 4, 5, 5, 6]
     """
 
-    def __init__(self, sorted_strings: list[str]) -> None:
-        lengths = np.fromiter(map(len, sorted_strings), np.intp, len(sorted_strings))
-        characters = code_points("".join(sorted_strings) + BOUNDARY_CHARACTER)
-        places, ends = offsets_of(lengths)[:-1], lengths.cumsum()
-        self.levels: list[tuple[Array, Mask]] = []  # the keys, and whether a string ends at each
-        nodes = np.zeros(len(places), np.int64)
-        while (goes_on := places < ends).any():
-            places, ends = places[goes_on], ends[goes_on]
-            keys = nodes[goes_on] * CODE_POINTS + characters.take(places)  # rising, as strings do
-            is_new = np.diff(keys, prepend=-1) > 0
-            nodes, places = is_new.cumsum() - 1, places + 1
-            is_string = np.zeros(nodes[-1] + 1, bool)
-            is_string[nodes[places == ends]] = True
-            self.levels.append((keys[is_new], is_string))
-        self._is_first = np.zeros(CODE_POINTS, bool)
-        self._is_first[self.levels[0][0]] = True
+    def __init__(self, strings: list[str]) -> None:
+        lengths = np.fromiter(map(len, strings), np.intp, len(strings))
+        characters = code_points("".join(strings) + BOUNDARY_CHARACTER)
+        starts = offsets_of(lengths)[:-1]
+        self.depth = int(lengths.max())
+        self.nodes = KeyTable()
+        self.is_first = np.zeros(CODE_POINTS, bool)  # whether a string starts with each character
+        self.is_first[characters.take(starts)] = True
+        self.is_string = np.zeros(len(characters), bool)  # by node
+        nodes = np.zeros(len(starts), np.intp)
+        for depth in range(self.depth):
+            nodes, _ = self.nodes.find_or_add(_keys(nodes, characters.take(starts + depth)))
+            goes_on = lengths > depth + 1
+            self.is_string[nodes[~goes_on]] = True
+            starts, lengths, nodes = starts[goes_on], lengths[goes_on], nodes[goes_on]
 
     def bounds(self, text: str) -> list[int]:
         """The start and the end of each string found: the leftmost, and of those the longest."""
         bounds: list[int] = []
         start = 0
         while start < len(text):
-            window = text[start : start + _WINDOW + len(self.levels)]
+            window = text[start : start + _WINDOW + self.depth]
             lengths = self._longest_at_each_place(code_points(window + BOUNDARY_CHARACTER))
             starts = lengths.nonzero()[0]
             ends = starts + lengths.take(starts)
@@ -52,17 +52,20 @@ class StringTrie:
     def _longest_at_each_place(self, characters: Array) -> Array:
         """(places,) The length of the longest string that starts there, or 0."""
         lengths = np.zeros(min(len(characters) - 1, _WINDOW), np.int32)
-        starts = self._is_first.take(characters[: len(lengths)]).nonzero()[0]
+        starts = self.is_first.take(characters[: len(lengths)]).nonzero()[0]
         nodes = np.zeros(len(starts), np.intp)
-        for depth, (keys, is_string) in enumerate(self.levels):
-            wanted = nodes * CODE_POINTS + characters[depth:].take(starts, mode="clip")
-            nodes = keys.searchsorted(wanted)
-            alive = (keys.take(nodes, mode="clip") == wanted).nonzero()[0]
+        for depth in range(self.depth):
+            nodes = self.nodes.find(_keys(nodes, characters[depth:].take(starts)))
+            alive = (nodes != ABSENT).nonzero()[0]  # no string holds the boundary at the end
             if not len(alive):
                 break
             starts, nodes = starts.take(alive), nodes.take(alive)
-            lengths[starts[is_string.take(nodes)]] = depth + 1
+            lengths[starts[self.is_string.take(nodes)]] = depth + 1
         return lengths
+
+
+def _keys(nodes: Indices, characters: Array) -> Array:
+    return (nodes.astype(np.int64) * CODE_POINTS + characters).view(np.uint64)
 
 
 def _without_overlaps(starts: Indices, ends: Indices) -> list[int] | slice:
