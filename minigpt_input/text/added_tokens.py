@@ -37,7 +37,8 @@ class TokenFinder(Finder):
         >>> TokenFinder([AddedToken("<a>", 7, lstrip=True)]).take_out("x <a> y")[0]
         ['x', ' <a>', ' y']
         """
-        stretches = self.split(text)
+        if len(stretches := self.split(text)) == 1:
+            return stretches, []
         tokens = [*map(self.tokens.__getitem__, stretches[1::2])]
         return _with_whitespace(stretches, tokens) if self._strips else (stretches, tokens)
 
@@ -94,11 +95,10 @@ class TokenPolicy:
         )
 
     def check(self, text: str) -> None:
-        if match := self.refused.search(text):
-            token = match[0]
+        if self.refused.strings and len(stretches := self.refused.split(text)) > 1:
+            before, token = stretches[:2]
             raise SpecialTokenError(
-                f"the text holds the disallowed special token {token!r}, after "
-                f"{text[max(0, match.start() - 30) : match.start()]!r}",
+                f"the text holds the disallowed special token {token!r}, after {before[-30:]!r}",
                 f'. To encode it as one token, pass allowed_special={{{token!r}}} or "all". '
                 "To encode it as ordinary text, "
                 "pass disallowed_special=() or call encode_ordinary",

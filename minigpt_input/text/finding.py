@@ -66,10 +66,12 @@ class Finder:
 
     def split(self, text: str) -> list[str]:
         """What precedes the first string found, that string, what follows it, and so on."""
-        if not self.may_be_in(text):
+        if not self.strings or self.common_prefix not in text:
             return [text]
         if self._are_few:
             return self._pattern.split(text)
+        if not self._opening.search(text):
+            return [text]
         if len(text) < LONG_TEXT:
             return self._sorted.split(text)
         bounds = [0, *self._trie.bounds(text), len(text)]

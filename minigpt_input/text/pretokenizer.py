@@ -82,7 +82,7 @@ class Pretokenizer:
 
     def build_tables(self) -> None:
         """Make what finds added tokens in a long text, with all special ones allowed or none."""
-        for policy in (self.policy(), self.policy("all")):
+        for policy in (self.policy(frozenset()), self.policy("all")):
             for finder in policy.finders:
                 finder.build_tables()
 
@@ -100,16 +100,11 @@ class Pretokenizer:
             # The usual case, where every call counts.
             return self._only_splitter(text if text.isascii() else well_formed(text))
         texts, tokens = self._take_out_tokens(text, policy)
-        items: list[str | AddedToken] = []
-        splitters = self.splitters[:steps]
-        for between, token in zip_longest(texts, tokens):
-            if between:
-                pieces = [between]
-                for splitter in splitters:
-                    pieces = splitter(pieces[0]) if len(pieces) == 1 else _cut(pieces, splitter)
-                items += pieces
-            if token:
-                items.append(token)
+        splitters = self.splitters if steps is None else self.splitters[:steps]
+        items: list[str | AddedToken] = [*_cut(texts[0], splitters)]
+        for index, token in enumerate(tokens, 1):
+            items.append(token)
+            items += _cut(texts[index], splitters)
         return items
 
     def between_tokens(
@@ -141,7 +136,8 @@ class Pretokenizer:
         texts = stretches[::2]
         if normalizers := self.rules.normalizers:
             texts[0] = normalize(texts[0], normalizers, continues)
-            texts[1:] = [each and normalize(each, normalizers) for each in texts[1:]]
+            for index in range(1, len(texts)):
+                texts[index] = normalize(texts[index], normalizers)
         if policy.normalized.tokens:
             texts, tokens = _take_out_more(texts, tokens, policy.normalized)
         for step in self.rewrites:
@@ -156,8 +152,14 @@ def _is_rewrite(step: Step) -> bool:
     return isinstance(step, Replace) or (isinstance(step, PrefixSpace) and step.first_only)
 
 
-def _cut(pieces: list[str], splitter: Splitter) -> list[str]:
-    return [*chain.from_iterable(map(splitter, pieces))]
+def _cut(text: str, splitters: list[Splitter]) -> list[str]:
+    pieces = [text] if text else []
+    for splitter in splitters:
+        if len(pieces) == 1:  # the usual case, where every call counts
+            pieces = splitter(pieces[0])
+        else:
+            pieces = [*chain.from_iterable(map(splitter, pieces))]
+    return pieces
 
 
 def _take_out_more(
