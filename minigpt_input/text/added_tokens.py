@@ -28,7 +28,9 @@ class TokenFinder(Finder):
             for token in tokens
         }
         self.tokens.pop("", None)
-        self._strips = any(token.lstrip or token.rstrip for token in self.tokens.values())
+        self._stripping = {
+            text for text, token in self.tokens.items() if token.lstrip or token.rstrip
+        }
         super().__init__(self.tokens)
 
     def take_out(self, text: str) -> tuple[list[str], list[AddedToken]]:
@@ -39,8 +41,11 @@ class TokenFinder(Finder):
         """
         if len(stretches := self.split(text)) == 1:
             return stretches, []
-        tokens = [*map(self.tokens.__getitem__, stretches[1::2])]
-        return _with_whitespace(stretches, tokens) if self._strips else (stretches, tokens)
+        spellings = stretches[1::2]
+        tokens = [*map(self.tokens.__getitem__, spellings)]
+        if self._stripping and not self._stripping.isdisjoint(spellings):
+            return _with_whitespace(stretches, tokens)
+        return stretches, tokens
 
 
 def _with_whitespace(
@@ -86,8 +91,8 @@ class TokenPolicy:
         self.normalized = TokenFinder(
             (token for token in active if token.normalized), rules.normalizers
         )
-        # Without normalizers, one search tells whether a text needs any of the three.
         self.finders = [each for each in (self.refused, self.raw, self.normalized) if each.strings]
+        # One search tells whether a text that normalising leaves alone needs any of the three.
         self.any = (
             self.finders[0]
             if len(self.finders) == 1

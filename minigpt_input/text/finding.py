@@ -70,10 +70,10 @@ class Finder:
             return [text]
         if self._are_few:
             return self._pattern.split(text)
-        if not self._opening.search(text):
-            return [text]
         if len(text) < LONG_TEXT:
             return self._sorted.split(text)
+        if not self._opening.search(text):
+            return [text]
         bounds = [0, *self._trie.bounds(text), len(text)]
         return [text[start:end] for start, end in pairwise(bounds)]
 

@@ -11,6 +11,7 @@ from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.normalizing import keeps_start, normalize
 from minigpt_input.text.patterns import resolve_pattern
 from minigpt_input.text.rules import (
+    NFC,
     AddedToken,
     Continued,
     PrefixSpace,
@@ -56,6 +57,7 @@ class Pretokenizer:
         self.steps = rules.steps[len(self.rewrites) :]
         self.splitters = [splitter_for(step) for step in self.steps]
         self.changes_text = bool(rules.normalizers or self.rewrites)
+        self._keeps_ascii = not self.rewrites and set(rules.normalizers) <= {NFC}
         is_plain = len(self.steps) == 1 and not self.changes_text
         self._only_splitter = self.splitters[0] if is_plain else None
         last = self.steps[-1] if self.steps else None
@@ -99,8 +101,10 @@ class Pretokenizer:
         if self._only_splitter and steps is None and policy.any.common_prefix not in text:
             # The usual case, where every call counts.
             return self._only_splitter(text if text.isascii() else well_formed(text))
-        texts, tokens = self._take_out_tokens(text, policy)
         splitters = self.splitters if steps is None else self.splitters[:steps]
+        if self._keeps_ascii and text.isascii() and not policy.any.may_be_in(text):
+            return _cut(text, splitters)
+        texts, tokens = self._take_out_tokens(text, policy)
         items: list[str | AddedToken] = [*_cut(texts[0], splitters)]
         for index, token in enumerate(tokens, 1):
             items.append(token)
