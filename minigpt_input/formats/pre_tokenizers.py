@@ -9,12 +9,10 @@ from minigpt_input.formats.parsing import Node
 from minigpt_input.text.match_places import leaves_no_gaps
 from minigpt_input.text.patterns import PATTERNS, check_pattern
 from minigpt_input.text.rules import (
-    NFC,
     Behavior,
     CuttingStep,
     Delimiter,
     Digits,
-    Normalizer,
     OnBytes,
     PrefixSpace,
     Punctuation,
@@ -37,10 +35,6 @@ def components(node: Node, list_key: str, supported: Sequence[str]) -> Iterator[
             yield from components(child, list_key, supported)
     else:
         yield node
-
-
-def read_nfc(normalizer: Node) -> tuple[Normalizer, ...]:
-    return tuple(NFC for _ in components(normalizer, "normalizers", ["NFC"]))
 
 
 def read_text(node: Node) -> str:

@@ -100,7 +100,7 @@ class TokenPolicy:
         )
 
     def check(self, text: str) -> None:
-        if self.refused.strings and len(stretches := self.refused.split(text)) > 1:
+        if len(stretches := self.refused.split(text)) > 1:
             before, token = stretches[:2]
             raise SpecialTokenError(
                 f"the text holds the disallowed special token {token!r}, after {before[-30:]!r}",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from minigpt_input.text.pattern.character_sets import NOTHING, SURROGATES, CharacterSet, union
-from minigpt_input.text.pattern.matching import TreeSplitter, _stand_ins
+from minigpt_input.text.pattern.matching import TreeSplitter
 from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.pattern.tree import (
     Alternatives,
@@ -31,11 +31,7 @@ def match_finder(pattern: str) -> Callable[[str], Places]:
     splitter = TreeSplitter(parse(pattern), keep_gaps=True)
 
     def find(text: str) -> Places:
-        compiled, searched = splitter._for_ascii, text
-        if not text.isascii():
-            splitter._beyond_ascii = splitter._beyond_ascii or splitter._compile_beyond_ascii()
-            compiled, unlisted, classes = splitter._beyond_ascii
-            searched = _stand_ins(text, classes) if unlisted.search(text) else text
+        compiled, searched = splitter.searchable(text)
         places: Places = []
         for match in compiled.finditer(searched) if text else ():
             if not places or match.end() > places[-1][1]:

@@ -22,10 +22,6 @@ WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join
 )
 
 
-def nfc(text: str) -> str:
-    return in_form("NFC", text)
-
-
 def normalize(text: str, normalizers: Iterable[Normalizer], continues: bool = False) -> str:
     """If the text `continues` from a safe cut, nothing is done to its start.
 

@@ -1,13 +1,15 @@
 """The plain splitter: one text to a list of pieces. `blocks` does the same with arrays."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, takewhile, zip_longest
+from typing import TYPE_CHECKING
 
 from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
+from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials, TokenFinder, TokenPolicy
 from minigpt_input.text.byte_spelling import piece_bytes
-from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.normalizing import keeps_start, normalize
 from minigpt_input.text.patterns import resolve_pattern
 from minigpt_input.text.rules import (
@@ -22,6 +24,9 @@ from minigpt_input.text.rules import (
 )
 from minigpt_input.text.steps import Splitter, splitter_for
 from minigpt_input.text.unicode import well_formed
+
+if TYPE_CHECKING:
+    from minigpt_input.text.cuts import Cutter
 
 END_OF_DOCUMENT = -1  # in place of an added token's ID
 _MOST_POLICIES = 64  # that are remembered; a program seldom has more than two
@@ -51,19 +56,20 @@ class Pretokenizer:
 
     def __init__(self, rules: SplitRules) -> None:
         self.rules = rules
-        self.cutter = Cutter(rules)
         # Steps that rewrite the text before any has cut it are done along with the normalizers.
-        self.rewrites = [*takewhile(_is_rewrite, rules.steps)]
-        self.steps = rules.steps[len(self.rewrites) :]
-        self.splitters = [splitter_for(step) for step in self.steps]
-        self.changes_text = bool(rules.normalizers or self.rewrites)
-        self._keeps_ascii = not self.rewrites and set(rules.normalizers) <= {NFC}
-        is_plain = len(self.steps) == 1 and not self.changes_text
-        self._only_splitter = self.splitters[0] if is_plain else None
-        last = self.steps[-1] if self.steps else None
-        if not isinstance(last, Split):  # blocks take it that the last step only cuts
-            self.splitters.append(lambda text: [text])
+        self._rewrites = [*takewhile(_is_rewrite, rules.steps)]
+        self.steps = rules.steps[len(self._rewrites) :]
+        self.changes_text = bool(rules.normalizers or self._rewrites)
+        self._keeps_ascii = not self._rewrites and set(rules.normalizers) <= {NFC}
+        splitters = [splitter_for(step) for step in self.steps]
+        self._cut = splitters[0] if len(splitters) == 1 else partial(_cut_by_all, splitters)
         self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
+
+    @lazy_property
+    def cutter(self) -> "Cutter":
+        from minigpt_input.text.cuts import Cutter  # only long texts need it, and all it imports
+
+        return Cutter(self.rules)
 
     def policy(
         self, allowed_special: Specials = (), disallowed_special: Specials = "all"
@@ -90,25 +96,23 @@ class Pretokenizer:
 
     def pieces(self, text: str, policy: TokenPolicy | None = None) -> list[bytes | AddedToken]:
         """By default, every special token is recognised."""
-        parts = self.split(text, policy or self.policy("all"))
-        return [piece_bytes(part) if isinstance(part, str) else part for part in parts]
+        items = self.split(text, policy or self.policy("all"))
+        return [piece_bytes(item) if isinstance(item, str) else item for item in items]
 
-    def split(
-        self, text: str, policy: TokenPolicy, steps: int | None = None
-    ) -> Sequence[str | AddedToken]:
-        """Added tokens, and the text between them as the first `steps` steps cut it."""
-        check_text(text)
-        if self._only_splitter and steps is None and policy.any.common_prefix not in text:
-            # The usual case, where every call counts.
-            return self._only_splitter(text if text.isascii() else well_formed(text))
-        splitters = self.splitters if steps is None else self.splitters[:steps]
-        if self._keeps_ascii and text.isascii() and not policy.any.may_be_in(text):
-            return _cut(text, splitters)
+    def split(self, text: str, policy: TokenPolicy) -> Sequence[str | AddedToken]:
+        """Added tokens, and the pieces of the text between them."""
+        if policy.any.common_prefix not in check_text(text) and text:
+            # The usual cases, where every call counts.
+            if self._keeps_ascii and text.isascii():
+                return self._cut(text)
+            if not self.changes_text:
+                return self._cut(well_formed(text))
         texts, tokens = self._take_out_tokens(text, policy)
-        items: list[str | AddedToken] = [*_cut(texts[0], splitters)]
+        items: list[str | AddedToken] = [*self._cut(texts[0])] if texts[0] else []
         for index, token in enumerate(tokens, 1):
             items.append(token)
-            items += _cut(texts[index], splitters)
+            if texts[index]:
+                items += self._cut(texts[index])
         return items
 
     def between_tokens(
@@ -135,16 +139,18 @@ class Pretokenizer:
         """The added tokens, and the normalised texts round them, of which there is one more."""
         continues = isinstance(text, Continued)
         text = text if text.isascii() else well_formed(text)
-        policy.check(text)
+        if policy.refused.strings:
+            policy.check(text)
         stretches, tokens = policy.raw.take_out(text)
         texts = stretches[::2]
-        if normalizers := self.rules.normalizers:
+        normalizers = () if self._keeps_ascii and text.isascii() else self.rules.normalizers
+        if normalizers:
             texts[0] = normalize(texts[0], normalizers, continues)
             for index in range(1, len(texts)):
                 texts[index] = normalize(texts[index], normalizers)
-        if policy.normalized.tokens:
+        if policy.normalized.tokens and policy.normalized.may_be_in("".join(texts)):
             texts, tokens = _take_out_more(texts, tokens, policy.normalized)
-        for step in self.rewrites:
+        for step in self._rewrites:
             if isinstance(step, Replace):
                 texts = [each.replace(step.old, step.new) for each in texts]
             elif texts[0] and not continues and keeps_start(stretches[0], normalizers):
@@ -156,8 +162,8 @@ def _is_rewrite(step: Step) -> bool:
     return isinstance(step, Replace) or (isinstance(step, PrefixSpace) and step.first_only)
 
 
-def _cut(text: str, splitters: list[Splitter]) -> list[str]:
-    pieces = [text] if text else []
+def _cut_by_all(splitters: list[Splitter], text: str) -> list[str]:
+    pieces = [text]
     for splitter in splitters:
         if len(pieces) == 1:  # the usual case, where every call counts
             pieces = splitter(pieces[0])

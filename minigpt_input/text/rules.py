@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from minigpt_input.text.values import Value
+
 END_OF_TEXT = "<|endoftext|>"
 
 
@@ -17,51 +19,51 @@ class Continued(str):
 FormName = Literal["NFC", "NFD", "NFKC", "NFKD"]
 
 
-@dataclass(frozen=True)
-class UnicodeForm:
+@dataclass(eq=False, repr=False)
+class UnicodeForm(Value):
     """One of Unicode's normal forms: composed or decomposed, and with K, without variants."""
 
     name: FormName
 
 
-@dataclass(frozen=True)
-class Lowercase:
+@dataclass(eq=False, repr=False)
+class Lowercase(Value):
     """Each character is put in lower case by itself, so a final Σ is σ like any other."""
 
 
-@dataclass(frozen=True)
-class Prepend:
+@dataclass(eq=False, repr=False)
+class Prepend(Value):
     """`prefix` goes before the text, unless that is empty."""
 
     prefix: str
 
 
-@dataclass(frozen=True)
-class Replace:
+@dataclass(eq=False, repr=False)
+class Replace(Value):
     """Each occurrence of a string gives way to another. This may also be a step."""
 
     old: str
     new: str
 
 
-@dataclass(frozen=True)
-class ReplaceMatches:
+@dataclass(eq=False, repr=False)
+class ReplaceMatches(Value):
     """Each match of a regular expression, in tiktoken's dialect, gives way to a string."""
 
     pattern: str
     new: str
 
 
-@dataclass(frozen=True)
-class Strip:
+@dataclass(eq=False, repr=False)
+class Strip(Value):
     """Whitespace is taken off the ends."""
 
     left: bool
     right: bool
 
 
-@dataclass(frozen=True)
-class CollapseSpaces:
+@dataclass(eq=False, repr=False)
+class CollapseSpaces(Value):
     """SentencePiece's `remove_extra_whitespaces`.
 
     A run of spaces becomes one. Spaces at the start go, and so do spaces and ▁ at the end.
@@ -83,16 +85,16 @@ Behavior = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Split:
+@dataclass(eq=False, repr=False)
+class Split(Value):
     """Each match of a regular expression, in tiktoken's dialect, is a piece."""
 
     pattern: str
     keep_gaps: bool = False  # text between matches is a piece too; otherwise it is an error
 
 
-@dataclass(frozen=True)
-class Delimiter:
+@dataclass(eq=False, repr=False)
+class Delimiter(Value):
     """Matches of a regular expression are delimiters; if `invert`, the gaps between them are."""
 
     pattern: str
@@ -100,22 +102,22 @@ class Delimiter:
     invert: bool = False
 
 
-@dataclass(frozen=True)
-class Punctuation:
+@dataclass(eq=False, repr=False)
+class Punctuation(Value):
     """Each punctuation character is a delimiter. ASCII's symbols, such as $ and +, count too."""
 
     behavior: Behavior = "Isolated"
 
 
-@dataclass(frozen=True)
-class Digits:
+@dataclass(eq=False, repr=False)
+class Digits(Value):
     """Numbers are parted from other text, and from each other if `individual`."""
 
     individual: bool
 
 
-@dataclass(frozen=True)
-class PrefixSpace:
+@dataclass(eq=False, repr=False)
+class PrefixSpace(Value):
     """`mark` goes before each piece that does not start with it.
 
     With `first_only`, only the piece at the very start of the text gets one, and no step but
@@ -129,8 +131,8 @@ class PrefixSpace:
 CuttingStep = Split | Delimiter | Punctuation | Digits
 
 
-@dataclass(frozen=True)
-class OnBytes:
+@dataclass(eq=False, repr=False)
+class OnBytes(Value):
     """`step` sees GPT-2's spelling of a piece's bytes, so it may cut within a character."""
 
     step: CuttingStep
@@ -159,7 +161,3 @@ class SplitRules:
     steps: tuple[Step, ...]
     added_tokens: tuple[AddedToken, ...] = ()  # if two share an ID, it decodes to the first
     normalizers: tuple[Normalizer, ...] = ()
-
-    @property
-    def nfc(self) -> bool:
-        return bool(self.normalizers)
