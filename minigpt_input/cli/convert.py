@@ -19,7 +19,7 @@ from minigpt_input.display import printable
 from minigpt_input.errors import InputError
 from minigpt_input.files import plan_output
 from minigpt_input.formats.writing import FORMATS, destination, write_vocabulary
-from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.patterns import PATTERN_NAMES, PATTERNS
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_tokenizer
 
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--pattern",
-        help=f"for a source that holds none: {', '.join(PATTERNS)} or a regular expression",
+        help=f"for a source that holds none: {', '.join(PATTERN_NAMES)} or a regular expression",
     )
     parser.add_argument(
         "--special-token",

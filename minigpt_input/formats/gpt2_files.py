@@ -42,7 +42,7 @@ def parse_pair(
     if rows and rows[0][1][0].startswith("#version"):  # other lines that start with # are merges
         del rows[0]
     merges = read_merges(
-        (words for _, words in rows), ids, lambda index, why: merges_file.error(rows[index][0], why)
+        [words for _, words in rows], ids, lambda index, why: merges_file.error(rows[index][0], why)
     )
     is_merged = merged_ids(merges, max(ids.values()) + 1).tolist()
     loose = [entry for entry, token_id in ids.items() if len(entry) > 1 and not is_merged[token_id]]

@@ -1,6 +1,6 @@
 """What tokenizer.json shares with vocab.json and merges.txt: spelled tokens and their merges."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from operator import itemgetter
 from typing import Any
 from unicodedata import is_normalized
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
 from minigpt_input.errors import FormatError
+from minigpt_input.formats.merge_lookup import look_up_merges
 from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.spelling import spell, unspell
 from minigpt_input.text.rules import AddedToken
@@ -22,11 +23,7 @@ def read_ids(vocab: Node) -> dict[str, int]:
     ids: dict[str, int] = vocab.expect(dict)
     if not ids:
         raise vocab.error("the vocabulary is empty")
-    values = ids.values()
-    in_range = {*map(type, values)} == {int} and 0 <= min(values) <= max(
-        values
-    ) < MAX_VOCABULARY_SIZE
-    if not in_range or len(set(values)) < len(ids):  # only then is it worth finding the place
+    if not _are_distinct_ids(ids.values()):  # only then is it worth finding the place
         entry_with: dict[int, str] = {}
         for entry in ids:
             if (other := entry_with.setdefault(vocab[entry].token_id(), entry)) != entry:
@@ -34,10 +31,19 @@ def read_ids(vocab: Node) -> dict[str, int]:
     return ids
 
 
+def _are_distinct_ids(values: Collection[Any]) -> bool:
+    if set(map(type, values)) != {int}:
+        return False
+    ordered = np.sort(list(values))
+    return bool(ordered[0] >= 0 and ordered[-1] < MAX_VOCABULARY_SIZE and np.diff(ordered).all())
+
+
 def read_merges(
-    merges: Iterable[Any], ids: dict[str, int], error_at: Callable[[int, str], FormatError]
+    merges: list[Any], ids: dict[str, int], error_at: Callable[[int, str], FormatError]
 ) -> Merges:
     """Merges written as "a b" or as ["a", "b"], in IDs. `error_at` places the nth merge."""
+    if (found := look_up_merges(merges, ids)) is not None:
+        return _without_repeats(found)
     flat: list[int] = []
     for index, merge in enumerate(merges):
         pair = merge.split(" ") if type(merge) is str else merge
@@ -63,6 +69,8 @@ def _lacks(token: str, merge: str) -> str:
 def _without_repeats(merges: Merges) -> Merges:
     """A pair that is listed twice takes its later place, as it does in Hugging Face."""
     pairs = merges[:, 0].astype(np.int64) * MAX_VOCABULARY_SIZE + merges[:, 1]
+    if np.diff(np.sort(pairs)).all():  # the usual case, and ten times quicker to see
+        return merges
     _, places_from_end = np.unique(pairs[::-1], return_index=True)
     return merges[np.sort(len(merges) - 1 - places_from_end)]
 
@@ -91,14 +99,25 @@ def merged_ids(merges: Merges, size: int) -> NDArray[np.bool_]:
     return is_merged
 
 
+def entries_by_id(ids: dict[str, int]) -> list[str]:
+    """
+    >>> entries_by_id({"b": 2, "a": 0})
+    ['a', '', 'b']
+    """
+    places = np.fromiter(ids.values(), np.intp, len(ids))
+    if np.array_equal(places, np.arange(len(ids))):
+        return list(ids)
+    entries = np.full(places.max() + 1, "", object)
+    entries[places] = np.array(list(ids), object)
+    return list(entries.tolist())
+
+
 def read_tokens(
     vocab: Node, merges: Merges, added_tokens: Sequence[AddedToken], whole_pieces: bool
 ) -> list[bytes]:
     """The ordinary tokens by ID, from a vocabulary that `read_ids` has checked."""
     ids: dict[str, int] = vocab.value
-    entries = [""] * (max(ids.values()) + 1)
-    for entry, token_id in ids.items():
-        entries[token_id] = entry
+    entries = entries_by_id(ids)
     is_merged = merged_ids(merges, len(entries))
     for text in {added.text for added in added_tokens} & ids.keys():
         if not is_also_ordinary(text, is_merged[ids[text]], whole_pieces):

@@ -1,10 +1,10 @@
 """GPT-2's way to write any bytes as printable text, one character for each byte."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
 import numpy as np
 
+from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.text.byte_spelling import CHARACTER_OF_BYTE
 
 _CODE_OF_BYTE = np.array([*map(ord, CHARACTER_OF_BYTE)], "<u4")
@@ -31,9 +31,9 @@ def unspell(words: Sequence[str]) -> list[bytes]:
     """
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), dtype="<u4")
     values = _BYTE_OF_CODE.take(codes, mode="clip")
-    data, offsets = values.astype(np.uint8).tobytes(), [0, *accumulate(map(len, words))]
-    tokens = [data[start:end] for start, end in pairwise(offsets)]
-    if (strangers := np.flatnonzero(values < 0)).size:
-        for index in set(np.searchsorted(offsets[1:], strangers, side="right").tolist()):
-            tokens[index] = b""
-    return tokens
+    lengths = np.fromiter(map(len, words), np.intp, len(words))
+    tokens = Ragged.from_lengths(values.astype(np.uint8), lengths)
+    unspelled = tokens.tobytes()
+    for index in tokens.holds(values < 0).nonzero()[0].tolist():
+        unspelled[index] = b""
+    return unspelled

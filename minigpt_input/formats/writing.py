@@ -19,8 +19,7 @@ from minigpt_input.formats.ranks import format_ranks
 from minigpt_input.formats.save_checks import check_config_fits, check_folder, settings_to_keep
 from minigpt_input.formats.tokenizer_json import write_document
 from minigpt_input.formats.word_lists import WordList, write_word_list
-from minigpt_input.text.masks import MASK_RULES
-from minigpt_input.text.patterns import GPT2_ORIGINAL
+from minigpt_input.text.patterns import GPT2_ORIGINAL, KNOWN_PATTERNS
 from minigpt_input.text.rules import AddedToken, Split
 
 FORMATS = ("json", "tiktoken", "gpt2")
@@ -154,7 +153,7 @@ def _check_plain(vocabulary: Vocabulary, format: str) -> Split:
         if token != AddedToken(token.text, token.id, normalized=token.normalized):
             raise _refusal(format, f"how the added token {brief(token.text)} is matched")
     match rules.steps:
-        case (Split() as split,) if not split.keep_gaps or split.pattern in MASK_RULES:
+        case (Split() as split,) if not split.keep_gaps or split.pattern in KNOWN_PATTERNS:
             return split  # the known patterns match all text, so they leave no gaps
         case (Split(),):
             raise _refusal(format, "a Split that keeps the text between its matches")

@@ -251,21 +251,34 @@ class Tokenizer(ABC):
         """The IDs, and each token's start and end in `text`, as (tokens, 2)."""
         raise InputError(f"{self.name!r} does not tell where its tokens lie")
 
-    def split_text(self, text: str, max_tokens: int, overlap: int = 0) -> list[str]:
+    def split_text(
+        self,
+        text: str,
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        allowed_special: Specials = NO_SPECIALS,
+    ) -> list[str]:
         """`text` in excerpts of at most `max_tokens` tokens.
 
         They end with a paragraph, a sentence or a word where they can. Each repeats up to
-        `overlap` tokens of the one before.
+        `overlap` tokens of the one before. A special token counts as one if it is allowed, and
+        otherwise as ordinary text.
         """
         from minigpt_input.tokenizers.budgets import split_text
 
-        return split_text(self, text, max_tokens, overlap)
+        return split_text(self, text, max_tokens, overlap, allowed_special)
 
-    def truncate_text(self, text: str, max_tokens: int) -> str:
-        """The start of `text`, as far as `max_tokens` tokens go. No character is cut."""
+    def truncate_text(
+        self, text: str, max_tokens: int, *, allowed_special: Specials = NO_SPECIALS
+    ) -> str:
+        """The start of `text`, as far as `max_tokens` tokens go. No character is cut.
+
+        Special tokens count as in `split_text`.
+        """
         from minigpt_input.tokenizers.budgets import truncate_text
 
-        return truncate_text(self, text, max_tokens)
+        return truncate_text(self, text, max_tokens, allowed_special)
 
     # Each form of result, by way of `encode`. BPE has a quicker route to each.
 

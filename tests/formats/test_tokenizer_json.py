@@ -108,7 +108,7 @@ def test_older_spellings_give_the_same_tokenizer(tmp_path):
 
 REFUSED = [
     ("Precompiled", document(normalizer={"type": "Precompiled"})),
-    ("no ByteLevel", document(pre_tokenizer=None)),
+    ("decoder", document(pre_tokenizer=None)),
     (r"\X", document(pre_tokenizer=sequence(split(r"\X")))),
     ("not a valid regular expression", document(pre_tokenizer=sequence(split("[z-a]")))),
     ("Strip", document(decoder={"type": "Strip"})),
