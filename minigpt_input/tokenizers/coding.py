@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,13 @@ from minigpt_input.errors import UnknownTokenError, WrongTypeError
 from minigpt_input.formats.roles import role_ids
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
-from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Prepend, Split
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer
 from minigpt_input.tokenizers.fingerprints import vocabulary_fingerprint
 from minigpt_input.tokenizers.routes import Routes
+
+if TYPE_CHECKING:
+    from minigpt_input.text.cuts import Cutter
 
 
 class BPECoding(Tokenizer):
@@ -35,7 +37,6 @@ class BPECoding(Tokenizer):
         self.bos_id, self.eos_id, self.pad_id = role_ids(vocabulary)
         self._routes = Routes(vocabulary)
         self._pretokenizer = self._routes.pretokenizer
-        self._cutter = Cutter(vocabulary.rules)
 
     def build_tables(self) -> Self:
         """Do now what the first long text would do, such as before timing or serving."""
@@ -116,6 +117,12 @@ class BPECoding(Tokenizer):
 
     def chunk_cut(self, text: str, start: int) -> int | None:
         return self._cutter.safe_cut(text, start)
+
+    @lazy_property
+    def _cutter(self) -> "Cutter":
+        from minigpt_input.text.cuts import Cutter  # here, so that short programs start faster
+
+        return Cutter(self.vocabulary.rules)
 
     def encode_with_offsets(
         self,
