@@ -64,7 +64,7 @@ class ModelConfig:
             return root
 
         config, template = read_object(TOKENIZER_CONFIG), _read_templates(find(CHAT_TEMPLATE))
-        if config is not None and config[LISTED_TOKENS].value:
+        if config is not None and config[LISTED_TOKENS].value is not None:
             return cls(config, chat_template=template)  # transformers ignores the older files then
         special_map = read_object("special_tokens_map.json")
         return cls(config, special_map, read_object("added_tokens.json"), template)

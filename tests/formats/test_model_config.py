@@ -11,7 +11,7 @@ from tests.formats.samples import hub_file, write_json
 from tests.support import corpus_text, run_command
 
 SMOLLM, ROBERTA = "HuggingFaceTB/SmolLM2-135M-Instruct", "FacebookAI/roberta-base"
-STORY = "It's 2024, and we've 1,234,567 low, lower and lowest   things.\n\nOK? " * 20
+STORY = "It's 2024, and we've 1,234,567 low, lower and lowest   things to measure.\n\nFine? " * 20
 CHAT = [{"role": "user", "content": "Hi"}]
 
 
@@ -129,7 +129,9 @@ def test_the_pipeline_and_the_ids_of_tokenizer_json_win(tmp_path):
     [{"eos_token": 7}, {"added_tokens_decoder": {"x": {"content": "<x>"}}}, {"pad_token": {}}],
 )
 def test_a_damaged_configuration_is_named(config, tmp_path):
-    with pytest.raises(FormatError, match=rf"tokenizer_config.json, line \d+: {[*config][0]}"):
+    with pytest.raises(
+        FormatError, match=rf"tokenizer_config.json, line \d+: {next(iter(config))}"
+    ):
         mi.load_tokenizer(with_config(tmp_path, **config))
 
 

@@ -76,7 +76,7 @@ def test_a_later_tekken_lists_its_special_tokens(tmp_path):
     ],
 )
 def test_a_damaged_tekken_is_named(changes, tmp_path):
-    with pytest.raises(FormatError, match=rf"tekken.json, line \d+: {[*changes][0]}"):
+    with pytest.raises(FormatError, match=rf"tekken.json, line \d+: {next(iter(changes))}"):
         mi.load_tokenizer(write_json(tmp_path / "tekken.json", tiny_tekken(**changes)))
 
 
@@ -85,7 +85,7 @@ def test_llama_equals_metas_own(model):
     pytest.importorskip("llama_models")
     theirs = import_module(f"llama_models.{model}.tokenizer").Tokenizer.get_instance()
     ours = mi.load_tokenizer(resources.files("llama_models") / model / "tokenizer.model")
-    text = mixed_text() + "".join(theirs.special_tokens)
+    text = mixed_text() + " ".join(theirs.special_tokens)
     options = {"bos": True, "eos": True, "allowed_special": "all"}
     assert ours.encode(text, **options) == theirs.encode(text, **options)
     assert (ours.n_vocab, ours.pad_id) == (theirs.n_words, theirs.pad_id)

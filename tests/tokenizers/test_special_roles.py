@@ -55,7 +55,7 @@ def test_padding_to_a_fixed_length(tokenizer):
 def test_an_error_in_a_batch_says_where(tokenizer, method, first):
     for wrong, error in (("a </s>", SpecialTokenError), (None, WrongTypeError)):
         for kind in (list, iter):
-            with pytest.raises(error, match="^at index 2 of the batch: (?!at index)"):
+            with pytest.raises(error, match=r"^at index 2 of the batch: (?!at index)"):
                 getattr(tokenizer, method)(kind([first, "", wrong]))
     with pytest.raises(UnknownTokenError, match="at index 1"):
         tokenizer.decode_batch([[0], [9999]])
@@ -65,7 +65,9 @@ def test_the_commands_frame_and_skip(tokenizer, tmp_path):
     tokenizer.save(tmp_path)
     ids = run_command("encode", "-t", tmp_path, "--bos", "--eos", "--text", "low").stdout
     assert [*map(int, ids.split())] == tokenizer.encode("low", bos=True, eos=True)
-    assert run_command("decode", "-t", tmp_path, "--skip-special-tokens", stdin=ids).stdout == b"low"
+    assert (
+        run_command("decode", "-t", tmp_path, "--skip-special-tokens", stdin=ids).stdout == b"low"
+    )
 
 
 def test_adding_special_tokens_keeps_every_id(tmp_path):
@@ -126,7 +128,15 @@ def test_a_models_name_gives_its_encoding(tmp_path, monkeypatch):
 def test_the_table_for_notebooks_holds_only_text(tokenizer):
     tokenizer.name = "<script>$x$</script>"
     table = ElementTree.fromstring(tokenizer._repr_html_())
-    assert {each.tag for each in table.iter()} == {"table", "thead", "tbody", "tr", "th", "td", "code"}
+    assert {each.tag for each in table.iter()} == {
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+        "code",
+    }
     assert {tokenizer.name, "</s>"} <= {code.text for code in table.iter("code")}
 
 
