@@ -1,15 +1,14 @@
 """Each split step, done for a whole block at once. `steps` has the same as plain functions."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from minigpt_input.arrays.piece_table import PADDING
 from minigpt_input.arrays.ragged import Array, Indices, Mask, offsets_of
-from minigpt_input.text.automaton.byte_classes import EARLIER_CUT
-from minigpt_input.text.automaton.compiled import Automaton, Found, automaton_for
 from minigpt_input.text.byte_spelling import CHARACTER_OF_BYTE, piece_bytes
+from minigpt_input.text.masks import MASK_RULES
 from minigpt_input.text.rules import (
     CuttingStep,
     Delimiter,
@@ -19,9 +18,13 @@ from minigpt_input.text.rules import (
     Step,
 )
 from minigpt_input.text.steps import JOINED_NEIGHBOURS, as_pattern, splitter_for
-from minigpt_input.text.unicode import BOUNDARY
+from minigpt_input.text.unicode import BOUNDARY, EARLIER_CUT
+
+if TYPE_CHECKING:
+    from minigpt_input.text.automaton.compiled import Automaton
 
 BOUNDARY_PIECE = bytes([BOUNDARY])
+_Found = tuple[Indices, Mask | None]  # as `Automaton.find` gives it
 
 
 class Pieces(NamedTuple):
@@ -60,8 +63,11 @@ class Pieces(NamedTuple):
         return [data[start:end] for start, end in pairwise(self.offsets.tolist())]
 
 
-def compiled_step(step: Step) -> tuple[Split | Delimiter, Automaton] | None:
+def compiled_step(step: Step) -> "tuple[Split | Delimiter, Automaton] | None":
     """`step` said with a pattern, and that pattern's tables. None if it has none."""
+    # Import here, so that a program that encodes only short texts starts sooner.
+    from minigpt_input.text.automaton.compiled import automaton_for
+
     if isinstance(step, OnBytes):
         return compiled_step(step.step)
     if not isinstance(step, CuttingStep):
@@ -87,7 +93,7 @@ def apply_step(step: Step, pieces: Pieces) -> Pieces:
         return _with_prefix(pieces, step.mark.encode())
     if compiled := compiled_step(step):
         with_pattern, automaton = compiled
-        starts, is_gap = _find_within_pieces(automaton, pieces, isinstance(step, OnBytes))
+        starts, is_gap = _find_within_pieces(step, automaton, pieces)
         if isinstance(with_pattern, Delimiter):
             is_match = np.ones(len(starts), np.bool_) if is_gap is None else ~is_gap
             return _delimited(with_pattern, pieces, starts, is_match)
@@ -108,24 +114,26 @@ def _by_the_plain_splitter(step: Step, pieces: Pieces) -> Pieces:
     return Pieces.from_bytes(results)
 
 
-def _find_within_pieces(automaton: Automaton, pieces: Pieces, on_bytes: bool) -> Found:
+def _find_within_pieces(step: Step, automaton: "Automaton", pieces: Pieces) -> _Found:
     """To a later step, each piece is a text. So put a byte that ends a text before each."""
     data = pieces.through_padding
     if pieces.cuts is None:
-        return _find(automaton, data, pieces.texts, on_bytes)
+        return _find(step, automaton, data, pieces.texts)
     data = np.insert(data, pieces.cuts, EARLIER_CUT)
-    starts, is_gap = _find(automaton, data, None, on_bytes)
-    is_inserted = data.take(starts) == EARLIER_CUT
-    kept = (~is_inserted).nonzero()[0]
+    starts, is_gap = _find(step, automaton, data, texts=None)
+    kept = (data.take(starts) != EARLIER_CUT).nonzero()[0]
     inserted_before = kept - np.arange(len(kept))
-    return Found(starts.take(kept) - inserted_before, None if is_gap is None else is_gap.take(kept))
+    return starts.take(kept) - inserted_before, None if is_gap is None else is_gap.take(kept)
 
 
-def _find(automaton: Automaton, data: Array, texts: list[str] | None, on_bytes: bool) -> Found:
-    if on_bytes:
+def _find(step: Step, automaton: "Automaton", data: Array, texts: list[str] | None) -> _Found:
+    if isinstance(step, OnBytes):
         class_of_byte = automaton.classes.by_character(CHARACTER_OF_BYTE)
         class_of_byte[EARLIER_CUT:] = BOUNDARY
         return automaton.find_in_classes(class_of_byte.take(data))
+    rule = MASK_RULES.get(step.pattern) if isinstance(step, Split) else None
+    if rule and (starts := rule(data)) is not None:
+        return starts.nonzero()[0], None
     return automaton.find(data, texts)
 
 

@@ -1,7 +1,7 @@
 """Where a long text can be cut without changing its pieces."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from minigpt_input.arrays.ragged import Mask
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import TokenFinder
 from minigpt_input.text.array_steps import compiled_step
-from minigpt_input.text.automaton.compiled import Automaton
 from minigpt_input.text.finding import Finder
 from minigpt_input.text.normalizing import WHITESPACE, normalized_neighbours
 from minigpt_input.text.rules import (
@@ -26,6 +25,9 @@ from minigpt_input.text.rules import (
 from minigpt_input.text.steps import JOINED_NEIGHBOURS
 from minigpt_input.text.unicode import code_points
 
+if TYPE_CHECKING:
+    from minigpt_input.text.automaton.compiled import Automaton
+
 BEFORE_WHITESPACE = (Split(r"\s\S*|\S+"),)  # steps whose safe cuts are those before whitespace
 
 _FIRST_WINDOW, _LARGEST_WINDOW = 64, 1 << 16  # characters that are searched at a time
@@ -36,12 +38,12 @@ _SHORTEST_CONTEXT = 8  # characters on each side of a cut that normalizers get t
 class _PatternCuts(NamedTuple):
     """What one step does between two characters. The tables go by the symbols of the two."""
 
-    automaton: Automaton
+    automaton: "Automaton"
     harmless: Mask  # a cut changes nothing, but that it may part a piece in two
     always_parted: Mask  # the step cuts there itself, whatever stands round them
 
     @classmethod
-    def of(cls, step: Split | Delimiter, automaton: Automaton) -> "_PatternCuts":
+    def of(cls, step: Split | Delimiter, automaton: "Automaton") -> "_PatternCuts":
         harmless, kept_whole, parted = automaton.neighbours
         if isinstance(step, Delimiter):
             for left, right in JOINED_NEIGHBOURS[step.behavior]:

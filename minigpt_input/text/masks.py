@@ -1,187 +1,115 @@
-"""The named split patterns as whole-array rules: which characters start a piece?
+"""Shortcut: two patterns are so simple that a character and its neighbours decide every cut.
 
-A regular expression walks along the text. Here every character is judged at once, from its own
-class and its neighbours'. Each function takes the classes of a text (see `unicode`), which end in
-three or more boundaries, and returns a mask of the same length. A boundary is a piece of its own.
+Shifted masks then judge all bytes at once, in about a third of the automaton's time. Each rule
+takes UTF-8 that ends in a boundary, and tells which bytes start a piece. If it gives None, the
+automaton takes over.
 
-Here *punctuation* is all that is no letter, number or whitespace, so it takes in symbols and emoji.
+Gain: English that the cache knows is encoded about a quarter faster. Rules for cl100k and o200k
+gain 5% at most, so there are none.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
-from itertools import product
+from functools import cache
 
 import numpy as np
 
-from minigpt_input.arrays.bits import (
-    Bits,
-    first_of_run,
-    follows,
-    is_set,
-    pack,
-    precedes,
-    spread,
-    unpack,
+from minigpt_input.arrays.ragged import Array, Indices, Mask
+from minigpt_input.text.pattern.character_sets import CharacterClasses, character_classes
+from minigpt_input.text.pattern.parser import parse
+from minigpt_input.text.pattern.tree import sets_of
+from minigpt_input.text.patterns import GPT2_ORIGINAL, PATTERNS
+from minigpt_input.text.unicode import (
+    EARLIER_CUT,
+    code_points,
+    continues_character,
+    few_beyond_ascii,
+    within,
 )
-from minigpt_input.arrays.ragged import Array, Indices, Mask, place_in_chain
-from minigpt_input.lazy import lazy_property
-from minigpt_input.text.patterns import GPT2_ORIGINAL, GPT4_ORIGINAL, LLAMA3, PATTERNS, QWEN
-from minigpt_input.text.unicode import BOUNDARY, CASELESS, LONG_S, MARK, within
-
-_MAX_GUESSES = 4  # see `_o200k_punctuation`
 
 
-class Masks:
-    """The masks that every pattern uses. Marks count as punctuation."""
+def word_starts(data: Array) -> Mask:
+    r"""SentencePiece's rule: a word takes all the spaces before it.
 
-    def __init__(self, classes: Array) -> None:
-        self.classes = classes
-        self.boundary = pack(classes == BOUNDARY)
-        self.space = pack(classes == ord(" "))
-        self.white = pack(within(classes, ord("\t"), ord("\r"))) | self.space
-        self.number = pack(within(classes, ord("0"), ord("9")))
-        self.letter = pack(within(classes | 0x20, ord("a"), ord("z")))
-        self.letter |= pack(within(classes, CASELESS, LONG_S))
-        self.visible = ~(self.white | self.boundary)
-        self.punctuation = self.visible & ~(self.letter | self.number)
-
-    @lazy_property
-    def line_end(self) -> Bits:
-        return pack(self.classes == ord("\n")) | pack(self.classes == ord("\r"))
-
-
-@cache
-def _contraction_lengths(ignore_case: bool) -> Array:
-    """By the two characters after an apostrophe: the length of the contraction, or 0."""
-    lengths = np.zeros((256, 256), np.uint8)
-    for ending in ("s", "d", "m", "t", "ll", "ve", "re"):
-        cases = [letter + letter.upper() * ignore_case for letter in ending]
-        for spelling in product(*cases):
-            lengths[tuple(map(ord, spelling))] = 1 + len(ending)
-    lengths[LONG_S] = lengths[ord("S")]
-    return lengths
-
-
-def contractions(classes: Array, possible: Bits, ignore_case: bool) -> tuple[Indices, Indices]:
-    """Where each `'s`, `'ll` and so on starts and ends, of those that start at `possible`."""
-    starts = (classes == ord("'")).nonzero()[0]
-    lengths = _contraction_lengths(ignore_case)[classes[starts + 1], classes[starts + 2]]
-    is_contraction = (lengths > 0) & is_set(possible, starts)
-    return starts[is_contraction], (starts + lengths)[is_contraction]
-
-
-def gpt2_starts(classes: Array) -> Mask:
-    """A piece is a run of one class, and takes the space before it."""
-    masks = Masks(classes)
-    starts = first_of_run(masks.letter) | first_of_run(masks.number)
-    starts |= first_of_run(masks.punctuation)
-    starts &= ~follows(masks.space)
-    starts |= first_of_run(masks.white) | masks.boundary
-    starts |= masks.white & precedes(masks.visible)
-
-    apostrophes, ends = contractions(classes, starts, ignore_case=False)
-    mask = unpack(starts, len(classes))
-    mask[apostrophes + 1], mask[ends] = False, True
-    return mask
-
-
-def _starts_of_runs(
-    masks: Masks, word: Bits, punctuation: Bits, tail: Bits, *, digits: int, whole_at_end: bool
-) -> Bits:
-    """What cl100k and o200k share. A `tail` is the line ends that punctuation takes along."""
-    punctuation_start = first_of_run(punctuation) & ~follows(masks.space)
-    # A prefix joins a word directly after it.
-    prefix = punctuation_start | (masks.white & ~masks.line_end)
-    starts: Bits = punctuation_start | masks.boundary | (first_of_run(word) & ~follows(prefix))
-
-    ends_group = masks.number  # a digit with enough digits before it to step here
-    for _ in range(digits - 1):
-        ends_group = ends_group & follows(ends_group)
-    starts |= spread(first_of_run(masks.number), ends_group, step=digits)
-
-    # Whitespace goes in three parts: up to its last line end, the rest, and its last character.
-    white = masks.white & ~tail
-    closes_head = masks.line_end | precedes(masks.boundary) if whole_at_end else masks.line_end
-    head = spread(white & closes_head, white, precedes)
-    rest = white & ~head
-    starts |= first_of_run(head) | first_of_run(rest) | (rest & precedes(masks.visible))
+    >>> word_starts(np.frombuffer(b"to  be \xff", np.uint8)).nonzero()[0]
+    array([0, 2, 6, 7])
+    """
+    space, boundary = data == ord(" "), data >= EARLIER_CUT
+    starts = np.ones(len(data), np.bool_)
+    starts[1:] = boundary[1:] | boundary[:-1] | (space[1:] & ~space[:-1])
     return starts
 
 
-def cl100k_starts(classes: Array, digits: int = 3, whole_at_end: bool = True) -> Mask:
-    """Words take a space or punctuation before them, and punctuation the line ends after it."""
-    masks = Masks(classes)
-    tail = spread(masks.line_end & follows(masks.punctuation), masks.line_end)
-    starts = _starts_of_runs(
-        masks, masks.letter, masks.punctuation, tail, digits=digits, whole_at_end=whole_at_end
-    )
-    _, ends = contractions(classes, starts, ignore_case=True)
-    mask = unpack(starts, len(classes))
-    mask[ends] = True
-    return mask
+def gpt2_starts(data: Array) -> Mask | None:
+    r"""A piece is a run of letters, of numbers or of punctuation, and takes the space before it.
 
-
-def o200k_starts(classes: Array) -> Mask | None:
-    """Like cl100k, but words part at changes of case, and keep their marks and contractions."""
-    masks = Masks(classes)
-    mark = pack(classes == MARK)
-    if (punctuation_and_tails := _o200k_punctuation(masks, mark)) is None:
-        return None
-    punctuation, tail = punctuation_and_tails
-    word = (masks.letter | mark) & ~punctuation
-
-    # A contraction belongs to no run, so nothing starts in it and whatever follows starts anew.
-    apostrophes, ends = _unchained(*contractions(classes, follows(word), ignore_case=True))
-    in_contraction = np.zeros(len(classes), np.bool_)
-    in_contraction[apostrophes] = in_contraction[apostrophes + 1] = in_contraction[ends - 1] = True
-    outside = ~pack(in_contraction)
-    word &= outside
-    starts = _starts_of_runs(masks, word, punctuation & outside, tail, digits=3, whole_at_end=False)
-
-    upper = word & pack(within(classes, ord("A"), ord("Z")))
-    either_case = word & (pack(classes == CASELESS) | mark)
-    lower = spread(word & ~(upper | either_case), either_case)  # and what goes on from lower case
-    starts |= upper & follows(lower)
-    ends_in_capitals = spread(upper & ~precedes(word), upper, precedes)
-    starts |= ends_in_capitals & follows(either_case)  # 中AB is two pieces, but 中Ab is one
-    return unpack(starts, len(classes))
-
-
-def _o200k_punctuation(masks: Masks, mark: Bits) -> tuple[Bits, Bits] | None:
-    """Punctuation, with the marks that it swallows, and its tails of line ends and slashes.
-
-    Each depends on the other, so guess and correct until nothing changes. Real text takes one
-    or two passes. For text built to need many, give None: the regular expression will do it.
+    >>> gpt2_starts(np.frombuffer(b"we've  2!\xff", np.uint8)).nonzero()[0]
+    array([0, 2, 5, 6, 8, 9])
     """
-    slash = pack(masks.classes == ord("/"))
-    unmarked = masks.punctuation & ~mark
-    tail = spread(masks.line_end & follows(unmarked), masks.line_end | slash)
-    if not (mark & follows(unmarked)).any():
-        return unmarked & ~tail, tail
-    for _ in range(_MAX_GUESSES):
-        punctuation = unmarked & ~tail
-        # Punctuation that starts a piece is the prefix of a word, if a mark follows it.
-        punctuation |= spread(punctuation & follows(punctuation | masks.space), punctuation | mark)
-        guess = tail
-        tail = spread(masks.line_end & follows(punctuation), masks.line_end | slash)
-        if not ((guess ^ tail) & slash).any():
-            return punctuation, tail
-    return None
+    if (text := _in_ascii(data)) is None:
+        return None
+    letter = within(text | 0x20, ord("a"), ord("z"))  # that bit puts a letter in lower case
+    number = within(text, ord("0"), ord("9"))
+    space, boundary = text == ord(" "), text >= EARLIER_CUT
+    white = space | within(text, ord("\t"), ord("\r"))
+    visible = ~(white | boundary)
+
+    starts = boundary.copy()
+    starts[0] = True
+    for kind in (letter, number, white, boundary):  # punctuation is whatever is left
+        starts[1:] |= kind[1:] != kind[:-1]
+    # The last whitespace before something visible starts a piece, and a space goes on into that.
+    starts[:-1] |= white[:-1] & visible[1:]
+    starts[1:] &= ~(space[:-1] & visible[1:])
+
+    apostrophes, lengths = _contractions(text, starts)
+    starts[apostrophes + 1], starts[apostrophes + lengths] = False, True
+    return starts
 
 
-def _unchained(starts: Indices, ends: Indices) -> tuple[Indices, Indices]:
-    """Drop every second contraction of a chain: in `a's's`, the last `'s` is a word."""
-    is_real = place_in_chain(starts == np.append(-1, ends[:-1])) % 2 == 0
-    return starts[is_real], ends[is_real]
+def _contractions(text: Array, starts: Mask) -> tuple[Indices, Array]:
+    """The place and the length of each `'s`, `'ll` and so on that starts a piece."""
+    places = ((text == ord("'")) & starts).nonzero()[0]
+    lengths = _contraction_lengths()[text.take(places + 1), text.take(places + 2, mode="clip")]
+    return places[lengths > 0], lengths[lengths > 0]
 
 
-MaskRule = Callable[[Array], Mask | None]
-MASK_RULES: dict[str, MaskRule] = {
+@cache
+def _contraction_lengths() -> Array:
+    """By the two bytes after an apostrophe: the length of the contraction, or 0."""
+    lengths = np.zeros((256, 256), np.uint8)
+    for ending in (b"s", b"d", b"m", b"t", b"ll", b"ve", b"re"):
+        lengths[tuple(ending)] = 1 + len(ending)
+    return lengths
+
+
+def _in_ascii(data: Array) -> Array | None:
+    r"""Each byte of a wider character replaced by an ASCII character of the same kind.
+
+    None if there are many, or if one is whitespace, whose last character must be a single byte.
+
+    >>> _in_ascii(np.frombuffer("a café in the old town".encode(), np.uint8)).tobytes()
+    b'a cafAA in the old town'
+    """
+    if (places := few_beyond_ascii(data)) is None:
+        return None
+    if not len(places):
+        return data
+    wide_bytes, text = data.take(places), data.copy()
+    class_of, firsts = _kinds()  # the first of each kind is in ASCII
+    examples = firsts.take(class_of.take(code_points(wide_bytes.tobytes().decode())))
+    if (examples == ord("\t")).any():
+        return None
+    text[places] = examples.take((~continues_character(wide_bytes)).cumsum() - 1)
+    return text
+
+
+@cache
+def _kinds() -> CharacterClasses:
+    return character_classes(sets_of(parse(r"\p{L}|\p{N}|\s")))
+
+
+MASK_RULES: dict[str, Callable[[Array], Mask | None]] = {
     PATTERNS["gpt2"]: gpt2_starts,
     GPT2_ORIGINAL: gpt2_starts,
-    PATTERNS["cl100k"]: cl100k_starts,
-    GPT4_ORIGINAL: partial(cl100k_starts, whole_at_end=False),
-    LLAMA3: partial(cl100k_starts, whole_at_end=False),
-    QWEN: partial(cl100k_starts, whole_at_end=False, digits=1),
-    PATTERNS["o200k"]: o200k_starts,
+    " *[^ ]+| +": word_starts,
 }

@@ -9,22 +9,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, Mask
+from minigpt_input.arrays.ragged import Array, Indices
 from minigpt_input.text.automaton.graph import NoTables
 from minigpt_input.text.pattern.character_sets import CharacterSet, character_classes
-from minigpt_input.text.unicode import BOUNDARY, code_points, within
+from minigpt_input.text.unicode import BOUNDARY, EARLIER_CUT, code_points
 
 # Two classes hold no character. Those that do come after them.
 END_OF_TEXT, CONTINUES, FIRST_CLASS = 0, 1, 2
 
-EARLIER_CUT = 0xFE  # like BOUNDARY, it ends a text and never occurs in UTF-8
 _FIRST_CONTINUING, _FIRST_STAND_IN = 0x80, 0xC0
 MOST_CLASSES = EARLIER_CUT - _FIRST_STAND_IN
-
-
-def beyond_ascii(data: Array) -> Mask:
-    """Whether each byte of UTF-8 belongs to a character that has several."""
-    return within(data, _FIRST_CONTINUING, EARLIER_CUT - 1)
 
 
 class ByteClasses:
@@ -34,7 +28,7 @@ class ByteClasses:
     >>> classes.by_character("a é€").tobytes()
     b'a \xc1\xc0'
     >>> data = np.frombuffer("a é€".encode() + b"\xff", np.uint8)
-    >>> by_byte = classes.by_byte(data, beyond_ascii(data).nonzero()[0])
+    >>> by_byte = classes.by_byte(data, places=np.arange(2, 7))
     >>> classes.class_of_byte[by_byte].tolist()  # letters are class 3
     [3, 2, 3, 1, 2, 1, 1, 0]
     """
@@ -60,6 +54,8 @@ class ByteClasses:
 
     def by_byte(self, data: Array, places: Indices) -> Array:
         """(bytes,) uint8: UTF-8 with stand-ins. `places` are those of the bytes beyond ASCII."""
+        if not len(places):
+            return data
         their_bytes, result = data.take(places), data.copy()
         firsts = places.compress(their_bytes >= _FIRST_STAND_IN)
         result[firsts] = self.by_character(their_bytes.tobytes().decode())

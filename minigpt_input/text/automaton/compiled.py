@@ -8,17 +8,14 @@ import numpy as np
 from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.errors import InputError
 from minigpt_input.lazy import lazy_property
-from minigpt_input.text.automaton.byte_classes import ByteClasses, beyond_ascii
+from minigpt_input.text.automaton.byte_classes import ByteClasses
 from minigpt_input.text.automaton.graph import Graph, NoTables
 from minigpt_input.text.automaton.neighbours import Neighbours, study_neighbours
 from minigpt_input.text.automaton.strides import MOST_CELLS, Strides, can_double
 from minigpt_input.text.automaton.tables import IN_GAP, STARTS, compile_tables
 from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.pattern.tree import can_be_empty, prefers_empty, sets_of
-from minigpt_input.text.unicode import BOUNDARY_CHARACTER, continues_character
-
-# If more than this share of the bytes lie beyond ASCII, it is quicker to go by characters.
-_MOSTLY_ASCII = 0.1
+from minigpt_input.text.unicode import BOUNDARY_CHARACTER, continues_character, few_beyond_ascii
 
 
 class Found(NamedTuple):
@@ -66,13 +63,9 @@ class Automaton:
 
     def find(self, data: Array, texts: list[str] | None = None) -> Found:
         """`data` ends with a boundary. `texts`, if they are at hand, spare decoding it."""
-        is_beyond_ascii = beyond_ascii(data)
-        count = np.count_nonzero(is_beyond_ascii)
-        if count > _MOSTLY_ASCII * len(data):
+        if (places := few_beyond_ascii(data)) is None:
             return self._find_by_characters(data, texts)
-        if count:
-            data = self.classes.by_byte(data, is_beyond_ascii.nonzero()[0])
-        return self.find_in_classes(data)
+        return self.find_in_classes(self.classes.by_byte(data, places))
 
     def _find_by_characters(self, data: Array, texts: list[str] | None) -> Found:
         first_bytes = (~continues_character(data)).nonzero()[0]  # (characters,)
