@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from minigpt_input.bpe.textbook import BYTE_IDS, Pair
 from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, TieBreak, Vocabulary
 from minigpt_input.errors import InputError, needs_extra
+from minigpt_input.testing.fragments import KINDS, SURROGATES
 from minigpt_input.text.patterns import PATTERNS
 from minigpt_input.text.rules import Split, SplitRules
 
@@ -19,26 +20,6 @@ with needs_extra("testing"):
 if TYPE_CHECKING:
     from minigpt_input.tokenizers.bpe import BPETokenizer
 
-# What split patterns tell apart. Within a kind, the simplest comes first: shrinking moves that way.
-_KINDS: dict[str, Sequence[str]] = {
-    "letters": ["a", "b", "s", "e", "A", "B", "S", "é", "É", "я", "Я", "ß", "\U0001d400"],
-    "words": [" the", "ing", "low", "HTTP", "camelCase", "XMLHttp", "iOS", " I", "naïve"],
-    "spaces": [" ", "  ", "\t", "\xa0", "\u3000", "\u2003", "\u1680", "\x0b", "\x0c"],
-    "line ends": ["\n", "\n\n", "\r", "\r\n", " \n", "\n ", "\x85", "\u2028", "\u2029"],
-    "not quite spaces": ["\x1c", "\x1d", "\x1e", "\x1f", "\u200b", "\u180e", "\ufeff"],
-    "contractions": [
-        "'", "'s", "'t", "'d", "'m", "'ll", "'ve", "'re", "'S", "'T", "'D", "'M", "'LL", "'lL",
-        "'Ve", "'VE", "'rE", "'RE", "'l", "'v", "'r", "''", "’s", "'ſ", "ſ",
-    ],
-    "numbers": ["0", "7", "12", "123", "1234", "²", "½", "Ⅷ", "٣", "\U0001d7d8"],
-    "signs": [".", "/", "//", "!", "-", "_", "<", "|", "\\", "€", "\x00", "\x7f", "\ufffd"],
-    "marks": ["\u0301", "\u0300", "\u093e", "\u20dd", "\ufe0f"],
-    # Caseless, title-case and modifier letters, and two that Unicode 17 classes anew.
-    "other letters": ["中", "あ", "한", "א", "ǅ", "ʰ", "ー", "İ", "\u212a", "\u0295", "\u088f"],
-    "emoji": ["😀", "👍🏽", "👩\u200d💻", "🇳🇿", "\U0010ffff"],
-}  # fmt: skip
-_SURROGATES = ["\ud800", "\udc00", "\ud83d\ude00", "\ude00\ud83d"]
-
 
 def tricky_text(
     *, max_size: int = 60, surrogates: bool = False, extra: Sequence[str] = ()
@@ -48,7 +29,7 @@ def tricky_text(
     `extra` adds fragments of your own, such as special tokens. Surrogates do not survive a
     round trip through UTF-8, so they appear only on request.
     """
-    kinds = [*_KINDS.values(), extra, _SURROGATES if surrogates else ()]
+    kinds = [*KINDS.values(), extra, SURROGATES if surrogates else ()]
     known = st.one_of([st.sampled_from(kind) for kind in kinds if kind])
     runs = st.builds(str.__mul__, known, st.integers(2, 9))
     fragments = st.lists(known | runs | st.characters(codec="utf-8"), max_size=max_size)

@@ -86,7 +86,8 @@ def load_any_tokenizer(source: str) -> Tokenizer:
 
 def _load_with_its_library(source: str, refusal: FormatError) -> Any:
     path = Path(source) if os.path.isfile(source) else find_model_file(source, "tokenizer.json")
-    if path is None or path.suffix.lower() not in (".json", ".model"):
+    # Mistral's files have names such as tokenizer.model.v1.
+    if path is None or not re.search(r"\.json$|\.model\b", path.name, re.IGNORECASE):
         raise refusal
     load: Callable[[str], Any]
     try:

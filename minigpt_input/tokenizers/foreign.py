@@ -5,20 +5,16 @@ know the well-known libraries, and `adopting.py` chooses among them.
 """
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Mapping, Sized
 from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from minigpt_input.arrays.ragged import Ragged
-from minigpt_input.checks import check_id, check_ids, check_text, check_texts
+from minigpt_input.checks import check_id, check_ids, check_text
 from minigpt_input.errors import InputError, SpecialTokenError, UnknownTokenError
 from minigpt_input.files import StrPath
 from minigpt_input.lazy import lazy_property
-from minigpt_input.text.added_tokens import Finder, Specials
+from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.rules import END_OF_TEXT
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer
 
@@ -149,50 +145,38 @@ class ForeignTokenizer(Tokenizer):
     def special_tokens_set(self) -> set[str]:
         return set(self.special_ids)
 
-    def encode_to_numpy(
+    def encode(
         self,
         text: str,
         *,
-        num_threads: int | None = None,
         allowed_special: Specials = NO_SPECIALS,
         disallowed_special: Specials = "all",
-    ) -> NDArray[np.uint32]:
+        bos: bool = False,
+        eos: bool = False,
+        num_threads: int | None = None,
+    ) -> list[int]:
         """Either all special tokens are allowed or none is. `num_threads` has no effect."""
         check_text(text)
         if allowed_special and allowed_special != "all":
             raise InputError(f"{self.name} can allow all of its special tokens or none, not some")
         if not allowed_special and disallowed_special:
             refused = self.special_ids if disallowed_special == "all" else disallowed_special
-            if match := Finder(refused).search(text):
+            if spelled := next((special for special in refused if special in text), None):
                 raise SpecialTokenError(
-                    f'the text spells the special token {match[0]!r}; pass allowed_special="all" '
+                    f'the text spells the special token {spelled!r}; pass allowed_special="all" '
                     "to encode it as that token, or disallowed_special=() to encode it as text"
                 )
         encode = self.encode_as_tokens if allowed_special else self.encode_as_text
-        ids = check_ids(self._call("encode", lambda: ids_in(encode(text))), ID_LIMIT)
-        self._highest_id = max(self._highest_id, int(ids.max(initial=0)))
-        return ids.astype(np.uint32)
+        ids: list[int] = self._call("encode", lambda: ids_in(encode(text)))
+        self._highest_id = max(self._highest_id, int(check_ids(ids, ID_LIMIT).max(initial=0)))
+        return self._frame(bos, eos).around(ids)
 
-    def encode(self, text: str, **options: Any) -> list[int]:
-        """The options are those of `encode_to_numpy`, here and below."""
-        ids: list[int] = self.encode_to_numpy(text, **options).tolist()
-        return ids
-
-    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
-        return self.encode(text, disallowed_special=())
-
-    def count_tokens(self, text: str, **options: Any) -> int:
-        return len(self.encode_to_numpy(text, **options))
-
-    def encode_batch(self, text: Iterable[str], **options: Any) -> list[list[int]]:
-        return [self.encode(each, **options) for each in check_texts(text)]
-
-    def encode_ragged(self, texts: Iterable[str], **options: Any) -> Ragged:
-        return Ragged.from_lists(self.encode_batch(texts, **options), np.uint32)
-
-    def decode(self, tokens: Ids, errors: str = "replace") -> str:
+    def decode(
+        self, tokens: Ids, errors: str = "replace", *, skip_special_tokens: bool = False
+    ) -> str:
         """`errors` has no effect: the original decides."""
-        ids = check_ids(tokens).tolist()
+        skipped = set(self.special_ids.values()) if skip_special_tokens else ()
+        ids = [token_id for token_id in check_ids(tokens).tolist() if token_id not in skipped]
         return self._call_decoder(lambda: self.decode_as_given(ids)).decode(errors="replace")
 
     def decode_single_token_bytes(self, token: int) -> bytes:

@@ -1,12 +1,15 @@
 import functools
+import io
 import itertools
 import pickle
+from pydoc_data.topics import topics
 
 import numpy as np
 import pytest
 import regex
 from hypothesis import strategies as st
 
+from minigpt_input import BPETokenizer, WordTokenizer
 from minigpt_input.bpe.textbook import encode_piece, single_bytes
 from minigpt_input.errors import InputError
 from minigpt_input.formats.encodings import load_encoding
@@ -106,7 +109,7 @@ def test_catches_a_broken_tokenizer_and_shrinks_the_text(name):
 def test_the_harness_of_the_broken_tokenizers_passes_when_it_merges_rightly():
     vocabulary()
     right = merging_at(lambda ranks: [ranks.index(min(ranks))])
-    assert check_tokenizer(right, decode, encode, max_examples=200) > 100
+    assert check_tokenizer(right, decode, encode, max_seconds=2) > 100
 
 
 def test_the_report_names_the_check_the_text_and_the_result():
@@ -116,7 +119,11 @@ def test_the_report_names_the_check_the_text_and_the_result():
         )
     assert str(caught.value) == (
         "round trip fails on '\\t': IDs [] decode to ''\n"
-        "reference fails on '\\t': encode gives [] and the reference gives [9]"
+        "reference fails on '\\t': encode gives [] and the reference gives [9]\n\n"
+        "A test to paste:\n\n"
+        "def test_round_trip():\n"
+        "    text = '\\t'\n"
+        "    assert decode(encode(text)) == text"
     )
     assert pickle.loads(pickle.dumps(caught.value)).failures == caught.value.failures
 
@@ -185,3 +192,91 @@ def test_examples_are_read_from_a_path_and_a_files_name_is_refused(tmp_path):
         check_tokenizer(encode, lambda ids: bytes(ids).decode(), examples=[story], max_examples=1)
     with pytest.raises(InputError, match=r"Corpus\("):
         check_tokenizer(encode, None, examples=[str(story)])
+
+
+# No false alarms
+
+TEXT = topics["types"][:8000]
+QUICKLY = {"max_length": 2000, "max_seconds": 2, "max_examples": 200}
+
+
+def test_a_pass_is_an_int_that_says_what_it_covered():
+    covered = check_tokenizer(to_bytes, from_bytes, examples=["ab", "c"], search=False)
+    assert (covered, f"{covered}", covered.longest) == (2, "2", 2)
+    assert str(covered).startswith("2 texts passed, of up to 2 characters\nchecks: round trip")
+    assert pickle.loads(pickle.dumps(covered)).kinds == {"your examples": 2}
+
+
+def test_ours_pass_with_all_that_they_offer():
+    covered = check_tokenizer(BPETokenizer.train(TEXT, 400), **QUICKLY)
+    assert {"special tokens", "batch", "stream", "offsets", "saving"} <= set(covered.checks)
+    assert covered.refused
+    assert "whole text" in check_tokenizer(WordTokenizer.train(TEXT), **QUICKLY).checks
+
+
+def test_tiktoken_passes_against_ours(gpt2):
+    peer = pytest.importorskip("tiktoken").get_encoding("gpt2")
+    assert "reference" in check_tokenizer(peer, reference=gpt2, **QUICKLY).checks
+
+
+@pytest.mark.parametrize("kind", ["ByteLevelBPE", "BertWordPiece", "SentencePieceUnigram"])
+def test_hugging_faces_pass(kind):
+    tokenizers, transformers = (
+        pytest.importorskip("tokenizers"),
+        pytest.importorskip("transformers"),
+    )
+    trainee = getattr(tokenizers, f"{kind}Tokenizer")()
+    options = {"unk_token": "[UNK]"} if "Unigram" in kind else {}
+    trainee.train_from_iterator(
+        [TEXT], 300, special_tokens=["[UNK]"], show_progress=False, **options
+    )
+    peer = tokenizers.Tokenizer.from_str(trainee.to_str())
+    for one in (peer, transformers.PreTrainedTokenizerFast(tokenizer_object=peer)):
+        checks = check_tokenizer(one, **QUICKLY).checks
+        assert {"batch", "offsets", "saving"} <= set(checks)
+        assert ("round trip" in checks) == (kind == "ByteLevelBPE")
+    peer.enable_truncation(64)
+    assert failures_of(peer)
+
+
+def test_sentencepiece_passes_but_for_its_marker():
+    sentencepiece = pytest.importorskip("sentencepiece")
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(TEXT.splitlines()),
+        model_writer=(model := io.BytesIO()),
+        vocab_size=400,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        minloglevel=2,
+    )
+    peer = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    assert failures_of(peer.encode, peer.decode)["round trip"].text == "▁"
+    assert "round trip" in check_tokenizer(peer, characters="▁".__ne__, **QUICKLY).checks
+
+
+def test_a_tokenizer_that_knows_none_of_the_words_is_not_constant():
+    assert check_tokenizer(lambda text: [int(word == "quokka") for word in text.split()], None)
+
+
+def test_only_a_special_spelling_may_be_refused():
+    def refusing(text):
+        if "@@END@@" in text:
+            raise ValueError("not allowed")
+        return to_bytes(text)
+
+    options = {"examples": ["a @@END@@", "b"], "search": False}
+    assert failures_of(refusing, from_bytes, **options)["round trip"].text == "@@END@@"
+    assert check_tokenizer(refusing, from_bytes, special_tokens=["@@END@@"], **options).refused == 1
+
+
+def test_a_reference_that_never_answers_is_no_pass():
+    with pytest.raises(InputError, match="ZeroDivisionError"):
+        check_tokenizer(to_bytes, from_bytes, lambda text: 1 / 0, **QUICKLY)
+
+
+def test_special_tokens_may_be_tokens_or_text_beside_a_reference_object():
+    ours = BPETokenizer.train(TEXT, 300, special_tokens=["<a>", "<b>"])
+    for allowed in ((), {"<a>"}, "all"):
+        encode = functools.partial(ours.encode, allowed_special=allowed, disallowed_special=())
+        assert check_tokenizer(encode, ours.decode, ours, examples=["x<a>y<b>"], search=False)
