@@ -1,5 +1,6 @@
 """Hold somebody's BPE trainer to the textbook's, under each rule for breaking ties."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from typing import Any, Literal, get_args
 from minigpt_input.bpe.textbook import BYTE_IDS, Pair, TrainingStep, count_words, training_steps
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.checks import check_choice, check_integer, check_texts
-from minigpt_input.errors import Option, WrongTypeError
+from minigpt_input.errors import Option, StoppedEarlyWarning, WrongTypeError
 from minigpt_input.formats.spelling import unspell
 from minigpt_input.testing.findings import Failure, TokenizerCheckError
 from minigpt_input.testing.shrinking import shrink
@@ -26,7 +27,7 @@ Takes = Literal["text", "documents", "path"]
 TIE_RULES: tuple[TieBreak, ...] = get_args(TieBreak)
 DOCUMENT_END = "\f"  # for a trainer that takes documents, so that a corpus shrinks as one text
 NO_SPLITTING = r"[\s\S]+"
-_ALPHABETS = ("ab", "ab ", "abc  ", "abcd \n", "aAé中 ", "a1 .'s\t", "ab\r\n ", "a!\x00😀 ")
+_ALPHABETS = ("ab", "ab ", "abc  ", "abcd \n", "aAé中 ", "a1 .'s\t", "ab\r\n ", "a!\x7f😀 ")
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,9 @@ class _Trial:
     def _merges(self, documents: list[str], max_merges: int) -> list[Pair]:
         size = len(BYTE_IDS) + len(self.specials) + max_merges
         train = partial(self.train, **accepted(self.train, special_tokens=list(self.specials)))
-        with TemporaryDirectory() as folder:
+        # Small corpora run out of pairs all the time, and our trainer would say so for each.
+        quiet = warnings.catch_warnings(action="ignore", category=StoppedEarlyWarning)
+        with quiet, TemporaryDirectory() as folder:
             corpus: object = list(documents) if self.takes == "documents" else documents[0]
             if self.takes == "path":
                 Path(corpus := f"{folder}/corpus.txt").write_bytes(documents[0].encode())
