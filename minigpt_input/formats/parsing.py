@@ -81,7 +81,7 @@ class TextFile:
             raise self.error(1, "the JSON is nested too deeply or holds a huge number") from None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # a frozen one takes three times as long to make, and a file needs many
 class Node:
     r"""A value in a JSON file that knows its place. A missing key reads as null.
 

@@ -1,29 +1,27 @@
 """What every tokenizer offers, and what follows from a few methods of its own."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Ragged
-from minigpt_input.checks import check_id, check_ids, check_texts, map_batch
-from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
+from minigpt_input.checks import check_texts, map_batch
+from minigpt_input.errors import InputError, WrongTypeError
 from minigpt_input.files import StrPath
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
-from minigpt_input.text.rules import END_OF_TEXT
-from minigpt_input.tokenizers.framing import NO_FRAME, Frame
 from minigpt_input.tokenizers.padding import Padded, Padding, Side
+from minigpt_input.tokenizers.special_tokens import Ids as Ids
+from minigpt_input.tokenizers.special_tokens import WithSpecialTokens
 from minigpt_input.tokenizers.streaming import recut
 
-Ids = Iterable[int] | Array  # a list, an array or a torch tensor on any device
 NO_SPECIALS: Specials = frozenset()
 
 
-class Tokenizer(ABC):
+class Tokenizer(WithSpecialTokens):
     """The names and meanings of methods are tiktoken's.
 
     Text that spells a special token is an error by default, since it may come from somebody who
@@ -35,26 +33,6 @@ class Tokenizer(ABC):
     `num_threads` is the most threads that BPE uses to encode long input: by default the cores,
     once that gains. Results never depend on it.
     """
-
-    name: str
-    bos_id: int | None = None
-    eos_id: int | None = None
-    pad_id: int | None = None
-
-    @property
-    @abstractmethod
-    def n_vocab(self) -> int:
-        """One more than the highest ID."""
-
-    @property
-    @abstractmethod
-    def eot_token(self) -> int:
-        """The ID of `<|endoftext|>`, or else of EOS. A KeyError if there is neither."""
-
-    @property
-    @abstractmethod
-    def special_tokens_set(self) -> set[str]:
-        """The text of each special token."""
 
     @lazy_property
     def fingerprint(self) -> str:
@@ -305,6 +283,10 @@ class Tokenizer(ABC):
     def _encoder(self, allowed: Specials, disallowed: Specials) -> Callable[[str], list[int]]:
         return partial(self.encode, allowed_special=allowed, disallowed_special=disallowed)
 
+    def _special_token_ids(self) -> dict[str, int]:
+        texts = sorted(self.special_tokens_set)
+        return {text: self.encode(text, allowed_special="all")[-1] for text in texts}
+
     def decode_batch(
         self,
         batch: Sequence[Ids] | Array,
@@ -317,65 +299,6 @@ class Tokenizer(ABC):
         # A subclass that was written for tiktoken has a `decode` without `skip_special_tokens`.
         rows = map_batch(self._without_special, batch) if skip_special_tokens else batch
         return map_batch(partial(self.decode, errors=errors), rows)
-
-    # Special tokens
-
-    def _frame(self, bos: bool, eos: bool) -> Frame:
-        def marker(role: str, token_id: int | None) -> tuple[int]:
-            if token_id is None:
-                raise InputError(
-                    Option(role, True),
-                    f" needs the {role.upper()} token, and {self.name!r} has none; name one with "
-                    f"{role}_token= in BPETokenizer.with_special_tokens or WordTokenizer.train",
-                )
-            return (token_id,)
-
-        if not (bos or eos):
-            return NO_FRAME
-        first = marker("bos", self.bos_id) if bos else ()
-        return Frame(first, marker("eos", self.eos_id) if eos else ())
-
-    def _padding_id(self, pad_id: int | None) -> int:
-        if pad_id is not None:
-            return check_id(pad_id)
-        try:
-            return self.eot_token if self.pad_id is None else self.pad_id
-        except KeyError:
-            raise InputError(
-                f"{self.name!r} has no end-of-text token to pad with; pass ", Option("pad_id")
-            ) from None
-
-    def _end_of_text_id(self, own_id: int | None) -> int:
-        """`eot_token`, given the ID of `<|endoftext|>` if there is one."""
-        if (token_id := self.eos_id if own_id is None else own_id) is None:
-            raise UnknownTokenError(f"{self.name!r} has neither {END_OF_TEXT} nor an EOS token")
-        return token_id
-
-    @lazy_property
-    def _special_tokens(self) -> dict[str, int]:
-        """The ID of each special token."""
-        texts = sorted(self.special_tokens_set)
-        return {text: self.encode(text, allowed_special="all")[-1] for text in texts}
-
-    @lazy_property
-    def _special_ids(self) -> set[int]:
-        return set(self._special_tokens.values())
-
-    def _without_special(self, tokens: Ids) -> list[int]:
-        return [*filterfalse(self._special_ids.__contains__, check_ids(tokens).tolist())]
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name!r} of {self.n_vocab:,} tokens>"
-
-    def _repr_html_(self) -> str:
-        """The table that a notebook shows."""
-        from minigpt_input.tokenizers.summary_table import summary_table
-
-        rows = {"name": [str(self.name)], "tokens": [f"{self.n_vocab:,}"]}
-        rows["special tokens"] = list(self._special_tokens)
-        for role, token_id in {"BOS": self.bos_id, "EOS": self.eos_id, "PAD": self.pad_id}.items():
-            rows[role] = [] if token_id is None else [self.decode([token_id]), str(token_id)]
-        return summary_table(type(self).__name__, rows)
 
 
 def check_is_tokenizer(value: object, *kinds: type[Tokenizer]) -> None:

@@ -1,10 +1,9 @@
-"""What a BPE tokenizer does: encoding, decoding and looking up tokens, under tiktoken's names."""
+"""How a BPE tokenizer encodes and decodes, under tiktoken's names. `routes` does the work."""
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,31 +11,15 @@ from numpy.typing import NDArray
 from minigpt_input.arrays.ragged import Array, Ragged
 from minigpt_input.bpe.completions import completions
 from minigpt_input.bpe.encode.merge_one import ids_of_piece
-from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.checks import check_id, check_ids, map_batch
-from minigpt_input.display import visible
-from minigpt_input.errors import UnknownTokenError, WrongTypeError
-from minigpt_input.formats.roles import role_ids
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
-from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Prepend, Split
-from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer
-from minigpt_input.tokenizers.fingerprints import vocabulary_fingerprint
-from minigpt_input.tokenizers.routes import Routes
-
-if TYPE_CHECKING:
-    from minigpt_input.text.cuts import Cutter
+from minigpt_input.text.rules import AddedToken, Prepend
+from minigpt_input.tokenizers.base import NO_SPECIALS, Ids
+from minigpt_input.tokenizers.lookups import BPELookups
 
 
-class BPECoding(Tokenizer):
-    """The methods of a finished vocabulary. `BPETokenizer` adds the ways to make and store one."""
-
-    def _set_up(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        self.name = vocabulary.name
-        self.bos_id, self.eos_id, self.pad_id = role_ids(vocabulary)
-        self._routes = Routes(vocabulary)
-        self._pretokenizer = self._routes.pretokenizer
+class BPECoding(BPELookups):
+    """`BPETokenizer` adds the ways to make and store one."""
 
     def build_tables(self) -> Self:
         """Do now what the first long text would do, such as before timing or serving."""
@@ -116,13 +99,7 @@ class BPECoding(Tokenizer):
         return None if prepends else self.chunk_cut(text, start)  # each half would get the prefix
 
     def chunk_cut(self, text: str, start: int) -> int | None:
-        return self._cutter.safe_cut(text, start)
-
-    @lazy_property
-    def _cutter(self) -> "Cutter":
-        from minigpt_input.text.cuts import Cutter  # here, so that short programs start faster
-
-        return Cutter(self.vocabulary.rules)
+        return self._pretokenizer.cutter.safe_cut(text, start)
 
     def encode_with_offsets(
         self,
@@ -177,18 +154,20 @@ class BPECoding(Tokenizer):
         policy = self._pretokenizer.policy(allowed_special, disallowed_special)
         return encode_with_dropout(self._routes, text, policy, probability, seed)
 
-    def encode_single_token(self, text_or_bytes: str | bytes) -> int:
-        """The ID of exactly one token, special or not."""
-        token = _as_bytes(text_or_bytes)
-        token_id = self.vocabulary.token_ids.get(token, self._added_ids.get(token))
-        if token_id is None:
-            raise UnknownTokenError(
-                f"{visible(token)} is not one token of {self.name!r}; use encode"
-            )
-        return token_id
+    def encode_batch_with_dropout(
+        self,
+        texts: Iterable[str],
+        probability: float,
+        *,
+        seed: int | None = None,
+        allowed_special: Specials = NO_SPECIALS,
+        disallowed_special: Specials = "all",
+    ) -> list[list[int]]:
+        """`encode_with_dropout` for several texts, and far quicker if they are short."""
+        from minigpt_input.tokenizers.dropout_encoding import encode_batch_with_dropout
 
-    def _encode_single_piece(self, text_or_bytes: str | bytes) -> list[int]:
-        return ids_of_piece(_as_bytes(text_or_bytes), self.vocabulary)
+        policy = self._pretokenizer.policy(allowed_special, disallowed_special)
+        return encode_batch_with_dropout(self._routes, texts, policy, probability, seed)
 
     # Decoding
 
@@ -254,95 +233,7 @@ class BPECoding(Tokenizer):
             yield self._routes.to_bytes(ids, starts_text)
             starts_text = starts_text and not len(ids)
 
-    # The vocabulary
-
-    @lazy_property
-    def merges(self) -> list[tuple[bytes, bytes]]:
-        """The pairs that merge, in order. For a vocabulary of ranks, they are worked out."""
-        from minigpt_input.bpe.conversion import merges_of
-
-        tokens, merges = self.vocabulary.tokens, merges_of(self.vocabulary)
-        return [(tokens[left], tokens[right]) for left, right, _ in merges.tolist()]
-
-    @lazy_property
-    def vocab(self) -> dict[int, bytes]:
-        """The bytes of each ID, those of special tokens too."""
-        tokens = {}
-        for token_id in range(self.n_vocab):
-            with suppress(UnknownTokenError):  # a gap
-                tokens[token_id] = self._routes.decoder[token_id]
-        return tokens
-
-    def _hash_of_content(self) -> str:
-        return vocabulary_fingerprint(self.vocabulary)
-
-    @property
-    def n_vocab(self) -> int:
-        return self.vocabulary.size
-
-    @property
-    def max_token_value(self) -> int:
-        """The highest ID."""
-        return self.n_vocab - 1
-
-    @property
-    def eot_token(self) -> int:
-        return self._end_of_text_id(self._added_ids.get(END_OF_TEXT.encode()))
-
-    @property
-    def special_tokens_set(self) -> set[str]:
-        return set(self._special_tokens)
-
-    def is_special_token(self, token: int) -> bool:
-        """Whether an ID is a special token's."""
-        return check_id(token) in self._special_ids
-
-    def token_byte_values(self) -> list[bytes]:
-        """All ordinary tokens, sorted."""
-        return list(self._sorted_tokens)
-
-    @lazy_property
-    def _sorted_tokens(self) -> list[bytes]:
-        return sorted(self.vocabulary.token_ids)
-
-    @lazy_property
-    def _added_ids(self) -> dict[bytes, int]:
-        return {added.text.encode(): added.id for added in self.vocabulary.rules.added_tokens}
-
-    # tiktoken's README builds new encodings from these three. They are copies.
-
-    @lazy_property
-    def _special_tokens(self) -> dict[str, int]:
-        added_tokens = self.vocabulary.rules.added_tokens
-        return {added.text: added.id for added in added_tokens if added.special}
-
-    @lazy_property
-    def _mergeable_ranks(self) -> dict[bytes, int]:
-        return dict(self._as_ranks.token_ids)
-
-    @property
-    def _pat_str(self) -> str:
-        (split,) = self._as_ranks.rules.steps
-        assert isinstance(split, Split)
-        return split.pattern
-
-    @lazy_property
-    def _as_ranks(self) -> Vocabulary:
-        """The vocabulary, or an error if its ranks and one pattern would give other IDs."""
-        from minigpt_input.formats.writing import check_expressible_as_ranks
-
-        check_expressible_as_ranks(self.vocabulary)
-        return self.vocabulary
-
 
 def _is_overridden(method: Callable[..., object], original: Callable[..., object]) -> bool:
     """Whether a subclass, or an assignment to the instance, has replaced one of our methods."""
     return getattr(method, "__func__", None) is not original
-
-
-def _as_bytes(text_or_bytes: str | bytes) -> bytes:
-    if isinstance(text_or_bytes, str):
-        return text_or_bytes.encode()
-    if isinstance(text_or_bytes, bytes | bytearray | memoryview):
-        return bytes(text_or_bytes)
-    raise WrongTypeError(f"a token must be a str or bytes, not {type(text_or_bytes).__name__}")

@@ -51,7 +51,6 @@ class WordTokenizer(Tokenizer):
         self._word_ids = dict(self.token_ids)  # ordinary text never gets a special token's ID
         special = [AddedToken(text, self._word_ids.pop(text)) for text in words.special_tokens]
         self._splitter = WordSplitter(special, words.keep_whitespace)
-        self._special_tokens = {token.text: token.id for token in special}
         boundaries = (self.bos_id, self.eos_id, self.pad_id, self.token_ids.get(END_OF_TEXT))
         is_harmless = self.unk_id is not None and self.unk_id not in boundaries
         self._harmless = frozenset([words.roles["unk_token"]] if is_harmless else [])
@@ -114,6 +113,9 @@ class WordTokenizer(Tokenizer):
     @property
     def eot_token(self) -> int:
         return self._end_of_text_id(self._special_tokens.get(END_OF_TEXT))
+
+    def _special_token_ids(self) -> dict[str, int]:
+        return {text: self.token_ids[text] for text in self.word_list.special_tokens}
 
     def _hash_of_content(self) -> str:
         return word_list_fingerprint(self.word_list)

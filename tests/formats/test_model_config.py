@@ -68,7 +68,11 @@ def test_transformers_opens_a_trained_tokenizer(format, pattern, special_tokens,
     ours = trained(pattern=pattern, special_tokens=special_tokens)
     ours.save(tmp_path, format)
     assert_agree(ours, auto_tokenizer(tmp_path))
-    assert roles(mi.load_tokenizer(tmp_path)) == (None, 299 if special_tokens else None, None)
+    assert roles(mi.load_tokenizer(tmp_path)) == (
+        None,
+        ours.n_vocab - 1 if special_tokens else None,
+        None,
+    )
 
 
 def test_transformers_opens_a_word_tokenizer(tmp_path):
