@@ -1,6 +1,8 @@
 """Each split step, done for a whole block at once. `steps` has the same as plain functions."""
 
-from itertools import pairwise
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 BOUNDARY_PIECE = bytes([BOUNDARY])
 _Found = tuple[Indices, Mask | None]  # as `Automaton.find` gives it
+_Find = Callable[[Array, list[str] | None], _Found]
 
 
 class Pieces(NamedTuple):
@@ -79,6 +82,47 @@ def compiled_step(step: Step) -> "tuple[Split | Delimiter, Automaton] | None":
     return with_pattern, automaton
 
 
+@lru_cache(maxsize=16)
+def stages_of(steps: tuple[Step, ...]) -> "list[Step | Automaton]":
+    """The steps, but with one automaton in place of several in a row that do nothing but cut."""
+    from minigpt_input.text.automaton.compiled import automaton_for
+
+    stages: list[Step | Automaton] = []
+    for only_cuts, run in groupby(steps, lambda step: bool(_cutting_pattern(step))):
+        in_a_row = [*run]
+        is_worth_it = only_cuts and len(in_a_row) > 1
+        for_all = automaton_for(*map(_cutting_pattern, in_a_row)) if is_worth_it else None
+        stages += [for_all] if for_all else in_a_row
+    return stages
+
+
+def _cutting_pattern(step: Step) -> str:
+    """The pattern of a step whose matches and gaps are all pieces, and otherwise ""."""
+    match compiled_step(step):
+        case (Split(pattern, keep_gaps), automaton) if keep_gaps or not automaton.leaves_gaps:
+            return "" if isinstance(step, OnBytes) else pattern
+    return ""
+
+
+def apply_steps(steps: tuple[Step, ...], pieces: Pieces) -> Pieces:
+    for stage in stages_of(steps):
+        if isinstance(stage, Step):
+            pieces = apply_step(stage, pieces)
+        else:
+            starts, _ = _find_within_pieces(stage.find, pieces)
+            pieces = Pieces(pieces.data, starts)
+    return pieces
+
+
+def build_step_tables(steps: tuple[Step, ...]) -> None:
+    """Make now what `apply_steps` would make when it first needs it."""
+    for stage in stages_of(steps):
+        if not isinstance(stage, Step):
+            _ = stage.strides
+        elif compiled := compiled_step(stage):
+            _ = compiled[1].strides
+
+
 def apply_step(step: Step, pieces: Pieces) -> Pieces:
     r"""
     >>> pieces = Pieces.from_texts(["a--b c", "d"])
@@ -93,7 +137,7 @@ def apply_step(step: Step, pieces: Pieces) -> Pieces:
         return _with_prefix(pieces, step.mark.encode())
     if compiled := compiled_step(step):
         with_pattern, automaton = compiled
-        starts, is_gap = _find_within_pieces(step, automaton, pieces)
+        starts, is_gap = _find_within_pieces(partial(_find, step, automaton), pieces)
         if isinstance(with_pattern, Delimiter):
             is_match = np.ones(len(starts), np.bool_) if is_gap is None else ~is_gap
             return _delimited(with_pattern, pieces, starts, is_match)
@@ -114,13 +158,13 @@ def _by_the_plain_splitter(step: Step, pieces: Pieces) -> Pieces:
     return Pieces.from_bytes(results)
 
 
-def _find_within_pieces(step: Step, automaton: "Automaton", pieces: Pieces) -> _Found:
+def _find_within_pieces(find: _Find, pieces: Pieces) -> _Found:
     """To a later step, each piece is a text. So put a byte that ends a text before each."""
     data = pieces.through_padding
     if pieces.cuts is None:
-        return _find(step, automaton, data, pieces.texts)
+        return find(data, pieces.texts)
     data = np.insert(data, pieces.cuts, EARLIER_CUT)
-    starts, is_gap = _find(step, automaton, data, texts=None)
+    starts, is_gap = find(data, None)
     kept = (data.take(starts) != EARLIER_CUT).nonzero()[0]
     inserted_before = kept - np.arange(len(kept))
     return starts.take(kept) - inserted_before, None if is_gap is None else is_gap.take(kept)

@@ -9,7 +9,7 @@ import numpy as np
 from minigpt_input.arrays.ragged import Array, Indices
 from minigpt_input.checks import check_text
 from minigpt_input.text.added_tokens import TokenPolicy
-from minigpt_input.text.array_steps import Pieces, apply_step, compiled_step
+from minigpt_input.text.array_steps import Pieces, apply_steps, build_step_tables
 from minigpt_input.text.pretokenizer import END_OF_DOCUMENT as END_OF_DOCUMENT
 from minigpt_input.text.pretokenizer import Pretokenizer
 from minigpt_input.text.unicode import BOUNDARY, well_formed
@@ -45,8 +45,8 @@ def split_into_blocks(
 
 def build_split_tables(pretokenizer: Pretokenizer) -> None:
     """Compile the steps' patterns now, and not when a long text first needs them."""
-    for _, automaton in filter(None, map(compiled_step, pretokenizer.steps)):
-        automaton.build_tables()
+    build_step_tables(pretokenizer.steps)
+    pretokenizer.cutter.build_tables()
 
 
 def group_texts(
@@ -102,6 +102,5 @@ def make_block(documents: list[str], pretokenizer: Pretokenizer, policy: TokenPo
         pieces = Pieces.from_texts(texts)
     except UnicodeEncodeError:
         pieces = Pieces.from_texts([well_formed(text) for text in texts])
-    for step in pretokenizer.steps:
-        pieces = apply_step(step, pieces)
+    pieces = apply_steps(pretokenizer.steps, pieces)
     return Block(pieces.data, pieces.offsets, np.array(boundaries, np.intp))

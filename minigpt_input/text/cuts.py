@@ -130,6 +130,10 @@ class Cutter:
             start, kind = cut, Continued if self.rules.normalizers else str
         yield kind(text[start:]) if start else text
 
+    def build_tables(self) -> None:
+        """Study the steps now, and not when a cut is first asked for."""
+        _ = self._tests
+
     @lazy_property
     def reach(self) -> int:
         longest = max((len(token.text) for token in self.rules.added_tokens), default=1)

@@ -1,6 +1,6 @@
 """A compiled pattern at work: UTF-8 in, and the offsets of its pieces out."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.errors import InputError
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.automaton.byte_classes import ByteClasses
+from minigpt_input.text.automaton.composing import composed
 from minigpt_input.text.automaton.graph import Graph, NoTables
 from minigpt_input.text.automaton.neighbours import Neighbours, study_neighbours
 from minigpt_input.text.automaton.strides import MOST_CELLS, Strides, can_double
@@ -33,17 +34,18 @@ class Automaton:
     Found(starts=array([0, 3, 4, 7, 9]), is_gap=array([False,  True, False, False, False]))
     """
 
-    def __init__(self, pattern: str) -> None:
-        tree = parse(pattern)
-        if prefers_empty(tree):
+    def __init__(self, *patterns: str) -> None:
+        """Each later pattern cuts the pieces of the one before, and then no gaps are told apart."""
+        trees = [*map(parse, patterns)]
+        if any(map(prefers_empty, trees)):
             raise NoTables("it can match no text where it could match some")
-        self.can_be_empty = can_be_empty(tree)
-        graph = Graph(tree)
-        self.classes = ByteClasses(sets_of(tree))
-        self.tables = compile_tables(graph, self.classes)
+        self.can_be_empty = any(map(can_be_empty, trees))
+        graphs = [*map(Graph, trees)]
+        self.classes = ByteClasses(members for tree in trees for members in sets_of(tree))
+        self.tables = reduce(composed, (compile_tables(graph, self.classes) for graph in graphs))
         if not can_double(self.tables):
             raise NoTables(f"it needs a table of more than {MOST_CELLS:,} cells")
-        self._leaves_gaps = bool((self.tables.forward.output & IN_GAP).any())
+        self.leaves_gaps = bool((self.tables.forward.output & IN_GAP).any())
 
     @lazy_property
     def strides(self) -> Strides:
@@ -52,10 +54,6 @@ class Automaton:
     @lazy_property
     def neighbours(self) -> Neighbours:
         return study_neighbours(self.tables)
-
-    def build_tables(self) -> None:
-        """Make now what would otherwise wait until it is needed."""
-        _ = self.strides, self.neighbours
 
     def symbols_of(self, text: str) -> Array:
         """(characters,): what the backward machine reads, one character at a time."""
@@ -78,16 +76,16 @@ class Automaton:
 
     def find_in_classes(self, classes: Array) -> Found:
         labels = self.strides.labels(classes)
-        if not self._leaves_gaps:  # then each label is 0 or 1 already
+        if not self.leaves_gaps:  # then each label is 0 or 1 already
             return Found(labels.view(np.bool_).nonzero()[0], None)
         starts = (labels & STARTS).view(np.bool_).nonzero()[0]
         return Found(starts, labels.take(starts) >= IN_GAP)
 
 
 @lru_cache(maxsize=16)
-def automaton_for(pattern: str) -> Automaton | None:
+def automaton_for(*patterns: str) -> Automaton | None:
     """None if the pattern has to stay on the plain splitter."""
     try:
-        return Automaton(pattern)
+        return Automaton(*patterns)
     except (NoTables, InputError):  # a stored tokenizer may hold what the parser now refuses
         return None

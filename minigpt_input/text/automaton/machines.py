@@ -21,6 +21,10 @@ class Machine(NamedTuple):
     def states(self) -> int:
         return len(self.next_state[0])
 
+    def step(self, state: int, symbol: int) -> tuple[int, int]:
+        """The next state, and the output."""
+        return self.next_state.item(symbol, state), self.output.item(symbol, state)
+
 
 def distinct_rows(table: Array) -> tuple[Indices, Indices]:
     """The index of the first row of each kind, and the kind of each row.
@@ -60,7 +64,7 @@ def with_fewest_symbols(machine: Machine) -> tuple[Machine, Indices]:
 
 
 def two_at_a_time(machine: Machine, first_weight: int, second_weight: int) -> Machine:
-    """A machine whose symbol `a * symbols + b` does the work of `a` and then `b`.
+    """A machine whose symbol `a + symbols * b` does the work of `a` and then `b`.
 
     Its output is the weighted sum of their two outputs.
 
@@ -68,8 +72,9 @@ def two_at_a_time(machine: Machine, first_weight: int, second_weight: int) -> Ma
     >>> two_at_a_time(toggle, 10, 1)
     Machine(next_state=array([[0, 1]]), output=array([[34, 43]], dtype=uint32))
     """
-    halfway, output = machine.next_state, machine.output.astype(np.uint32)
-    # Indexing a table with `halfway` gives (b, a, states).
-    next_state = machine.next_state[:, halfway].swapaxes(0, 1)
-    both = first_weight * output[:, None] + (second_weight * output)[:, halfway].swapaxes(0, 1)
+    halfway = machine.next_state  # (a, states)
+    output = machine.output.astype(np.uint32)
+    next_state = machine.next_state.take(halfway, axis=1, mode="wrap")  # (b, a, states)
+    both = (second_weight * output).take(halfway, axis=1, mode="wrap")
+    both += first_weight * output
     return Machine(next_state.reshape(-1, machine.states), both.reshape(-1, machine.states))

@@ -27,7 +27,7 @@ def _doubled(tables: Tables, width: int) -> tuple[Machine, Machine]:
     Forward writes its labels side by side, as the bytes of a little-endian integer.
     """
     return (
-        two_at_a_time(tables.backward, first_weight=1, second_weight=tables.forward.symbols),
+        two_at_a_time(tables.backward, first_weight=tables.forward.symbols, second_weight=1),
         two_at_a_time(tables.forward, first_weight=1, second_weight=256**width),
     )
 
@@ -37,7 +37,7 @@ class Strides:
 
     def __init__(self, singles: Tables) -> None:
         later, earlier = singles.symbol_of[:, None], singles.symbol_of
-        symbol_of_pair = later * singles.backward.symbols + earlier  # (256, 256)
+        symbol_of_pair = later + singles.backward.symbols * earlier  # (256, 256)
         pairs = smallest(Tables(symbol_of_pair, *_doubled(singles, width=1)))
         self._symbol_of_pair = pairs.symbol_of.astype("<u2")
         self._pair_symbols = pairs.backward.symbols
@@ -63,4 +63,4 @@ class Strides:
         if self.width == 2:
             return lanes.fold(pairs, rows)
         neighbours = pairs.view("<u4")  # the earlier pair is the low half
-        return lanes.fold((neighbours >> 16) * self._pair_symbols + (neighbours & 0xFFFF), rows)
+        return lanes.fold((neighbours >> 16) + self._pair_symbols * (neighbours & 0xFFFF), rows)

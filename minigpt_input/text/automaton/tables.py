@@ -25,7 +25,7 @@ from minigpt_input.text.automaton.machines import (
 )
 
 MOST_STATES = 256  # of either machine
-MOST_OUTLOOKS = 512
+MOST_SYMBOLS = 512
 
 # The forward machine writes a *label* for each byte: a sum of these.
 STARTS = 1  # a piece starts here
@@ -104,11 +104,9 @@ def backward_machine(graph: Graph, examples: Array) -> tuple[Machine, list[Outlo
         else:
             outlook = Outlook(state & takers[byte_class - FIRST_CLASS])
         output = outlooks.setdefault(outlook, len(outlooks))
-        if output == MOST_OUTLOOKS:
-            raise NoTables(f"it needs more than {MOST_OUTLOOKS} outlooks")
         return state if byte_class == CONTINUES else state_before(outlook.live), output
 
-    machine = _explored(step, state_before(frozenset()), FIRST_CLASS + len(examples))
+    machine = explored(step, state_before(frozenset()), FIRST_CLASS + len(examples))
     return machine, list(outlooks)
 
 
@@ -132,18 +130,20 @@ def forward_machine(graph: Graph, outlooks: list[Outlook]) -> Machine:
                 return _WITHIN_GAP, IN_GAP + STARTS * is_new
         return cast(Take, graph.nodes[reached]).then, label
 
-    return _explored(step, _BETWEEN_PIECES, len(outlooks))
+    return explored(step, _BETWEEN_PIECES, len(outlooks))
 
 
-def _explored(
+def explored(
     step: Callable[[State, int], tuple[State, int]], start: State, symbols: int
 ) -> Machine:
     """The tables of a function from (state, symbol) to (next state, output).
 
-    >>> _explored(lambda state, symbol: ((state + symbol) % 3, 7), 0, symbols=2).next_state
+    >>> explored(lambda state, symbol: ((state + symbol) % 3, 7), 0, symbols=2).next_state
     array([[0, 1, 2],
            [1, 2, 0]])
     """
+    if symbols > MOST_SYMBOLS:
+        raise NoTables(f"a machine would have to read more than {MOST_SYMBOLS} outlooks")
     states, index_of, entries = [start], {start: 0}, []
     for state in states:  # which grows meanwhile
         for symbol in range(symbols):

@@ -9,7 +9,13 @@ import pytest
 
 from benchmarks.split_patterns import DEEPSEEK, ONE_STEP
 from minigpt_input.errors import InputError
-from minigpt_input.text.array_steps import BOUNDARY_PIECE, Pieces, apply_step
+from minigpt_input.text.array_steps import (
+    BOUNDARY_PIECE,
+    Pieces,
+    apply_step,
+    apply_steps,
+    stages_of,
+)
 from minigpt_input.text.automaton import lanes, strides
 from minigpt_input.text.automaton.compiled import Automaton, automaton_for
 from minigpt_input.text.automaton.graph import NoTables
@@ -80,6 +86,22 @@ def test_drawn_patterns_give_the_plain_pieces_and_safe_cuts(seed, monkeypatch):
                 assert by_tables(step, texts) == by_plain_splitter(step, texts), (step, texts)
                 check_safe_cuts(step, max(texts, key=len))
     assert compiled > 50
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_drawn_steps_in_a_row_run_as_one_automaton(seed, monkeypatch):
+    generator, composed = random.Random(seed), 0
+    for _ in range(60):
+        set_lanes(monkeypatch, generator)
+        steps = [Split(drawn_pattern(generator, 1), True) for _ in range(generator.randint(2, 3))]
+        composed += len(stages_of(tuple(steps))) == 1
+        for alphabet in ALPHABETS:
+            texts = pieces = ["".join(generator.choices(alphabet, k=30))]
+            for step in steps:
+                pieces = [smaller for piece in pieces for smaller in splitter_for(step)(piece)]
+            found = apply_steps(tuple(steps), Pieces.from_texts(texts)).tobytes()
+            assert found == [*map(str.encode, pieces), BOUNDARY_PIECE], (steps, texts)
+    assert composed > 25
 
 
 def test_patterns_in_every_spelling_give_tiktokens_pieces():
