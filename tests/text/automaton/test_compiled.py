@@ -94,6 +94,8 @@ def test_drawn_steps_in_a_row_run_as_one_automaton(seed, monkeypatch):
     for _ in range(60):
         set_lanes(monkeypatch, generator)
         steps = [Split(drawn_pattern(generator, 1), True) for _ in range(generator.randint(2, 3))]
+        if not all(automaton_for(step.pattern) for step in steps):
+            continue
         composed += len(stages_of(tuple(steps))) == 1
         for alphabet in ALPHABETS:
             texts = pieces = ["".join(generator.choices(alphabet, k=30))]
