@@ -8,6 +8,7 @@ from itertools import accumulate
 from minigpt_input.bpe.encode.merge_one import merge_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.normalizing import WHITESPACE
+from minigpt_input.text.rules import Continued
 
 
 def completions(
@@ -34,7 +35,7 @@ def completions(
         for token in starting_with(tail[cut:]):
             longer = tail[:cut] + token
             try:
-                found.add(covering_tail(encode(longer.decode())))
+                found.add(covering_tail(encode(Continued(longer.decode()))))  # with no new prefix
             except UnicodeDecodeError:
                 found.add(covering_tail(merge_piece(longer, vocabulary)))
 

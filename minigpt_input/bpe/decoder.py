@@ -9,6 +9,7 @@ from minigpt_input.bpe.characters import NO_ID, SINGLE_BYTES
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import UnknownTokenError
 from minigpt_input.lazy import lazy_property
+from minigpt_input.text.normalizing import normalize
 
 _BLOCK_IDS = 1 << 14  # at a time, so that the arrays stay in the processor's cache
 
@@ -74,6 +75,9 @@ def _outside_the_tokens(vocabulary: Vocabulary) -> dict[int, bytes]:
     texts = {added.id: added.text for added in reversed(vocabulary.rules.added_tokens)}
     fallback = {}
     if characters := vocabulary.characters:
+        for added in vocabulary.rules.added_tokens:
+            if added.normalized and not added.verbatim:  # with a prefix, it has taken a space too
+                texts[added.id] = normalize(added.text, vocabulary.rules.normalizers)
         if marker := characters.marker:
             texts = {token_id: text.replace(marker, " ") for token_id, text in texts.items()}
         texts.update(characters.decodes_to)

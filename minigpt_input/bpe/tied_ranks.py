@@ -36,9 +36,13 @@ def tie_problem(vocabulary: Vocabulary) -> str | None:
     return None
 
 
-def check_list_can_hold(vocabulary: Vocabulary) -> None:
+def without_ranks(vocabulary: Vocabulary) -> Vocabulary:
+    """The vocabulary with a list of merges in place of its `ranks`, if it has those."""
+    if vocabulary.ranks is None:
+        return vocabulary
     if problem := tie_problem(vocabulary):
         raise InputError(f"in {vocabulary.name!r}, {problem}; give each piece a score of its own")
+    return replace(vocabulary, merges=effective_merges(vocabulary), ranks=None)
 
 
 def _are_runs_that_agree(tied: list[bytes], by_ranks: Vocabulary, by_list: Vocabulary) -> bool:

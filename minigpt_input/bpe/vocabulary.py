@@ -97,9 +97,19 @@ class Vocabulary:
                 ranks = dict(zip(self.tokens, self.ranks.tolist(), strict=True))
             rank_of = ranks.get
             return lambda left, right: rank_of(left + right, UNMERGEABLE)
-        lefts, rights = (map(self.tokens.__getitem__, ids) for ids in self.merges.T[:2].tolist())
-        place_of = dict(zip(zip(lefts, rights, strict=True), count())).get
-        return lambda left, right: place_of((left, right), UNMERGEABLE)
+        # A merge is known by the length of its left token and the ID that it makes. As one int,
+        # that is five times as quick to put into a dict as a pair of tokens is.
+        size = len(self.tokens)
+        left_lengths = np.fromiter(map(len, self.tokens), np.int64).take(self.merges[:, 0])
+        keys = left_lengths * size + self.merges[:, 2]
+        place_of, id_of = dict(zip(keys.tolist(), count())).get, self.token_ids.get
+
+        def by_list(left: bytes, right: bytes) -> int:
+            if (joined := id_of(left + right)) is None:
+                return UNMERGEABLE
+            return place_of(len(left) * size + joined, UNMERGEABLE)
+
+        return by_list
 
     def first_tokens(self, piece: bytes) -> list[bytes]:
         """What merging starts from: the bytes of the piece, or its characters."""

@@ -27,7 +27,7 @@ from minigpt_input.errors import InputError
 from minigpt_input.files import plan_output
 from minigpt_input.formats.save_checks import check_folder
 from minigpt_input.formats.writing import destination, write_vocabulary
-from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.text.patterns import PATTERN_NAMES
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.loading import load_bpe_tokenizer
 
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-token-length", type=int, metavar="BYTES", help="default: no limit")
     parser.add_argument(
         "--pattern",
-        help=f"{', '.join(PATTERNS)} or a regular expression (default: gpt2, or the base's)",
+        help=f"{', '.join(PATTERN_NAMES)} or a regular expression (default: gpt2, or the base's)",
     )
     parser.add_argument(
         "--alphabet",
@@ -78,7 +78,8 @@ def run(arguments: argparse.Namespace) -> None:
     corpus = corpus_from(arguments)
     if arguments.output is None and os.path.exists(DEFAULT_OUTPUT):
         raise InputError(f"{DEFAULT_OUTPUT} exists; name it with -o to replace it, or another file")
-    format, [path] = destination(DEFAULT_OUTPUT if arguments.output is None else arguments.output)
+    output = DEFAULT_OUTPUT if arguments.output is None else arguments.output
+    format, [path] = destination(output)
     if format != "json":
         raise InputError(
             f"{path} could not hold the pattern; train to a .json file, then convert it"
@@ -103,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
             executor=executor,
         ).vocabulary
     seconds = time.perf_counter() - started
-    write_vocabulary(vocabulary, path)
+    write_vocabulary(vocabulary, output)
 
     assert vocabulary.training
     merges = len(vocabulary.training.merge_counts)

@@ -15,7 +15,13 @@ from minigpt_input.errors import InputError
 from minigpt_input.formats.added_token_entries import added_token_entry, read_added_tokens
 from minigpt_input.formats.character_decoders import read_strips, write_decoder
 from minigpt_input.formats.character_tokens import entries_of, tokens_of
-from minigpt_input.formats.merge_lists import Merges, merged_ids, read_ids, read_merges
+from minigpt_input.formats.merge_lists import (
+    Merges,
+    entries_by_id,
+    merged_ids,
+    read_ids,
+    read_merges,
+)
 from minigpt_input.formats.normalizers import read_normalizers, write_normalizers
 from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import read_steps, write_steps
@@ -46,9 +52,7 @@ def read_over_characters(root: Node, own: Node) -> Vocabulary:
     byte_entries = {name: ids[name] for name in BYTE_NAMES if has_fallback and name in ids}
     unknown_id = None if byte_entries else ids.get(model["unk_token"].expect(str, ""))
 
-    entries = [""] * (max(ids.values()) + 1)
-    for entry, token_id in ids.items():
-        entries[token_id] = entry
+    entries = entries_by_id(ids)
     is_merged = merged_ids(merges, len(entries))
     for token_id in (*byte_entries.values(), unknown_id):
         if token_id is not None and is_merged[token_id]:
@@ -91,7 +95,9 @@ def _read_rules(root: Node, own: Node, ids: dict[str, int]) -> tuple[SplitRules,
             token = AddedToken(node["text"].expect(str), node["id"].token_id(), special=False)
             added.append(replace(token, normalized=True, verbatim=True))
         added.sort(key=lambda token: token.id)
-        steps = steps[len(isolating_steps(added, "")) :]
+        steps = steps[
+            len(isolating_steps(added, "", root["model"]["byte_fallback"].expect(bool))) :
+        ]
     rules = SplitRules(steps, tuple(added), read_normalizers(root["normalizer"]))
     marker = marker_of(rules)
     try:
@@ -127,8 +133,8 @@ def write_over_characters(vocabulary: Vocabulary) -> CharacterParts:
     own_rules = without_word_cut(vocabulary).rules
     rules = marked(own_rules, characters.marker)
     user_defined = [token for token in rules.added_tokens if token.verbatim]
-    marks_early = rules.normalizers != own_rules.normalizers
-    steps = isolating_steps(user_defined, characters.marker if marks_early else "") + rules.steps
+    early_marker = "" if rules.normalizers == own_rules.normalizers else characters.marker
+    steps = isolating_steps(user_defined, early_marker, bool(characters.byte_ids)) + rules.steps
     pre_tokenizer, patterns, obstacles = write_steps(steps, over_bytes=False)
     obstacles += filter(None, [tie_problem(vocabulary), isolation_problem(vocabulary)])
 

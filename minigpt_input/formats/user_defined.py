@@ -17,11 +17,16 @@ from minigpt_input.text.rules import AddedToken, Delimiter, Split, Step
 _CUT_BYTE_NAMES = Delimiter("<(?=0x[0-9A-F]{2}>)", "MergedWithPrevious")
 
 
-def isolating_steps(tokens: Iterable[AddedToken], marker: str) -> tuple[Step, ...]:
+def isolating_steps(
+    tokens: Iterable[AddedToken], marker: str, has_fallback: bool
+) -> tuple[Step, ...]:
     """`marker` is what stands for a space when the steps run, if anything does."""
     texts = [token.text.replace(" ", marker or " ") for token in tokens if token.verbatim]
     longest_first = "|".join(map(literal_pattern, sorted(texts, key=len, reverse=True)))
-    return (Split(longest_first, keep_gaps=True), _CUT_BYTE_NAMES) if texts else ()
+    isolating = Split(longest_first, keep_gaps=True)
+    if not texts:
+        return ()
+    return (isolating, _CUT_BYTE_NAMES) if has_fallback else (isolating,)
 
 
 def isolation_problem(vocabulary: Vocabulary) -> str | None:

@@ -14,7 +14,7 @@ from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.encode.character_ids import CharacterIds
 from minigpt_input.bpe.encode.encoder import encode_pieces
 from minigpt_input.bpe.textbook import BYTE_IDS
-from minigpt_input.bpe.tied_ranks import check_list_can_hold
+from minigpt_input.bpe.tied_ranks import without_ranks
 from minigpt_input.bpe.train import footprint
 from minigpt_input.bpe.train.rounds import Trainer
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE, TieBreak, TrainingRecord, Vocabulary
@@ -120,7 +120,6 @@ def train_vocabulary(
         tokens=learned.tokens,
         merges=np.concatenate([merges_of(start), merges]),
         rules=replace(rules, added_tokens=added),
-        ranks=None,
         training=record,
         name=f"{base.name}_extended" if base else start.name,
     )
@@ -149,7 +148,8 @@ def _starting_point(
             characters=Characters(tuple(range(256))) if alphabet == "characters" else None,
         )
     else:
-        _check_base(base, alphabet)
+        _check_alphabet(base, alphabet)
+        base = without_ranks(base)
         start = base if pattern is None else replace(base, rules=_with_steps_of(rules, base.rules))
     present = {added.text for added in start.rules.added_tokens}
     new_specials = tuple(added for added in rules.added_tokens if added.text not in present)
@@ -162,7 +162,7 @@ def _starting_point(
     return start, new_specials
 
 
-def _check_base(base: Vocabulary, alphabet: Alphabet | None) -> None:
+def _check_alphabet(base: Vocabulary, alphabet: Alphabet | None) -> None:
     own = "characters" if base.characters else "bytes"
     if alphabet not in (None, own):
         raise InputError(
@@ -170,7 +170,6 @@ def _check_base(base: Vocabulary, alphabet: Alphabet | None) -> None:
             Option("alphabet"),
             " out",
         )
-    check_list_can_hold(base)
 
 
 def _with_steps_of(new: SplitRules, old: SplitRules) -> SplitRules:
@@ -213,6 +212,13 @@ def truncate_vocabulary(vocabulary: Vocabulary, vocab_size: int) -> Vocabulary:
     added = vocabulary.rules.added_tokens
     added_ids = np.unique([token.id for token in added]).astype(np.intp)
     last_unmerged = _last_of_the_alphabet(vocabulary)
+    ends_in_a_character = vocabulary.characters and last_unmerged + 1 == len(vocabulary.tokens)
+    if ends_in_a_character and vocab_size != vocabulary.size:
+        raise InputError(
+            f"in {vocabulary.name!r} no merge comes after the last character, so none can be taken "
+            "off the end; train a smaller tokenizer with ",
+            Option("alphabet", "characters"),
+        )
     # Keeping the IDs below n gives n tokens, and the added tokens from n up.
     kept = np.arange(last_unmerged + 1, vocabulary.size + 1)
     sizes = kept + len(added_ids) - added_ids.searchsorted(kept)

@@ -57,10 +57,6 @@ def fits_a_column(pieces: Ragged, table: MergeTable) -> Mask:
     return fits
 
 
-def as_single_bytes(pieces: Ragged, table: MergeTable) -> Ragged:
-    return table.first_ids(pieces)
-
-
 def merge_words(
     words: Ragged, table: MergeTable, fewest_tokens: int = 1, dropout: Dropout | None = None
 ) -> Ragged:

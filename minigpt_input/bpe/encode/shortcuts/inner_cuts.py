@@ -23,6 +23,7 @@ from minigpt_input.arrays.piece_table import HIGHEST_BYTE, PieceTable, eight_byt
 from minigpt_input.arrays.ragged import Array, Indices, Ragged
 from minigpt_input.bpe.encode.merge_table import merge_table
 from minigpt_input.bpe.encode.shortcuts.characters_first import first_words
+from minigpt_input.bpe.encode.shortcuts.unheld_bytes import cut_at_unheld_bytes
 from minigpt_input.bpe.encode.side_by_side import fits_a_column, merge_words
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
@@ -42,6 +43,7 @@ def cut_within_pieces(block: Block, vocabulary: Vocabulary) -> Block:
         return block
     if vocabulary.characters and vocabulary.characters.fuse_unknown:  # which joins across a cut
         return block
+    block = cut_at_unheld_bytes(block, vocabulary)
     sample = block.data[: block.offsets[-1] : _SAMPLE_STEP]
     if np.count_nonzero(within(sample, 0xE0, 0xEF)) < FEWEST_CHARACTERS * len(sample):
         return block
