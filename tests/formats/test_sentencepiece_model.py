@@ -13,6 +13,7 @@ from minigpt_input.bpe.encode.encoder import Encoder
 from minigpt_input.bpe.textbook import encode_piece
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.formats.sentencepiece_model import read_sentencepiece
+from minigpt_input.text.pretokenizer import Pretokenizer
 from tests.formats.character_models import (
     MISTRAL_MODELS,
     made_up_model,
@@ -91,7 +92,7 @@ def test_tied_scores_in_the_textbook_and_in_both_loops(scores, words):
     ours, theirs = both_from(made_up_model(scores | dict.fromkeys("ab中▁", -3)))
     expected = theirs.encode(words)
     assert ours.encode_batch(words) == expected
-    core = Encoder(ours.vocabulary, shortcuts=False)
+    core = Encoder(ours.vocabulary, Pretokenizer(ours.vocabulary.rules), shortcuts=False)
     assert core.encode_ragged(words, core.pretokenizer.policy()).tolist() == expected
     if word := words[0]:
         assert encode_piece(f" {word}".encode(), ours.vocabulary) == expected[0]
