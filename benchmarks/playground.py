@@ -17,11 +17,20 @@ from minigpt_input.explainer.playground import Playground
 
 TEXT_BYTES = 10_000
 RUNS = 15
-VIEWS = ("tokens", "encoding", "training", "windows")
+VIEWS = ("tokens", "encoding", "training", "windows", "vectors")
 SETTINGS = {
-    "tokenizer": 0, "merges": 20, "min_frequency": 2, "pattern": "gpt2",
-    "tie_break": "smallest_ids", "context_size": 4, "stride": 3,
-}  # fmt: skip
+    "tokenizer": 0,
+    "merges": 20,
+    "min_frequency": 2,
+    "pattern": "gpt2",
+    "tie_break": "smallest_ids",
+    "context_size": 4,
+    "stride": 3,
+    "first_window": 0,
+    "line_width": 120,
+    "dim": 8,
+    "positions": "learned",
+}
 
 
 def milliseconds(playground, view, text):

@@ -9,6 +9,7 @@ _UNCLEAR = (
     r"[ \\␣\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     r"\U000e0100-\U000e01ef]"
 )
+_ESCAPE = re.compile(r"␣|\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00[0-9a-f]{6})")
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
 
 
@@ -33,6 +34,27 @@ def visible(token: bytes | str) -> str:
         has_base = character.isprintable() and not is_stray and not re.match(_UNCLEAR, character)
         shown.append(character if has_base else _SHORT_ESCAPES.get(character) or _escape(character))
     return "".join(shown)
+
+
+def from_visible(spelling: str) -> bytes | None:
+    r"""The bytes that `visible` spells like this, or None if it spells none so.
+
+    >>> from_visible(r"␣caf\xc3"), from_visible("a b")
+    (b' caf\xc3', None)
+    """
+    try:
+        token = _ESCAPE.sub(_unescape, spelling).encode("utf-8", "surrogateescape")
+    except ValueError:  # an escape of no character
+        return None
+    return token if visible(token) == spelling else None
+
+
+def _unescape(match: re.Match[str]) -> str:
+    escape = match[0]
+    if escape in _SHORT_ESCAPES.values():
+        return next(character for character, short in _SHORT_ESCAPES.items() if short == escape)
+    code = int(escape[2:], 16)
+    return bytes([code]).decode("ascii", "surrogateescape") if escape[1] == "x" else chr(code)
 
 
 def isolated(text: str) -> str:

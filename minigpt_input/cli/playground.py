@@ -1,4 +1,4 @@
-"""Try tokenizers, training and windows live, on a page that only this machine can open.
+"""Try tokenizers, training, windows and vectors live, on a page that only this machine can open.
 
 examples:
   minigpt-input playground

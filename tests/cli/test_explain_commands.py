@@ -65,6 +65,22 @@ def test_plot_says_when_training_made_no_merges(capsys):
     assert "learned no merges" in capsys.readouterr().err
 
 
+def test_explain_takes_a_token_as_it_spells_it(output_of):
+    command = "explain", "-t", "small.json", "--token"
+    assert output_of(*command, "␣low") == output_of(*command, " low")
+    assert output_of(*command, r"\n").startswith("Token 10 ")
+
+
+def test_explain_vectors_with_random_weights_or_a_model(output_of):
+    command = "explain", "-t", "small.json", "--vectors", "low low low", "--json"
+    random = json.loads(output_of(*command, "--dim", "3", "--positions", "rope"))
+    assert (len(random["inputs"][0]), random["position_vectors"]) == (3, None)
+    embedding = mi.InputEmbedding(300, dim=4, context_size=6, seed=5)
+    embedding.save("weights.safetensors")
+    trace = json.loads(output_of(*command, "--model", "weights.safetensors"))
+    assert trace["inputs"] == embedding(trace["ids"]).tolist()
+
+
 def test_explain_a_token_and_training(output_of):
     by_text = output_of("explain", "-t", "small.json", "--token", "low")
     token_id = small_tokenizer().encode_single_token("low")
@@ -85,6 +101,8 @@ def test_explain_a_token_and_training(output_of):
         ("explain -t small.json --token lowlow", "not one token"),
         ("explain -t small.json --token=", "the empty text is not one token"),
         ("explain low --min-frequency 3", "add --train"),
+        ("explain low --dim 3", "add --vectors"),
+        ("explain --vectors --id 3", "does not go with"),
         ("explain --train --id 3", "does not go with"),
         ("explain -t small.json low -o corpus.txt", ".html"),
         ("playground -t small.json --port 70000", "port must be"),

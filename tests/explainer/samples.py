@@ -1,5 +1,7 @@
 """Small tokenizers and awkward text for the explainer's tests."""
 
+import functools
+
 import numpy as np
 
 from minigpt_input import BPETokenizer
@@ -18,6 +20,11 @@ AWKWARD = f"{MARKUP} {CODES} שלום عالم $x$"
 
 def small_tokenizer():
     return BPETokenizer.train(CORPUS, vocab_size=300)
+
+
+@functools.cache
+def tokenizer_over_characters():
+    return BPETokenizer.train(f"{CORPUS} 猫猫 猫猫", vocab_size=300, alphabet="characters")
 
 
 def awkward_tokenizer():

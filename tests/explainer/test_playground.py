@@ -1,19 +1,33 @@
 import http.client
 import json
 import re
+import threading
 
 import pytest
 
+from minigpt_input import BPETokenizer
 from minigpt_input.errors import InputError
-from minigpt_input.explainer.playground import Playground
+from minigpt_input.explainer import explain_training
+from minigpt_input.explainer.playground import Playground, tabs
 from minigpt_input.explainer.playground.server import MAX_REQUEST_BYTES
 from tests.explainer.samples import CORPUS
 
 FORM = {
-    "text": CORPUS, "tokenizer": 0, "id": 256, "merges": 5, "min_frequency": 2, "pattern": "gpt2",
-    "tie_break": "smallest_ids", "context_size": 4, "stride": 2,
-}  # fmt: skip
-VIEWS = ["/tokens", "/tree", "/encoding", "/training", "/windows"]
+    "text": CORPUS,
+    "tokenizer": 0,
+    "id": 256,
+    "merges": 5,
+    "min_frequency": 2,
+    "pattern": "gpt2",
+    "tie_break": "smallest_ids",
+    "context_size": 4,
+    "stride": 2,
+    "first_window": 0,
+    "line_width": 1000,
+    "dim": 4,
+    "positions": "learned",
+}
+VIEWS = ["/tokens", "/tree", "/encoding", "/training", "/windows", "/vectors"]
 
 
 def send(playground, method, path, body=None, headers=None):
@@ -72,12 +86,16 @@ def test_it_serves_no_files(playground):
         ("/tokens", {"text": "a" * 100_001}, "100,000 characters"),
         ("/tokens", {"text": None}, "a text"),
         ("/tree", {"id": 10**6}, "ID must be"),
-        ("/encoding", {"tokenizer": 3}, "tokenizer must be"),
+        ("/encoding", {"tokenizer": 3}, "Tokenizer must be"),
         ("/training", {"merges": ""}, "Merges must be"),
         ("/training", {"min_frequency": "abc"}, "Cutoff must be"),
-        ("/training", {"pattern": ["(a+)+$"]}, "pattern must be one of"),
+        ("/training", {"pattern": ["(a+)+$"]}, "Pattern must be"),
         ("/windows", {"context_size": 500}, "500"),
         ("/windows", {"text": ""}, "0 tokens"),
+        ("/vectors", {"text": ""}, "no tokens"),
+        ("/vectors", {"dim": 0}, "Dimensions must be"),
+        ("/tokens", {"trained": "gpt2 6c+zz"}, "train it again"),
+        ("/tokens", {"trained": "(a+)+$ 6c+6f"}, "Pattern must be"),
     ],
 )
 def test_bad_values_get_a_message(playground, view, changes, message):
@@ -117,6 +135,38 @@ def test_windows_are_those_of_a_plain_loop(playground):
         for start in range(0, len(ids) - 3, 4)
         for shift in (0, 1)
     ]
+
+
+@pytest.mark.parametrize("pattern", ["gpt2", "digit-pairs"])
+def test_a_trained_tokenizer_is_the_one_that_train_gives(playground, pattern):
+    text = f"{CORPUS} 12345 12345 猫 猫"
+    answer = ask(playground, "/training", text=text, merges=12, pattern=pattern)
+    (packed,) = re.findall(r'data-trained="(.*?)"', answer)
+    other = "lowest 猫 1234<|endoftext|>"
+    column = ask(playground, "/tokens", text=other, trained=packed).split("<section")[-1]
+    expected = BPETokenizer.train(text, 269, pattern=pattern).encode(other, allowed_special="all")
+    assert list(map(int, re.findall(r'data-id="(\d+)"', column))) == expected
+
+
+def test_training_ends_when_the_page_hangs_up(playground, monkeypatch):
+    has_hung_up, has_ended, merges = threading.Event(), threading.Event(), []
+
+    def train_after_the_hang_up(*arguments, on_merge, **settings):
+        has_hung_up.wait(30)
+        try:
+            explain_training(
+                *arguments, on_merge=lambda merge: merges.append(on_merge(merge)), **settings
+            )
+        finally:
+            has_ended.set()
+
+    monkeypatch.setattr(tabs, "explain_training", train_after_the_hang_up)
+    connection = http.client.HTTPConnection("127.0.0.1", playground.server_port)
+    connection.request("POST", "/training", json.dumps(FORM))
+    connection.close()
+    has_hung_up.set()
+    assert has_ended.wait(30)
+    assert merges == []
 
 
 def test_a_port_in_use(playground):

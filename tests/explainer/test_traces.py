@@ -11,8 +11,9 @@ import minigpt_input as mi
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.errors import InputError, UnknownTokenError
 from minigpt_input.explainer import explain, explain_token, explain_training
+from minigpt_input.explainer.traces.trace import as_figure
 from minigpt_input.testing import merge_tables, tie_heavy_corpora, trained_tokenizers, tricky_text
-from tests.explainer.samples import CORPUS, small_tokenizer, tokenizer_of
+from tests.explainer.samples import CORPUS, small_tokenizer, tokenizer_of, tokenizer_over_characters
 
 # Encoding
 
@@ -20,6 +21,7 @@ from tests.explainer.samples import CORPUS, small_tokenizer, tokenizer_of
 def assert_ends_in_the_ids(tokenizer, text):
     trace = explain(tokenizer, text, allowed_special="all")
     assert trace.ids == tokenizer.encode(text, allowed_special="all")
+    assert "".join(trace.typed_pieces) == text
     for piece in trace.pieces:
         assert [tokenizer.decode_single_token_bytes(one) for one in piece.ids] == [*piece.tokens]
         if piece.route != "whole":
@@ -38,6 +40,20 @@ def test_a_trace_ends_in_the_ids_of_encode(tokenizer, text):
 @given(merge_tables(), st.text("abc ", max_size=30))
 def test_a_trace_ends_in_the_ids_of_encode_for_any_merge_table(vocabulary, text):
     assert_ends_in_the_ids(mi.BPETokenizer.from_vocabulary(vocabulary), text)
+
+
+@given(tricky_text(surrogates=True, extra=["low", " 猫", "é"]))
+def test_a_trace_over_characters_ends_in_the_ids_of_encode(text):
+    assert_ends_in_the_ids(tokenizer_over_characters(), text)
+
+
+def test_merging_starts_from_characters_and_falls_back_on_bytes():
+    tokenizer = tokenizer_over_characters()
+    (piece,) = explain(tokenizer, "猫猫犬").pieces
+    assert piece.first_tokens == ("猫".encode(), "猫".encode(), b"\xe7", b"\x8a", b"\xac")
+    assert str(explain_token(tokenizer, "猫猫")).endswith("built from 2 characters by 1 merge.")
+    assert str(explain_token(tokenizer, "猫")).endswith("is a single character.")
+    assert str(explain_token(tokenizer, b"\xe7")).endswith("is a single byte.")
 
 
 def test_gpt2_known_answers(gpt2, verdict):
@@ -91,8 +107,10 @@ def test_plain_data_is_json_and_tells_bytes_apart():
     ("text", "message"),
     [
         pytest.param("a " * 5_000_000, "20,000 characters", id="long text"),
-        pytest.param("a" * 1025, "longest has 1,025 bytes", id="long piece"),
-        pytest.param(("a" * 400 + " ") * 9, "squared lengths", id="many long pieces"),
+        pytest.param("a" * 2049, "begins a{12}, has 2,049 bytes", id="long piece"),
+        pytest.param(
+            " ".join(letter * 900 for letter in "abcdef"), "only the start", id="many long pieces"
+        ),
         (b"bytes", "must be a str"),
     ],
 )
@@ -120,6 +138,17 @@ def test_a_tree_by_id_text_and_bytes():
         assert tree.node_ids == [97, 98, 99, 256, 257]
 
 
+def test_a_token_may_be_spelled_as_the_views_spell_it():
+    tokenizer = small_tokenizer()
+    assert explain_token(tokenizer, "␣low") == explain_token(tokenizer, " low")
+    assert [explain_token(tokenizer, text).id for text in (r"\n", r"\xe4", r"\\", "\\")] == [
+        10,
+        0xE4,
+        92,
+        92,
+    ]
+
+
 def test_an_unreachable_token_says_so():
     tree = explain_token(tokenizer_of(["b c", "a b", "ab c"]), "abc")
     assert str(tree).endswith("The token abc is unreachable: its bytes merge into 2 tokens.")
@@ -129,7 +158,7 @@ def test_a_tree_as_deep_as_the_longest_piece():
     chain = [f"b{'a' * length} a" for length in range(1023)]
     tree = explain_token(tokenizer_of(chain), 256 + 1022)
     assert len(str(tree).splitlines()) == 2047 + 2
-    assert tree.to_html().count('class="node') == len(json.loads(json.dumps(tree.node_ids))) == 2047
+    assert len(as_figure(tree).data["labels"]) == len(tree.to_dict()["node_ids"]) == 2047
 
 
 @pytest.mark.parametrize("token", [-1, 10**9, 1.0, "no such token", "", "\ud800"])
@@ -182,7 +211,7 @@ def test_the_corpus_as_merged_so_far():
 @pytest.mark.parametrize(
     ("text", "settings", "reason"),
     [
-        (CORPUS, {"vocab_size": 259}, "2 merges: the vocabulary has reached its size of 259."),
+        (CORPUS, {"vocab_size": 259}, "256 bytes + 2 merges + 1 special token = 259 IDs."),
         ("hi", {}, "0 merges: the best pair, h + i, occurs 1 time, below the cutoff of 2."),
         ("hi", {"min_frequency": 1}, "1 merge: no piece holds a pair any more."),
         ("", {}, "0 merges: no piece holds a pair any more."),
@@ -190,7 +219,11 @@ def test_the_corpus_as_merged_so_far():
     ],
 )
 def test_why_training_stops(text, settings, reason):
-    assert str(explain_training(text, **{"vocab_size": 300, **settings})).endswith(reason)
+    assert (
+        str(explain_training(text, **{"vocab_size": 300, **settings}))
+        .splitlines()[1]
+        .endswith(reason)
+    )
 
 
 def test_a_small_corpus_may_ask_for_a_large_vocabulary():
@@ -200,9 +233,9 @@ def test_a_small_corpus_may_ask_for_a_large_vocabulary():
 def test_training_that_is_refused():
     with pytest.raises(InputError, match="2,000,000 characters"):
         explain_training(itertools.repeat("an endless corpus " * 100), 300)
-    with pytest.raises(InputError, match="piece of 2,000 bytes"):
-        explain_training("a" * 2000, 300)
-    with pytest.raises(InputError, match=r"ask for at most \d+ with vocab_size=\d+"):
+    with pytest.raises(InputError, match="piece of 20,000 bytes"):
+        explain_training("a" * 20_000, 300)
+    with pytest.raises(InputError, match=r"ask for at most \d+ merges, with vocab_size=\d+"):
         explain_training(" ".join(map(str, range(10_000))), 1000)
     for settings in ({"vocab_size": 256}, {"min_frequency": 0}, {"tie_break": "coin"}):
         with pytest.raises(InputError, match=next(iter(settings))):

@@ -8,7 +8,7 @@ from hypothesis import given
 import minigpt_input as mi
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError
-from minigpt_input.explainer import explain, explain_token, explain_training
+from minigpt_input.explainer import explain, explain_token, explain_training, explain_vectors
 from minigpt_input.explainer.markup.elements import shown
 from minigpt_input.explainer.views.terminal import wants_color
 from minigpt_input.testing import tricky_text
@@ -40,7 +40,9 @@ class Parsed(HTMLParser):
         self.text += data
 
 
-@pytest.fixture(scope="module", params=["encoding", "training", "markup", "codes", "special"])
+@pytest.fixture(
+    scope="module", params=["encoding", "training", "markup", "codes", "special", "vectors"]
+)
 def awkward_trace(request):
     tokenizer = awkward_tokenizer()
     return {
@@ -49,6 +51,7 @@ def awkward_trace(request):
         "markup": lambda: explain_token(tokenizer, MARKUP),
         "codes": lambda: explain_token(tokenizer, CODES),
         "special": lambda: explain_token(tokenizer, tokenizer.n_vocab - 1),
+        "vectors": lambda: explain_vectors(tokenizer, AWKWARD * 2),
     }[request.param]()
 
 
@@ -104,21 +107,44 @@ def test_an_encoding_in_the_terminal():
     ]
 
 
+def test_the_terminal_brackets_fragments_in_every_view():
+    tokenizer = mi.BPETokenizer.train("猫 猫 猫", 258)
+    fragments = r"猫⟨\xe7 \x8c\xab⟩"
+    traces = [
+        explain(tokenizer, "猫"),
+        explain_training("猫 猫 猫", 258),
+        explain_vectors(tokenizer, "猫"),
+    ]
+    for trace in traces:
+        assert fragments in str(trace)
+        assert str(trace).count("one byte, in hexadecimal") == 1
+    assert "hexadecimal" not in str(explain(tokenizer, "cat"))
+
+
+def test_what_a_notebook_stores_of_a_long_trace_is_brief_and_ends_in_the_ids():
+    trace = explain(small_tokenizer(), " ".join(f"{'lowest' * 5}{'x' * n}" for n in range(60)))
+    assert len(repr(trace)) < len(str(trace)) / 3
+    assert repr(trace).splitlines()[-3:] == str(trace).splitlines()[-3:]
+
+
 def test_training_in_the_terminal():
     lines = str(explain_training(["ab", "ab", "cd", "cd", "ef"], 258)).splitlines()
-    assert lines[5:] == [
+    assert lines[1:3] == [
+        "Training stops after 1 merge: the vocabulary is full, "
+        "with 256 bytes + 1 merge + 1 special token = 258 IDs.",
+        "1 tie. The tie rules part ways at merge 1, and disagree at 1 in all.",
+    ]
+    assert lines[7:] == [
         "Merge 1  a + b occurs 2 times and becomes ab with ID 256.",
         f"          2 {'█' * 20} a + b",
         f"          2 {'█' * 20} c + d",
         f"          1 {'█' * 10:20} e + f",
         "  2 pairs tie. The rule smallest_ids picks the smallest IDs.",
         "    largest_bytes (Stanford CS336) would pick c + d",
-        "  The corpus is now:",
+        "  This merge changes 1 distinct piece:",
         "          2 ×  ab",
         "          2 ×  c d",
         "          1 ×  e f",
-        "",
-        "Training stops after 1 merge: the vocabulary has reached its size of 258.",
     ]
 
 

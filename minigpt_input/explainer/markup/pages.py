@@ -7,7 +7,13 @@ from functools import cache
 from html import escape
 from importlib.resources import files
 
-FIGURE_STYLE, PAGE_STYLE, SCRIPT = "markup/figure.css", "markup/page.css", "markup/stepper.js"
+KINDS = ("encoding", "training", "tree", "vectors")
+FIGURE_STYLES = ("markup/figure.css", *(f"views/{kind}_figure.css" for kind in KINDS))
+FIGURE_SCRIPTS = (
+    "markup/drawing.js",
+    "markup/stepper.js",
+    *(f"views/{kind}_figure.js" for kind in KINDS),
+)
 
 
 @cache
@@ -16,10 +22,16 @@ def asset(name: str) -> str:
     return files("minigpt_input.explainer").joinpath(name).read_text(encoding="utf-8")
 
 
+def _script(more: Sequence[str] = ()) -> str:
+    """One function, so that each cell of a notebook can declare the same names."""
+    code = "\n".join(map(asset, [*FIGURE_SCRIPTS, *more]))
+    return f'(() => {{\n"use strict";\n{code}\nstartFigures();\n}})();'
+
+
 def page(title: str, body: str, styles: Sequence[str] = (), scripts: Sequence[str] = ()) -> str:
     """A whole document. Its policy lets no other script run, and nothing load from elsewhere."""
-    style = "".join(map(asset, [FIGURE_STYLE, PAGE_STYLE, *styles]))
-    script = "".join(map(asset, [SCRIPT, *scripts]))
+    style = "".join(map(asset, [*FIGURE_STYLES, "markup/page.css", *styles]))
+    script = _script(scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
@@ -36,5 +48,7 @@ def page(title: str, body: str, styles: Sequence[str] = (), scripts: Sequence[st
 
 
 def notebook_cell(figure: str) -> str:
-    """A notebook's page is not ours, so figure.css styles nothing outside the figure."""
-    return f"<style>{asset(FIGURE_STYLE)}</style>{figure}<script>{asset(SCRIPT)}</script>"
+    """A notebook's page is not ours, so these styles reach nothing outside the figure."""
+    return (
+        f"<style>{''.join(map(asset, FIGURE_STYLES))}</style>{figure}<script>{_script()}</script>"
+    )

@@ -1,33 +1,62 @@
-// Makes each figure's slider work. Python draws everything; this only shows and hides it.
-// An element with data-from is visible from that step, and before data-until if it has one.
+// Gives each figure its heading and its slider, and has its script draw the step that is chosen.
 
-function startSteppers() {
-  for (const figure of document.querySelectorAll(".bpe.stepper:not(.live)")) {
-    startStepper(figure);
+// For each kind of figure, a function (data, body element) that returns { draw(step) }. It may
+// add `stops`, the steps that Shift and an arrow go between, and `reveal()`, which scrolls boxes.
+const figureKinds = {};
+const MARGIN_BELOW = 56; // pixels under a fitted box, for a line of notes and the figure's border
+
+function startFigures(step) {
+  for (const figure of document.querySelectorAll(".bpe.stepper[data-figure]")) {
+    const description = JSON.parse(figure.dataset.figure);
+    delete figure.dataset.figure;
+    startFigure(figure, description, step ?? description.first_shown);
   }
 }
 
-function startStepper(figure) {
+function frameOf({ title, subtitle, legend, last_step: last }) {
+  const controls = `
+    <button type="button" data-move="-1" aria-label="Previous step" title="Left arrow">‹</button>
+    <input type="range" min="0" max="${last}" aria-label="Step" autocomplete="off">
+    <button type="button" data-move="1" aria-label="Next step" title="Right arrow">›</button>
+    <output style="width:${2 * String(last).length + 3}ch"></output>`;
+  const heading = [
+    tag("div", "title", title, 'role="heading" aria-level="2"'),
+    tag("div", "controls", controls, last ? "" : "hidden"),
+  ];
+  return tag("div", "heading", heading) + tag("div", "subtitle", subtitle) + legend + tag("div", "body");
+}
+
+function startFigure(figure, description, firstStep) {
+  figure.innerHTML = frameOf(description);
+  Object.assign(figure, { tabIndex: 0, role: "group", ariaLabel: "Step by step" });
+  figure.dataset.lmSuppressShortcuts = "true"; // JupyterLab has its own uses for the arrows
   const slider = figure.querySelector(".controls input");
   const [back, forward] = figure.querySelectorAll(".controls button");
-  const last = Number(slider.max);
-  const timed = Array.from(figure.querySelectorAll("[data-from]"), (element) => ({
-    element,
-    from: Number(element.dataset.from),
-    until: Number(element.dataset.until ?? Infinity),
-  }));
+  const last = description.last_step;
+  const drawing = figureKinds[description.kind](description.data, figure.querySelector(".body"));
 
   function show(wanted) {
     const step = Math.max(0, Math.min(last, wanted));
     slider.value = step;
     figure.querySelector(".controls output").textContent = `${step} / ${last}`;
-    back.setAttribute("aria-disabled", step === 0);
-    forward.setAttribute("aria-disabled", step === last);
-    for (const { element, from, until } of timed) {
-      element.toggleAttribute("hidden", step < from || step >= until);
-      element.classList.toggle("now", step > 0 && step === from);
-    }
-    figure.querySelectorAll(".now:is(.token, .rung, .card)").forEach(scrollBoxTo);
+    back.ariaDisabled = String(step === 0);
+    forward.ariaDisabled = String(step === last);
+    // If the figure shrank, a page that is scrolled down would slide under the pointer.
+    const { top, height } = figure.getBoundingClientRect();
+    figure.style.minHeight = `${Math.max(0, Math.min(height, innerHeight - top))}px`;
+    drawing.draw(step);
+    figure.querySelectorAll(".fitted").forEach((box) => fitToWindow(box, figure));
+    drawing.reveal?.();
+    figure.dispatchEvent(new CustomEvent("step", { bubbles: true, detail: step }));
+  }
+
+  function stepFor({ key, shiftKey }) {
+    const step = slider.valueAsNumber;
+    const stops = shiftKey ? drawing.stops : undefined;
+    const before = stops ? (stops.findLast((stop) => stop < step) ?? step) : step - 1;
+    const after = stops ? (stops.find((stop) => stop > step) ?? step) : step + 1;
+    const steps = { ArrowLeft: before, PageUp: before, ArrowRight: after, PageDown: after };
+    return { ...steps, Home: 0, End: last }[key];
   }
 
   slider.addEventListener("input", () => show(slider.valueAsNumber));
@@ -35,41 +64,63 @@ function startStepper(figure) {
     const { move, go } = target.closest("[data-move], [data-go]")?.dataset ?? {};
     if (move) show(slider.valueAsNumber + Number(move));
     if (go) show(Number(go));
+    copyIfAsked(target);
   });
 
   // A figure that is alone on its page needs no focus to hear the keys.
   const alone = figure.matches("body > main > *");
   (alone ? document : figure).addEventListener("keydown", (event) => {
-    const step = slider.valueAsNumber;
-    const keys = {
-      ArrowLeft: step - 1, ArrowRight: step + 1, PageUp: step - 1, PageDown: step + 1,
-      Home: 0, End: last,
-    };
-    if (event.key in keys && !(event.altKey || event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      event.stopPropagation(); // a notebook has its own uses for these keys
-      show(keys[event.key]);
-    }
+    const step = stepFor(event);
+    if (step === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    show(step);
   });
 
-  figure.classList.add("live");
-  figure.querySelector(".controls").hidden = last === 0;
-  show(slider.valueAsNumber);
+  whenLayoutChanges(figure, () => show(slider.valueAsNumber));
+  show(firstStep);
 }
 
-// Unlike scrollIntoView, this never moves the page itself.
-function scrollBoxTo(element) {
-  const box = element.closest(".scroller, .value");
-  if (!box || box.matches(".large")) return;
-  const outer = box.getBoundingClientRect();
-  const inner = element.getBoundingClientRect();
-  if (inner.top < outer.top || inner.bottom > outer.bottom) {
-    box.scrollTop += inner.bottom - outer.bottom + 8;
-  }
-  const token = (element.querySelector(".new") ?? element).getBoundingClientRect();
-  if (token.left < outer.left || token.right > outer.right) {
-    box.scrollLeft += token.left - outer.left - Math.max(0, outer.width - token.width) / 2;
+// A box that ends where the window does can show its newest row without the page scrolling.
+function fitToWindow(box, figure) {
+  const controlsEnd = figure.querySelector(".heading").getBoundingClientRect().bottom;
+  const top = Math.max(box.getBoundingClientRect().top, controlsEnd);
+  box.style.setProperty("--room", `${innerHeight - top - MARGIN_BELOW}px`);
+}
+
+// Calls `redraw` when the figure gets another width, and before and after it is printed.
+function whenLayoutChanges(figure, redraw) {
+  let width = figure.offsetWidth;
+  new ResizeObserver(() => {
+    if (!figure.offsetWidth || figure.offsetWidth === width) return;
+    width = figure.offsetWidth;
+    requestAnimationFrame(redraw);
+  }).observe(figure);
+  figure.addEventListener("redraw", redraw);
+}
+
+function markAsPrinting(isPrinting) {
+  for (const figure of document.querySelectorAll(".bpe.stepper")) {
+    if (figure.classList.contains("printing") === isPrinting) continue;
+    figure.classList.toggle("printing", isPrinting);
+    figure.dispatchEvent(new Event("redraw"));
   }
 }
 
-startSteppers();
+function copyIfAsked(target) {
+  if (target.matches("[data-copy]")) copyIds(target.closest(".id-list"));
+}
+
+async function copyIds(list) {
+  const [button, code] = list.children;
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(code);
+    button.textContent = "Press Ctrl+C";
+  }
+}
+
+addEventListener("beforeprint", () => markAsPrinting(true));
+addEventListener("afterprint", () => markAsPrinting(false));

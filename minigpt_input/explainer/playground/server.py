@@ -1,6 +1,8 @@
 """The playground's HTTP server, which answers only its own page on this machine."""
 
 import json
+import select
+import socket
 import sys
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -9,14 +11,8 @@ from socketserver import TCPServer
 
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError, MiniGPTError, Option
-from minigpt_input.explainer.playground.tabs import (
-    MAX_CHARACTERS,
-    VIEWS,
-    Form,
-    render_error,
-    render_home,
-    warm_up,
-)
+from minigpt_input.explainer.playground.form import MAX_CHARACTERS, Form, render_error
+from minigpt_input.explainer.playground.tabs import VIEWS, render_home, warm_up
 from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.words import WordTokenizer
@@ -104,9 +100,15 @@ class _Handler(BaseHTTPRequestHandler):
         if not isinstance(values, dict):
             raise _RefusalError(HTTPStatus.BAD_REQUEST, "the request must be a JSON object")
         try:
-            return view(Form(values, self.server.tokenizers))
+            return view(Form(values, self.server.tokenizers, self._stop_if_abandoned))
         except MiniGPTError as error:  # half-typed input is an everyday state of the page
             return render_error(error)
+
+    def _stop_if_abandoned(self) -> None:
+        """The page hangs up when it sends a newer request, which should not wait for this one."""
+        is_readable = select.select([self.connection], [], [], 0)[0]
+        if is_readable and not self.connection.recv(1, socket.MSG_PEEK):
+            raise ConnectionAbortedError
 
     def _body(self) -> bytes:
         try:

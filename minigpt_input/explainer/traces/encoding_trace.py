@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Literal
 
-from minigpt_input.bpe.textbook import MergeStep, Word, encode_piece, merge_steps, single_bytes
-from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.bpe.textbook import MergeStep, Word, encode_piece, merge_steps
 from minigpt_input.checks import check_text
+from minigpt_input.display import visible
 from minigpt_input.errors import InputError
 from minigpt_input.explainer.traces.lineage import TokenNode, lineage
 from minigpt_input.explainer.traces.trace import Trace
@@ -17,18 +18,19 @@ from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.words import WordTokenizer
 
 MAX_CHARACTERS = 20_000
-# A piece of n bytes takes up to n steps, and each step lists up to n tokens.
-MAX_SQUARED_BYTES = 1024**2
+# A piece that starts as n tokens takes up to n steps, and each step lists up to n tokens.
+MAX_LISTED_TOKENS = 2048**2
 
-# How a piece became IDs: by merges, as a whole token that merges do not reach, as an added
-# (special) token, or as an entry of a word tokenizer.
-Route = Literal["merges", "whole", "added", "word"]
+# How a piece became IDs: by merges, as a whole token that merges do not reach, by merges that
+# left a character with no token, as an added (special) token, or as an entry of a word tokenizer.
+Route = Literal["merges", "whole", "unknown", "added", "word"]
 
 
 @dataclass(frozen=True)
 class PieceTrace:
     piece: bytes
     route: Route
+    first_tokens: Word  # what merging starts from: bytes, or characters
     steps: tuple[MergeStep, ...]
     tokens: Word
     ids: tuple[int, ...]
@@ -36,8 +38,7 @@ class PieceTrace:
     @property
     def states(self) -> list[Word]:
         """The tokens before any merge, and after each."""
-        first = single_bytes(self.piece) if self.route in ("merges", "whole") else self.tokens
-        return [first, *(step.after for step in self.steps)]
+        return [self.first_tokens, *(step.after for step in self.steps)]
 
     @property
     def nodes(self) -> list[TokenNode]:
@@ -52,6 +53,13 @@ class EncodingTrace(Trace):
     text: str
     pieces: tuple[PieceTrace, ...]
     ids: list[int]
+    starts: list[int]  # where each piece starts in `text`, which a normalizer may have changed
+
+    @property
+    def typed_pieces(self) -> list[str]:
+        """`text` as it was typed, cut where each piece starts."""
+        cuts = [0, *self.starts[1:], len(self.text)]
+        return [self.text[start:end] for start, end in pairwise(cuts)]
 
 
 def explain(
@@ -74,47 +82,53 @@ def explain(
             "explain a part of it"
         )
     specials = {"allowed_special": allowed_special, "disallowed_special": disallowed_special}
+    encoded, offsets = tokenizer.encode_with_offsets(text, **specials)
     if isinstance(tokenizer, BPETokenizer):
-        pieces = trace_pieces(tokenizer.pieces(text, **specials), tokenizer.vocabulary)
+        pieces = trace_pieces(tokenizer.pieces(text, **specials), tokenizer)
     else:
         assert isinstance(tokenizer, WordTokenizer)
-        found = tokenizer.pieces(text, **specials)
-        word_ids = tokenizer.encode_to_numpy(
-            text, allowed_special=allowed_special, disallowed_special=disallowed_special
-        )
-        words = zip(found, word_ids.tolist(), strict=True)
+        words = zip(tokenizer.pieces(text, **specials), encoded, strict=True)
         pieces = tuple(trace_word(tokenizer, word, token_id) for word, token_id in words)
     ids = [token_id for piece in pieces for token_id in piece.ids]
-    return EncodingTrace(tokenizer.name, text, pieces, ids)
+    *first_tokens, _ = accumulate((len(piece.ids) for piece in pieces), initial=0)
+    return EncodingTrace(tokenizer.name, text, pieces, ids, offsets[first_tokens, 0].tolist())
 
 
 def trace_pieces(
-    pieces: Sequence[bytes | AddedToken], vocabulary: Vocabulary
+    pieces: Sequence[bytes | AddedToken], tokenizer: BPETokenizer
 ) -> tuple[PieceTrace, ...]:
-    lengths = [len(piece) for piece in pieces if isinstance(piece, bytes)]
-    if sum(length**2 for length in lengths) > MAX_SQUARED_BYTES:
+    distinct = dict.fromkeys(pieces)
+    first_tokens = tokenizer.vocabulary.first_tokens
+    lengths = {piece: len(first_tokens(piece)) for piece in distinct if isinstance(piece, bytes)}
+    if sum(length**2 for length in lengths.values()) > MAX_LISTED_TOKENS:
+        longest = max(lengths, key=lengths.__getitem__)
+        start = visible(longest.decode(errors="ignore")[:12])
         raise InputError(
-            f"the pieces are too long to explain: the longest has {max(lengths):,} bytes, and "
-            f"their squared lengths may add up to {MAX_SQUARED_BYTES:,}; use a shorter text"
+            f"the text has too many steps to explain: its longest unbroken piece, which begins "
+            f"{start}, has {len(longest):,} bytes; explain only the start of the text"
         )
-    traces = {piece: _trace_piece(piece, vocabulary) for piece in dict.fromkeys(pieces)}
+    traces = {piece: _trace_piece(piece, tokenizer) for piece in distinct}
     return tuple(traces[piece] for piece in pieces)
 
 
-def _trace_piece(piece: bytes | AddedToken, vocabulary: Vocabulary) -> PieceTrace:
+def _trace_piece(piece: bytes | AddedToken, tokenizer: BPETokenizer) -> PieceTrace:
     if isinstance(piece, AddedToken):
         token = piece.text.encode()
-        return PieceTrace(token, "added", (), (token,), (piece.id,))
+        return PieceTrace(token, "added", (token,), (), (token,), (piece.id,))
+    vocabulary = tokenizer.vocabulary
     ids = tuple(encode_piece(piece, vocabulary))
-    tokens = tuple(vocabulary.tokens[token_id] for token_id in ids)
+    tokens = tuple(map(tokenizer.decode_single_token_bytes, ids))
     # The merges are shown even where the whole-piece rule skips them: they say why it is a token.
-    steps = tuple(merge_steps(piece, vocabulary.priority))
-    merged = steps[-1].after if steps else single_bytes(piece)
-    return PieceTrace(piece, "merges" if merged == tokens else "whole", steps, tokens, ids)
+    first_tokens = tuple(vocabulary.first_tokens(piece))
+    steps = tuple(merge_steps(first_tokens, vocabulary.priority))
+    route: Route = "merges"
+    if tokens != (steps[-1].after if steps else first_tokens):
+        route = "whole" if tokens == (piece,) else "unknown"
+    return PieceTrace(piece, route, first_tokens, steps, tokens, ids)
 
 
 def trace_word(tokenizer: Tokenizer, word: bytes | AddedToken, token_id: int) -> PieceTrace:
     token = tokenizer.decode_single_token_bytes(token_id)
     if isinstance(word, AddedToken):
-        return PieceTrace(token, "added", (), (token,), (token_id,))
-    return PieceTrace(word, "word", (), (token,), (token_id,))
+        return PieceTrace(token, "added", (token,), (), (token,), (token_id,))
+    return PieceTrace(word, "word", (token,), (), (token,), (token_id,))

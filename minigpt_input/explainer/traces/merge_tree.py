@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from minigpt_input.checks import check_integer
-from minigpt_input.display import visible
+from minigpt_input.display import from_visible, visible
 from minigpt_input.errors import InputError
 from minigpt_input.explainer.traces.encoding_trace import (
     PieceTrace,
@@ -29,7 +29,7 @@ class MergeTree(Trace):
 
 
 def explain_token(tokenizer: Tokenizer, token: int | str | bytes) -> MergeTree:
-    """The merge tree of a token, given by its ID, its text or its bytes.
+    """The merge tree of a token, given by its ID, its text, its bytes or its spelling in a view.
 
     >>> print(explain_token(BPETokenizer.train("low lower slow", vocab_size=300), "low"))
     Token 257 of bpe
@@ -49,9 +49,9 @@ def explain_token(tokenizer: Tokenizer, token: int | str | bytes) -> MergeTree:
 
     if isinstance(tokenizer, BPETokenizer):
         vocabulary = tokenizer.vocabulary
-        ids = vocabulary.token_ids
         added = (added for added in vocabulary.rules.added_tokens if added.id == token_id)
-        (piece,) = trace_pieces([next(added, data)], vocabulary)
+        (piece,) = trace_pieces([next(added, data)], tokenizer)
+        ids = dict(zip(piece.tokens, piece.ids, strict=True)) | vocabulary.token_ids
     else:
         piece, ids = trace_word(tokenizer, data, token_id), {}
     nodes = piece.nodes
@@ -66,6 +66,8 @@ def _id_of(tokenizer: Tokenizer, token: str | bytes) -> int:
         assert isinstance(tokenizer, BPETokenizer)
         return tokenizer.encode_single_token(token)
     except (KeyError, UnicodeError):
+        if isinstance(token, str) and (spelled := from_visible(token)) is not None:
+            return _id_of(tokenizer, spelled)
         raise InputError(
             f"{visible(token[:80]) or 'the empty text'} is not one token of "
             f"{visible(tokenizer.name)}; explain it as a text to see its tokens"

@@ -5,7 +5,10 @@ from dataclasses import fields, is_dataclass
 from functools import singledispatch
 from typing import Any
 
+import numpy as np
+
 from minigpt_input.display import visible
+from minigpt_input.explainer.markup.figures import Figure
 from minigpt_input.explainer.markup.pages import notebook_cell, page
 from minigpt_input.files import StrPath, plan_output, write_atomically
 
@@ -20,11 +23,11 @@ class Trace:
 
     def to_text(self, color: bool = False) -> str:
         """For a terminal. `print(trace)` shows the same."""
-        return "\n".join(as_lines(self, color))
+        return "\n".join(as_lines(self, color, is_brief=False))
 
     def to_html(self) -> str:
         """A whole page with a step slider, which needs no other file."""
-        return page("BPE, step by step", f"<main>{as_figure(self)}</main>")
+        return page("BPE, step by step", f"<main>{as_figure(self).html(repr(self))}</main>")
 
     def save_html(self, path: StrPath) -> None:
         """Write `to_html()` to a file."""
@@ -32,28 +35,34 @@ class Trace:
         write_atomically(path, self.to_html().encode())
 
     def _repr_html_(self) -> str:
-        return notebook_cell(as_figure(self))
+        return notebook_cell(as_figure(self).html(repr(self)))
+
+    def __str__(self) -> str:
+        return self.to_text()
 
     def __repr__(self) -> str:
-        return self.to_text()
+        """A notebook stores this with each cell, so a long trace leaves its later steps out."""
+        return "\n".join(as_lines(self, False, is_brief=True))
 
 
 @singledispatch
-def as_lines(trace: Trace, color: bool) -> Iterator[str]:
-    """The trace for a terminal. views/terminal.py registers a function for each kind of trace."""
+def as_lines(trace: Trace, color: bool, is_brief: bool) -> Iterator[str]:
+    """The trace as text. For each kind of trace, a file of views/ registers a function."""
     raise TypeError(f"no view draws a {type(trace).__name__} as text")
 
 
 @singledispatch
-def as_figure(trace: Trace) -> str:
+def as_figure(trace: Trace) -> Figure:
     """The trace in HTML. For each kind of trace, a file of views/ registers a function."""
     raise TypeError(f"no view draws a {type(trace).__name__} as HTML")
 
 
 def plain_data(value: object) -> Any:
-    """Dataclasses become dictionaries, tuples lists, and bytes visible strings."""
+    """Dataclasses become dictionaries, tuples and arrays lists, and bytes visible strings."""
     if isinstance(value, bytes):
         return visible(value)
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     if isinstance(value, list | tuple):
         return [plain_data(item) for item in value]
     if isinstance(value, dict):

@@ -1,7 +1,7 @@
 """The trace of a training run: the contest of each step, and why training stopped."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from heapq import nlargest
@@ -26,7 +26,7 @@ from minigpt_input.text.pretokenizer import Pretokenizer, training_rules
 from minigpt_input.text.rules import SplitRules
 
 MAX_CHARACTERS = 2_000_000
-MAX_PIECE_BYTES = 1024
+MAX_PIECE_BYTES = 10_000
 MAX_MERGES = 2000
 # The textbook reads every byte of every distinct piece again at each merge.
 MAX_BYTES_READ = 10_000_000
@@ -49,12 +49,21 @@ class Merge:
     choices: dict[TieBreak, Pair]  # after a tie, the pair that each rule would pick
     changed: tuple[tuple[int, Word], ...]  # a place in the trace's pieces, and its new tokens
 
+    @property
+    def token(self) -> bytes:
+        return b"".join(self.winner)
+
+    @property
+    def rules_disagree(self) -> bool:
+        return len(set(self.choices.values())) > 1
+
 
 @dataclass(frozen=True, repr=False)
 class TrainingTrace(Trace):
     """How a corpus became `merges`."""
 
     vocab_size: int
+    special_tokens: tuple[str, ...]
     min_frequency: int
     tie_break: TieBreak
     pieces: tuple[bytes, ...]  # distinct, in order of first occurrence
@@ -71,6 +80,10 @@ class TrainingTrace(Trace):
                 words[place] = word
         return words
 
+    def by_frequency(self, places: Iterable[int]) -> list[int]:
+        """Places in `pieces`, with the most frequent piece's first."""
+        return sorted(places, key=lambda place: -self.counts[place])
+
 
 def explain_training(
     texts: Texts,
@@ -81,8 +94,11 @@ def explain_training(
     pattern: str = "gpt2",
     special_tokens: Sequence[str] = ("<|endoftext|>",),
     tie_break: TieBreak = "smallest_ids",
+    on_merge: Callable[[Merge], object] | None = None,
 ) -> TrainingTrace:
     """Trace `BPETokenizer.train`, which takes the same arguments.
+
+    `on_merge` is called with each merge as it is made, and may raise an error to end the run.
 
     >>> trace = explain_training("low lower slow", vocab_size=300)
     >>> [(merge.winner, merge.count, merge.tied) for merge in trace.merges], trace.stop_reason
@@ -111,11 +127,14 @@ def explain_training(
             break
         merges.append(_record(step, words, ids))
         ids[b"".join(step.winner)], words = step.new_id, step.words
+        if on_merge:
+            on_merge(merges[-1])
 
     # One more step, with no cutoff, shows what training left behind.
     beyond = next(run(words, 1, min_frequency=1, known=ids), None)
     return TrainingTrace(
         vocab_size=reserved + max_merges,
+        special_tokens=tuple(added.text for added in rules.added_tokens),
         min_frequency=min_frequency,
         tie_break=tie_break,
         pieces=tuple(pieces),
@@ -189,6 +208,6 @@ def _check_work(pieces: Counter[bytes], max_merges: int, reserved: int) -> None:
     if min(max_merges, size - len(pieces)) > allowed:
         raise InputError(
             f"{max_merges:,} merges are too many to explain on {size:,} bytes of distinct pieces; "
-            f"use less text, or ask for at most {allowed:,} with ",
+            f"use less text, or ask for at most {allowed:,} merges, with ",
             Option("vocab_size", reserved + allowed),
         )

@@ -3,15 +3,19 @@
 A caption is a list of words (str) and tokens (bytes), and each view shows tokens its own way.
 """
 
-from minigpt_input.bpe.textbook import MergeStep, Pair
+from collections.abc import Iterable
+
+from minigpt_input.bpe.textbook import BYTE_IDS, MergeStep, Pair
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.explainer.traces.encoding_trace import EncodingTrace, PieceTrace
 from minigpt_input.explainer.traces.merge_tree import MergeTree
 from minigpt_input.explainer.traces.training_trace import Merge, TrainingTrace
+from minigpt_input.explainer.traces.vectors_trace import VectorsTrace
 
 Caption = list[str | bytes]
 
 RIVALS_NAMED = 4
+PLACES_NAMED = 4
 # For each rule: what it picks, and the trainer that is known for it.
 TIE_RULES: dict[TieBreak, tuple[str, str]] = {
     "smallest_ids": ("the smallest IDs", "rustbpe"),
@@ -21,8 +25,17 @@ TIE_RULES: dict[TieBreak, tuple[str, str]] = {
 }
 _ROUTES = {
     "whole": "No merge makes this token, but a piece that is a token is emitted whole.",
+    "unknown": "A character that the vocabulary lacks becomes the unknown token.",
     "added": "An added token is taken out before splitting, and is never merged.",
     "word": "A word tokenizer looks each word up whole, and has no merges.",
+}
+# What each position scheme does to the vectors.
+POSITION_NOTES = {
+    "learned": "Each position picks a row of a second table, which is learned too.",
+    "sinusoidal": "Each position picks a row of a fixed table of sines and cosines.",
+    "rope": "RoPE adds nothing here: attention rotates queries and keys by their position.",
+    "alibi": "ALiBi adds nothing here: attention lowers each score by the distance.",
+    "none": "Nothing is added, so the vectors do not say where a token stands.",
 }
 
 
@@ -66,6 +79,13 @@ def merge_contest(step: MergeStep) -> Caption:
     return caption
 
 
+def starts_from(pieces: Iterable[PieceTrace]) -> str:
+    """Whether merging starts from "bytes" or "characters", as far as these pieces show it."""
+    merged = (piece for piece in pieces if piece.route not in ("added", "word"))
+    is_longer = (len(token) > 1 for piece in merged for token in piece.first_tokens)
+    return "characters" if any(is_longer) else "bytes"
+
+
 def route_note(piece: PieceTrace) -> str | None:
     """Why a piece's IDs are not simply the end of its merges."""
     return _ROUTES.get(piece.route)
@@ -84,12 +104,13 @@ def tree_verdict(tree: MergeTree) -> Caption:
     piece = tree.piece
     if note := route_note(piece):
         return [note]
+    unit = starts_from([piece]).removesuffix("s")
+    if len(piece.first_tokens) == 1:
+        return ["The token ", piece.piece, f" is a single {unit}."]
     if piece.ids != (tree.id,):
-        parts = counted(len(piece.ids), "token")
-        return ["The token ", piece.piece, f" is unreachable: its bytes merge into {parts}."]
-    if not piece.steps:
-        return ["The token ", piece.piece, " is a single byte."]
-    size, merges = counted(len(piece.piece), "byte"), counted(len(piece.steps), "merge")
+        tokens = counted(len(piece.ids), "token")
+        return ["The token ", piece.piece, f" is unreachable: its {unit}s merge into {tokens}."]
+    size, merges = counted(len(piece.first_tokens), unit), counted(len(piece.steps), "merge")
     return ["The token ", piece.piece, f" is built from {size} by {merges}."]
 
 
@@ -104,7 +125,7 @@ def training_summary(trace: TrainingTrace) -> str:
 
 
 def training_winner(merge: Merge) -> Caption:
-    made: Caption = [" and becomes ", b"".join(merge.winner), f" with ID {merge.id}."]
+    made: Caption = [" and becomes ", merge.token, f" with ID {merge.id}."]
     return [*pair(merge.winner), f" occurs {counted(merge.count, 'time')}", *made]
 
 
@@ -112,10 +133,29 @@ def tie_note(merge: Merge, rule: TieBreak) -> str:
     return f"{merge.tied:,} pairs tie. The rule {rule} picks {TIE_RULES[rule][0]}."
 
 
+def ties_summary(trace: TrainingTrace) -> str:
+    ties = sum(merge.tied > 1 for merge in trace.merges)
+    if not ties:
+        return "No merge was a tie."
+    disputed = [number for number, merge in enumerate(trace.merges, 1) if merge.rules_disagree]
+    if not disputed:
+        return f"{counted(ties, 'tie')}, and all the tie rules agree."
+    return (
+        f"{counted(ties, 'tie')}. The tie rules part ways at merge {disputed[0]}, "
+        f"and disagree at {len(disputed):,} in all."
+    )
+
+
+def changed_note(merge: Merge) -> str:
+    return f"This merge changes {counted(len(merge.changed), 'distinct piece')}"
+
+
 def stop_note(trace: TrainingTrace) -> Caption:
     start = f"Training stops after {counted(len(trace.merges), 'merge')}: "
     if trace.stop_reason == "vocab_size":
-        return [f"{start}the vocabulary has reached its size of {trace.vocab_size:,}."]
+        specials = counted(len(trace.special_tokens), "special token")
+        total = f"{len(BYTE_IDS)} bytes + {counted(len(trace.merges), 'merge')} + {specials}"
+        return [f"{start}the vocabulary is full, with {total} = {trace.vocab_size:,} IDs."]
     if trace.stop_reason == "no_pairs":
         if all(len(word) == 1 for word in trace.corpus_after(len(trace.merges))):
             return [f"{start}no piece holds a pair any more."]
@@ -126,3 +166,54 @@ def stop_note(trace: TrainingTrace) -> Caption:
         *pair(best.pair),
         f", occurs {counted(best.count, 'time')}, below the cutoff of {trace.min_frequency:,}.",
     ]
+
+
+# Vectors
+
+
+def vectors_summary(trace: VectorsTrace, columns_shown: int) -> str:
+    shown = f" (the first {columns_shown} are shown)" if trace.dim > columns_shown else ""
+    weights = "random weights, as before training" if trace.is_untrained else "your weights"
+    return (
+        f"{counted(len(trace.ids), 'token')} ({len(trace.rows):,} distinct), "
+        f"{counted(trace.dim, 'dimension')}{shown}, positions: {trace.positions}, {weights}"
+    )
+
+
+def lookup_note(trace: VectorsTrace) -> Caption:
+    note = (
+        f"Each ID picks its row of the token table, which has {counted(trace.vocab_size, 'row')}."
+    )
+    if not (places := trace.first_repeat):
+        return [note]
+    token = trace.tokens[places[0]]
+    return [f"{note} ", token, f" picks the same row at positions {listed(places, ', ')}."]
+
+
+def sum_note(trace: VectorsTrace) -> Caption:
+    if trace.position_vectors is None:
+        note, outcome = "The token rows alone are the model's input.", "has the same vector"
+    else:
+        note, outcome = "The sum is the model's input.", "now has another vector"
+    if not (places := trace.first_repeat):
+        return [note]
+    return [f"{note} ", trace.tokens[places[0]], f" {outcome} at each of its positions."]
+
+
+def gradient_note(trace: VectorsTrace) -> Caption:
+    note = (
+        "A gradient comes back for each position, and is added to the row that was picked there. "
+        f"{len(trace.rows):,} of the {trace.vocab_size:,} rows were picked; the others get zero."
+    )
+    if not (places := trace.first_repeat):
+        return [note]
+    return [f"{note} ", trace.tokens[places[0]], f" gets the sum of {len(places)} gradients."]
+
+
+def listed(places: list[int], separator: str) -> str:
+    """
+    >>> listed([2, 9], " + "), listed([1, 2, 3, 4, 5, 6], ", ")
+    ('2 + 9', '1, 2, 3, 4, …')
+    """
+    more = ["…"] if len(places) > PLACES_NAMED else []
+    return separator.join([*map(str, places[:PLACES_NAMED]), *more])

@@ -1,92 +1,88 @@
-"""An encoding in HTML. Step 0 shows bytes, each merge is a step, and the last shows IDs."""
+"""The data for encoding_figure.js. Step 0 shows bytes, then each merge, and the last shows IDs."""
 
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import Any
 
 from minigpt_input.explainer.markup.elements import (
-    caption_at,
-    chip,
-    during,
     element,
+    id_list,
+    legend,
     name_of,
     sentence,
     shown,
-    stepper,
 )
+from minigpt_input.explainer.markup.figures import Figure, Snippets
 from minigpt_input.explainer.traces.encoding_trace import EncodingTrace, PieceTrace
 from minigpt_input.explainer.traces.trace import as_figure
-from minigpt_input.explainer.views import captions, drawings
+from minigpt_input.explainer.views import captions
 
-_LEGEND = "Under each seam is the rank of that pair. The lowest merges first."
 _CLOSING = "No pair with a rank is left, so this piece is done."
 
 
 @as_figure.register
-def encoding_figure(trace: EncodingTrace) -> str:
-    *offsets, merges = accumulate((len(piece.steps) for piece in trace.pieces), initial=0)
-    last = merges + 1
-    placed = list(zip(trace.pieces, offsets, strict=True))
-    so_far = (
-        element("span", "piece", drawings.strip(piece.nodes, offset), _jump(piece, offset))
-        for piece, offset in placed
+def encoding_figure(trace: EncodingTrace) -> Figure:
+    # A piece with no merge gets a step too, so that a click on any piece leads somewhere.
+    *first_steps, last_step = accumulate(
+        (len(piece.steps) or 1 for piece in trace.pieces), initial=1
     )
-    overview = [
-        _row("Text", f'<bdi dir="ltr" class="text">{shown(trace.text)}</bdi>'),
-        _row("Pieces", "".join(chip(piece.piece, "whole") for piece in trace.pieces)),
-        _row("Tokens", "".join(so_far)),
-    ]
-    frames = [
-        caption_at(0, _introduction(trace)),
-        *(_piece_frames(piece, offset) for piece, offset in placed if piece.steps),
-        element("div", "frame", _result(trace), during(last)),
-    ]
-    body = element("div", "overview", overview) + element("div", "stage", frames)
-    title = f"How {name_of(trace.tokenizer)} encodes a text"
-    return stepper(title, captions.encoding_summary(trace), last, body)
+    snippets = Snippets()
+    distinct = {(piece.piece, piece.route): piece for piece in trace.pieces}
+    places = {key: place for place, key in enumerate(distinct)}
+    data = {
+        "introduction": _introduction(trace),
+        "text": [shown(text) for text in trace.typed_pieces],
+        "firstSteps": first_steps,
+        "order": [places[piece.piece, piece.route] for piece in trace.pieces],
+        "pieces": [merged_piece(piece, snippets) for piece in distinct.values()],
+        "ending": "".join(_route_notes(trace)),
+        "idList": id_list(trace.ids),
+        "snippets": snippets.html,
+    }
+    return Figure(
+        kind="encoding",
+        title=f"How {name_of(trace.tokenizer)} encodes a text",
+        subtitle=captions.encoding_summary(trace),
+        legend=legend(token for piece in distinct.values() for token in piece.first_tokens),
+        last_step=last_step,
+        data=data,
+    )
 
 
-def _jump(piece: PieceTrace, offset: int) -> str:
-    return f' data-go="{offset + 1}" title="Go to this piece"' if piece.steps else ""
+def merged_piece(piece: PieceTrace, snippets: Snippets) -> dict[str, Any]:
+    """A piece with its merges, their captions, and the rank of each pair that they come across."""
+    positions = [step.candidates[0][1] for step in piece.steps]
+    joins = (
+        (number, position, step.after[position])
+        for number, (step, position) in enumerate(zip(piece.steps, positions, strict=True), 1)
+    )
+    ranks = {
+        captions.pair_at(step, position): rank
+        for step in piece.steps
+        for rank, position in step.candidates
+    }
+    return snippets.piece(piece.first_tokens, joins) | {
+        "result": snippets.piece(piece.tokens, []),
+        "ids": piece.ids,
+        "whole": snippets.token(piece.piece),
+        "captions": [snippets.caption(captions.merge_contest(step)) for step in piece.steps],
+        "ranks": [[*map(snippets.token, pair), rank] for pair, rank in ranks.items()],
+        "closing": snippets.add(captions.route_note(piece) or _CLOSING),
+    }
 
 
 def _introduction(trace: EncodingTrace) -> str:
     if any(piece.route == "word" for piece in trace.pieces):
-        return "The text is split into words."
+        return "The text is split into words. Click one to go to it."
+    unit = captions.starts_from(trace.pieces)
     return (
-        "The text is split into pieces, and each piece into its UTF-8 bytes. "
-        "Within a piece, the neighbours with the lowest rank merge first."
+        f"The text is split into pieces, and each piece into its {unit}. Within a piece, the "
+        "neighbours with the lowest rank merge first. Click a piece to go to it."
     )
 
 
-def _piece_frames(piece: PieceTrace, offset: int) -> str:
-    lines = [
-        caption_at(
-            offset + number,
-            element("span", "rank lowest", f"rank {step.candidates[0][0]}")
-            + sentence([" ", *captions.merge_contest(step), "."]),
-        )
-        for number, step in enumerate(piece.steps, 1)
-    ]
-    end = offset + len(piece.steps)
-    legend = element("p", "note legend", _LEGEND, during(offset + 1, end))
-    closing = element("p", "note legend", _CLOSING, during(end))
-    content = [*lines, drawings.ladder(piece, offset), legend, closing]
-    return element("div", "frame", content, during(offset + 1, end + 1))
-
-
-def _result(trace: EncodingTrace) -> Iterator[str]:
-    yield element("p", "caption", "Each token is replaced by its ID.")
-    tokens = (token for piece in trace.pieces for token in piece.tokens)
-    cards = (
-        element("span", "card", chip(token, f"hue{number % 5}") + f"<b>{token_id}</b> ")
-        for number, (token, token_id) in enumerate(zip(tokens, trace.ids, strict=True))
-    )
-    yield element("div", "cards", cards)
-    notes = {captions.route_note(piece): piece for piece in reversed(trace.pieces)}
-    for note, piece in notes.items():
+def _route_notes(trace: EncodingTrace) -> Iterator[str]:
+    first_pieces = {captions.route_note(piece): piece for piece in reversed(trace.pieces)}
+    for note, piece in first_pieces.items():
         if note:
             yield element("p", "note", sentence([piece.piece, " ", note]))
-
-
-def _row(label: str, content: str) -> str:
-    return element("div", "row", element("div", "name", label) + element("div", "value", content))

@@ -1,82 +1,83 @@
-"""Training in HTML. Step 0 shows bytes, each merge is a step, and the last says why it stopped."""
+"""The data for training_figure.js. Step 0 shows bytes, then each merge, then what is left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from minigpt_input.explainer.markup.elements import (
-    caption_at,
-    chip,
-    during,
-    element,
-    sentence,
-    stepper,
-)
-from minigpt_input.explainer.traces.lineage import lineage
+from minigpt_input.bpe.textbook import Word
+from minigpt_input.explainer.fragments import example_of, is_fragment
+from minigpt_input.explainer.markup.elements import bracket, chip, element, legend, sentence
+from minigpt_input.explainer.markup.figures import Figure, Join, Snippets
 from minigpt_input.explainer.traces.trace import as_figure
 from minigpt_input.explainer.traces.training_trace import Merge, PairCount, TrainingTrace
-from minigpt_input.explainer.views import captions, drawings
+from minigpt_input.explainer.views import captions
 
-PIECES_SHOWN = 200  # of a training corpus: the most frequent
+PIECES_SHOWN = 500  # in one step: the most frequent
 SMALL_CORPUS = 40  # distinct pieces that fit on the screen at once
+_OPENING = "Each piece starts as its bytes. The most frequent pair of neighbours merges first."
 
 
 @as_figure.register
-def training_figure(trace: TrainingTrace) -> str:
-    last = len(trace.merges) + 1
-    numbered = list(enumerate(trace.merges, 1))
-    opening = "Each piece starts as its bytes. The most frequent pair of neighbours merges first."
-    lines = [
-        caption_at(0, opening),
-        *(caption_at(step, sentence(captions.training_winner(merge))) for step, merge in numbered),
-        caption_at(last, sentence(captions.stop_note(trace))),
-    ]
+def training_figure(trace: TrainingTrace) -> Figure:
+    snippets, text = Snippets(), b"".join(trace.pieces)
+    stop = sentence(captions.stop_note(trace))
+    corpus = _corpus(trace, "The corpus", range(len(trace.pieces)))
     first_counts = trace.merges[0].top if trace.merges else trace.remaining
-    charts = [
-        element("div", "frame", _bars(first_counts), during(0, 1)),
-        *(
-            element("div", "frame", [_bars(merge.top, True), _tie(merge, trace)], during(n, n + 1))
-            for n, merge in numbered
-        ),
-        element("div", "frame", _bars(trace.remaining), during(last)),
+    steps = [
+        {"caption": _OPENING, "bars": _bars(first_counts, text, snippets), **corpus},
+        *(_merge_step(merge, trace, text, snippets) for merge in trace.merges),
+        {"caption": stop, "bars": _bars(trace.remaining, text, snippets), **corpus},
     ]
-    learned = (
-        element("span", "card", f"{chip(b''.join(m.winner), 'merged')}<b>{m.id}</b> ", _go(step))
-        for step, m in numbered
+    data = {
+        "steps": steps,
+        "ties": captions.ties_summary(trace),
+        "pieces": _pieces(trace, {place for step in steps for place in step["places"]}, snippets),
+        "snippets": snippets.html,
+    }
+    return Figure(
+        kind="training",
+        title="How BPE learns its merges",
+        subtitle=f"{captions.training_summary(trace)}. {element('span', 'stop', stop)}",
+        legend=legend(bytes([byte]) for byte in set(text)),
+        last_step=len(steps) - 1,
+        data=data,
     )
-    left = _panel("Most frequent pairs", "".join(charts))
-    right = _panel("The corpus, as merged so far", _corpus(trace))
-    if trace.merges:
-        cards = element("div", "cards learned scroller", learned)
-        right += _panel("Tokens learned", cards, during(1))
-    columns = element("div", "columns", f"<div>{left}</div><div>{right}</div>")
-    body = element("div", "stage", [*lines, columns])
-    return stepper("How BPE learns its merges", captions.training_summary(trace), last, body)
 
 
-def _go(step: int) -> str:
-    return f'{during(step)} data-go="{step}"'
+def _merge_step(
+    merge: Merge, trace: TrainingTrace, text: bytes, snippets: Snippets
+) -> dict[str, Any]:
+    card = element("span", "card", f"{chip(merge.token, 'merged')}<b>{merge.id}</b>")
+    example = example_of(merge.winner, text) if is_fragment(merge.token) else None
+    return {
+        "caption": sentence(captions.training_winner(merge)),
+        "bars": _bars(merge.top, text, snippets),
+        "learned": bracket(example, card) if example else card,
+        "tie": _tie(merge, trace) if merge.tied > 1 else "",
+        "rulesDisagree": merge.rules_disagree,
+        **_corpus(trace, captions.changed_note(merge), [place for place, _ in merge.changed]),
+    }
 
 
-def _panel(heading: str, content: str, timing: str = "") -> str:
-    return element("div", "panel", element("div", "name", heading) + content, timing)
+def _corpus(trace: TrainingTrace, heading: str, places: Sequence[int]) -> dict[str, Any]:
+    """A small corpus is shown whole and in order. Of a large one, only the pieces at `places`."""
+    if len(trace.pieces) <= SMALL_CORPUS:
+        return {"heading": heading, "places": list(range(len(trace.pieces)))}
+    if len(places) > PIECES_SHOWN:
+        heading += f": the {PIECES_SHOWN} most frequent of {len(places):,}"
+    return {"heading": heading, "places": trace.by_frequency(places)[:PIECES_SHOWN]}
 
 
-def _bars(top: Sequence[PairCount], has_winner: bool = False) -> str:
-    if not top:
-        return element("p", "note", "None is left.")
-    rows = []
-    for place, entry in enumerate(top):
-        role = "tied" if entry.count == top[0].count else ""
-        bar = element("span", "bar", "", f' style="width:{entry.count / top[0].count:.1%}"')
-        cells = (
-            f"<td>{sentence(captions.pair(entry.pair))}</td><td>{bar}</td><td>{entry.count:,}</td>"
-        )
-        rows.append(element("tr", (role if place else "winner") if has_winner else "", cells))
-    return element("table", "bars", rows)
+def _bars(top: Sequence[PairCount], text: bytes, snippets: Snippets) -> list[tuple[int, int]]:
+    bars = []
+    for entry in top:
+        pair = sentence(captions.pair(entry.pair))
+        if example := example_of(entry.pair, text):
+            pair = bracket(example, pair)
+        bars.append((snippets.add(pair), entry.count))
+    return bars
 
 
 def _tie(merge: Merge, trace: TrainingTrace) -> str:
-    if merge.tied == 1:
-        return ""
     rows = (
         element(
             "tr",
@@ -90,21 +91,29 @@ def _tie(merge: Merge, trace: TrainingTrace) -> str:
     return element("div", "tie", note + element("table", "rules", rows))
 
 
-def _corpus(trace: TrainingTrace) -> str:
-    """The most frequent pieces, and for each merge at least one piece that it changes."""
-    by_frequency = sorted(range(len(trace.counts)), key=lambda place: -trace.counts[place])
-    places = set(by_frequency[:PIECES_SHOWN]) | {merge.changed[0][0] for merge in trace.merges}
-    words = trace.corpus_after(0)
-    states = {place: [(0, words[place])] for place in sorted(places)}
+def _pieces(trace: TrainingTrace, places: set[int], snippets: Snippets) -> dict[int, Any]:
+    first_words = trace.corpus_after(0)
+    words = list(first_words)
+    joins: dict[int, list[Join]] = {place: [] for place in sorted(places)}
     for step, merge in enumerate(trace.merges, 1):
         for place, word in merge.changed:
-            if place in states:
-                states[place].append((step, word))
-    pieces = [
-        element("span", "piece", f"{drawings.strip(lineage(history))}<b>×{trace.counts[at]:,}</b>")
-        for at, history in states.items()
-    ]
-    if hidden := len(words) - len(states):
-        pieces.append(element("span", "note", f"and {captions.counted(hidden, 'rarer piece')}"))
-    size = "large" if len(words) > SMALL_CORPUS else ""
-    return element("div", f"corpus scroller {size}", pieces)
+            if place in joins:
+                joins[place] += [(step, at, merge.token) for at in _joined(words[place], word)]
+                words[place] = word
+    return {
+        place: snippets.piece(first_words[place], history) | {"count": trace.counts[place]}
+        for place, history in joins.items()
+    }
+
+
+def _joined(before: Word, after: Word) -> Iterator[int]:
+    """The positions in `after` of the tokens that are new.
+
+    >>> list(_joined((b"a", b"a", b"b", b"a", b"a"), (b"aa", b"b", b"aa")))
+    [0, 2]
+    """
+    old_tokens = iter(before)
+    for position, token in enumerate(after):
+        if next(old_tokens) != token:
+            next(old_tokens)  # its right half
+            yield position
