@@ -1,1 +1,1 @@
-"""Array tools that know nothing of BPE: ragged rows, packed masks and hash tables."""
+"""Array tools that know nothing of BPE: ragged rows and hash tables."""

@@ -46,6 +46,7 @@ COMMANDS = (
     "query",
     "ngram",
     "bench",
+    "check",
 )
 
 
