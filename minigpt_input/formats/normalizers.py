@@ -6,6 +6,8 @@ from typing import Any, get_args
 from minigpt_input.formats.dialects import to_oniguruma
 from minigpt_input.formats.parsing import Node
 from minigpt_input.formats.pre_tokenizers import as_stage, components, read_pattern, read_text
+from minigpt_input.text.pattern.parser import parse
+from minigpt_input.text.pattern.tree import can_be_empty
 from minigpt_input.text.rules import (
     CollapseSpaces,
     FormName,
@@ -41,12 +43,18 @@ def _read_one(node: Node) -> Normalizer:
             return Strip(node["strip_left"].expect(bool), node["strip_right"].expect(bool))
         case "Replace" if node.value == _COLLAPSE_SPACES:
             return CollapseSpaces()
-        case "Replace" if node["pattern"]["String"].value is not None:
-            return Replace(read_text(node["pattern"]["String"]), read_text(node["content"]))
         case "Replace":
-            return ReplaceMatches(read_pattern(node["pattern"]), read_text(node["content"]))
+            return _read_replace(node["pattern"], read_text(node["content"]))
         case form:
             return UnicodeForm(form)
+
+
+def _read_replace(node: Node, new: str) -> Normalizer:
+    if can_be_empty(parse(pattern := read_pattern(node))):  # Hugging Face then garbles the text
+        raise node.error("a Replace that can match no text is not supported; use Prepend or +")
+    if node["String"].value is None:
+        return ReplaceMatches(pattern, new)
+    return Replace(node["String"].value, new)
 
 
 def write_normalizers(normalizers: Iterable[Normalizer]) -> dict[str, Any] | None:

@@ -194,15 +194,18 @@ def _moved(edits: list[Edit], distance: int) -> list[Edit]:
 
 
 def _replacements(places: Sequence[tuple[int, int]], new: str) -> list[Edit]:
-    """What is put in before the first character goes with that."""
-    return [(start, end, len(new)) if end else (1, 1, len(new)) for start, end in places]
+    return [(start, end, len(new)) for start, end in places]
+
+
+def _prefixed(prefix: str) -> list[Edit]:
+    return [(1, 1, len(prefix))]  # nothing goes, and the first character gets more
 
 
 def _edits_of(normalizer: Normalizer, text: str, continues: bool) -> list[Edit]:
     """Forms and lower case have none: their shares are worked out for the whole text at once."""
     match normalizer:
         case Prepend(prefix) if not continues:
-            return _replacements([(0, 0)], prefix)
+            return _prefixed(prefix)
         case Replace(old, new) if (len(old), len(new)) != (1, 1):
             return _replacements([found.span() for found in re.finditer(re.escape(old), text)], new)
         case ReplaceMatches(pattern, new):
@@ -222,7 +225,7 @@ def _edits_of(normalizer: Normalizer, text: str, continues: bool) -> list[Edit]:
 
 def _edits_of_step(step: Step, text: str) -> list[Edit]:
     if isinstance(step, PrefixSpace) and not text.startswith(step.mark):
-        return _replacements([(0, 0)], step.mark)
+        return _prefixed(step.mark)
     if isinstance(step, Delimiter | Punctuation) and step.behavior == "Removed":
         delimiter = as_pattern(step)
         assert isinstance(delimiter, Delimiter)

@@ -106,7 +106,7 @@ def _is_undisturbed(normalizer: Normalizer, before: str, after: str) -> bool:
             is_whole = any(map(starts, after[1:])) or after[0] in " \n"
             return starts(after[0]) and is_whole and any(map(starts, reversed(before)))
         case Replace(old):
-            return len(old) == 1 or (before[-1] not in old and after[0] not in old and bool(old))
+            return len(old) == 1 or (before[-1] not in old and after[0] not in old)
         case Strip() | CollapseSpaces():
             return before[-1] not in WHITESPACE + "▁"
         case ReplaceMatches():

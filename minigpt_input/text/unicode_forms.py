@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import defaultdict, deque
 from functools import cache, lru_cache, partial
+from itertools import groupby
 from typing import get_args
 
 from minigpt_input.text.clusters import ClusterRewriter
@@ -49,10 +50,27 @@ def in_form(form: FormName, text: str) -> str:
     return FORMS[form].apply(text) if len(text) > LONG_TEXT else _in_form(form, text)
 
 
+def _decomposed(form: FormName) -> FormName:
+    return "NFKD" if "K" in form else "NFD"
+
+
 def _in_form(form: FormName, text: str) -> str:
     if unicodedata.is_normalized(form, text):
         return text
     return _unicode_9_stretch().sub(lambda old: unicodedata.normalize(form, old[0]), text)
+
+
+def _cluster_in_form(form: FormName, cluster: str) -> str:
+    """Python sorts accents by insertion, in quadratic time, so very many are sorted beforehand."""
+    if len(cluster) > LONG_TEXT:
+        decomposed = "".join(_in_form(_decomposed(form), each) for each in cluster)
+        runs = groupby(decomposed, key=lambda character: _accent_class(character) > 0)
+        cluster = "".join("".join(sorted(run, key=_accent_class)) for _, run in runs)
+    return _in_form(form, cluster)
+
+
+def _accent_class(character: str) -> int:
+    return unicodedata.combining(character) if ord(character) in unicode_property("age=9.0") else 0
 
 
 @lru_cache(maxsize=1 << 16)
@@ -64,7 +82,7 @@ def starts_cluster(form: FormName, character: str) -> bool:
     """
     if ord(character) not in unicode_property("age=9.0"):
         return True
-    first = unicodedata.normalize(form.replace("C", "D"), character)[0]
+    first = unicodedata.normalize(_decomposed(form), character)[0]
     return not unicodedata.combining(first) and not ("C" in form and _SECOND_HALF.match(first))
 
 
@@ -78,14 +96,14 @@ def shares_in_form(form: FormName, cluster: str) -> list[int]:
     >>> shares_in_form("NFKC", "ﬁ"), shares_in_form("NFC", "e\u0301")
     ([2], [1, 0])
     """
-    decompose = partial(_in_form, form.replace("C", "D"))
+    decompose = partial(_in_form, _decomposed(form))
     # For each character of the decomposed cluster, whether it is the first of an original one.
     leads: defaultdict[str, deque[bool]] = defaultdict(deque)
     for original in cluster:
         for place, character in enumerate(decompose(original)):
             leads[character].append(place == 0)
     shares, dealt = [0] * len(cluster), 0
-    for composed in _in_form(form, cluster):
+    for composed in _cluster_in_form(form, cluster):
         originals = sum(leads[character].popleft() for character in decompose(composed))
         shares[dealt if originals else max(dealt - 1, 0)] += 1
         dealt += originals
@@ -122,7 +140,7 @@ def lower_case(text: str) -> str:
 
 
 FORMS = {
-    form: ClusterRewriter(partial(_in_form, form), partial(starts_cluster, form))
+    form: ClusterRewriter(partial(_cluster_in_form, form), partial(starts_cluster, form))
     for form in get_args(FormName)
 }
 LOWER_CASE = ClusterRewriter(

@@ -70,6 +70,7 @@ REFUSED = {
     "'Halved' is not supported": layout(steps=[split("a", "Halved"), byte_level()]),
     "'BertNormalizer' is not supported": layout([{"type": "BertNormalizer"}]),
     "lone surrogate": layout([replace("a", "\udc00")]),
+    "can match no text": layout([replace("b*", "x", "Regex")]),
     "not a valid regular expression": layout([replace("(", "", "Regex")]),
 }
 

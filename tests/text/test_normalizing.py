@@ -89,3 +89,10 @@ def test_a_cut_with_normalized_neighbours_changes_nothing(normalizers, text):
             assert left + right == normalize(text, normalizers)
             assert left[-1] == neighbours[0][-1]
             assert right[:1] in (neighbours[1][0], "")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_letter_with_thousands_of_accents(form):
+    theirs = getattr(pytest.importorskip("tokenizers").normalizers, form)().normalize_str
+    text = "é" + "\u0301\u0323\u0f73\u0344" * 1000 + "x"
+    assert in_form(form, text) == theirs(text)
