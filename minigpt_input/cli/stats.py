@@ -22,6 +22,7 @@ from minigpt_input.display import isolated, one_line, visible
 from minigpt_input.measure.statistics import Statistics, TextFigures, token_statistics
 from minigpt_input.tokenizers.adopting import load_any_tokenizer
 from minigpt_input.tokenizers.base import Tokenizer
+from minigpt_input.tokenizers.bpe import BPETokenizer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -90,5 +91,9 @@ def _print_tokens(tokenizer: Tokenizer, ids: Indices | None) -> None:
     if ids is None or not len(ids):
         print("    left out" if ids is None else "    none")
         return
+    characters = tokenizer.vocabulary.characters if isinstance(tokenizer, BPETokenizer) else None
     for token_id in ids.tolist():
-        print(f"{token_id:>8}  {isolated(visible(tokenizer.decode_single_token_bytes(token_id)))}")
+        token = tokenizer.decode_single_token_bytes(token_id)
+        if characters and token_id in characters.byte_ids:  # <0x41> is not the token A
+            token = f"<0x{token.hex().upper()}>".encode()
+        print(f"{token_id:>8}  {isolated(visible(token))}")

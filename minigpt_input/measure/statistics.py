@@ -23,10 +23,7 @@ from minigpt_input.tokenizers.foreign import ForeignTokenizer
 from minigpt_input.tokenizers.words import WordTokenizer
 
 _UNKNOWN_TOKEN = re.compile(r"\W+unk\W+", re.IGNORECASE)  # <unk>, [UNK], <|unk|>
-_NO_VOCABULARY = (
-    f"{LEFT_OUT} is left out: it needs the tokens' bytes, the merges or the vocabulary's size, "
-    "which this tokenizer's own code keeps to itself."
-)
+_NO_VOCABULARY = f"A {LEFT_OUT} is left out: it needs a vocabulary that was read or trained here."
 _UNKNOWN_FLATTERS = "An unknown token stands for text that is lost, which makes the rest look good."
 
 

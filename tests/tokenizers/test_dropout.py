@@ -85,3 +85,19 @@ def test_about_as_many_tokens_as_hugging_face_gives(gpt2, verdict, tmp_path):
 def test_a_bad_probability(probability):
     with pytest.raises(InputError, match="from 0 to 1"):
         mi.BPETokenizer.train("", 257).encode_with_dropout("a", probability)
+
+
+@pytest.mark.parametrize("copies", [1, 300])
+def test_a_batch_keeps_its_texts_apart(gpt2, copies):
+    texts = ["", "low", "", " lower 猫", "word " * copies**2, ""] + ["a b"] * copies
+    assert gpt2.encode_batch_with_dropout(iter(texts), 1e-12) == gpt2.encode_batch(texts)
+    assert gpt2.decode_batch(gpt2.encode_batch_with_dropout(texts, 0.3, seed=1)) == texts
+    assert gpt2.encode_batch_with_dropout([], 0.3) == []
+
+
+@TEXTS
+def test_over_characters_1_gives_characters_and_the_bytes_of_missing_ones(text):
+    tokenizer = mi.BPETokenizer.train([SHORT[:18]] * 2, 400, alphabet="characters")
+    assert tokenizer.encode_with_dropout(text, 1e-12) == tokenizer.encode(text)
+    singly = [token_id for character in text for token_id in tokenizer.encode(character)]
+    assert tokenizer.encode_with_dropout(text, 1) == singly

@@ -72,5 +72,5 @@ class Dropout:
         return self._generator.random(shape, np.float32) < self.probability
 
     @lazy_property
-    def _generator(self) -> np.random.Generator:
+    def _generator(self) -> "np.random.Generator":  # quoted, or every program would import it
         return np.random.default_rng(self._random.getrandbits(128))
