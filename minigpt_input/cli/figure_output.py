@@ -18,7 +18,7 @@ def save_figure(path: str, draw: Callable[[], "Figure"]) -> None:
     """Check the name and Matplotlib first, so that a fault in either costs no work."""
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path}: a plot's name must end in {', '.join(SUFFIXES)}")
-    import_module("minigpt_input.measure.charts")
+    import_module("minigpt_input.charts")
     figure = draw()
     with atomic_writer(path) as file:
         figure.savefig(file, format=suffix[1:])

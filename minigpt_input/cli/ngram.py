@@ -65,6 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     tokenizer = load_any_tokenizer(arguments.tokenizer)
     ours = None if isinstance(tokenizer, ForeignTokenizer) else tokenizer  # with a fingerprint
     spellings = SpecialSpellings(tokenizer, arguments.special)
+    byte_count: int | None
     if arguments.model:
         model = NGramModel.load(arguments.model, tokenizer=ours)
         if known_size(tokenizer) not in (None, model.vocab_size):

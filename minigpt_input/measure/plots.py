@@ -35,7 +35,7 @@ def plot_compression(
     progress: bool | None = None,
 ) -> "Figure":
     """Bytes per token on `texts`, had each tokenizer's training stopped at each power of two."""
-    from minigpt_input.measure import charts
+    from minigpt_input import charts
 
     families = [_smaller_versions(tokenizer) for tokenizer in _with_merges(tokenizers)]
     versions = [version for family in families for version in family]
@@ -76,7 +76,7 @@ def _smaller_versions(tokenizer: BPETokenizer) -> list[BPETokenizer]:
 
 def plot_merge_counts(tokenizers: Sequence[BPETokenizer]) -> "Figure":
     """How often each merge's pair occurred in training, and the `min_frequency` cutoff."""
-    from minigpt_input.measure import charts
+    from minigpt_input import charts
 
     figure = charts.new_picture()
     axes = charts.add_chart(figure, "Merge counts", "merge", "occurrences of the pair")
@@ -104,7 +104,7 @@ def plot_sweep(points: Sequence[SweepPoint]) -> "Figure":
 
     A cutoff only decides how far along its pattern's line training gets. A square marks the place.
     """
-    from minigpt_input.measure import charts
+    from minigpt_input import charts
 
     if not points or not all(isinstance(point, SweepPoint) for point in points):
         raise InputError("there are no points to plot; pass what sweep returns")
@@ -141,7 +141,7 @@ def plot_sweep(points: Sequence[SweepPoint]) -> "Figure":
 
 def plot_positions(table: ArrayLike) -> "Figure":
     """Heat maps of a position table (positions, dim), and of the cosine between its rows."""
-    from minigpt_input.measure import charts
+    from minigpt_input import charts
 
     rows = np.asarray(table)
     if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "fiu":

@@ -23,7 +23,7 @@ from minigpt_input.files import StrPath
 from minigpt_input.measure.reports import ResultTable, Tabular, cell
 from minigpt_input.measure.statistics import known_size
 from minigpt_input.measure.unreachable import ordinary_ids, unreachable_ids
-from minigpt_input.nn.weight_files import model_path, open_weights
+from minigpt_input.nn.weight_files import WeightFile, model_path, open_weights
 from minigpt_input.tokenizers.adopting import as_tokenizer
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.bpe import BPETokenizer
@@ -157,21 +157,23 @@ def _checked_table(weights: Any, tokenizer: Tokenizer) -> Array:
 def _read_table(source: StrPath, tokenizer: Tokenizer) -> Array:
     path = model_path(source)
     with open_weights(path, None if isinstance(tokenizer, ForeignTokenizer) else tokenizer) as file:
-        found = (n for end in _TABLE_NAMES for n in file.names if f".{n}".endswith(f".{end}"))
+        # A name with a digit belongs to a layer, as "blocks.0.attention.output.weight" does.
+        names = [name for name in file.names if not any(map(str.isdigit, name))]
+        found = (name for end in _TABLE_NAMES for name in names if f".{name}".endswith(f".{end}"))
         if (name := next(found, None)) is None:
             raise InputError("it holds no output or token table under any of the usual names")
-        try:
-            return file.read(name)
-        except InputError:
-            if (table := _read_bfloat16(path, file.names[name])) is None:
-                raise
-            return table
+        table = _read_floats(file, name, path)
+        # Our own layers hold their weights as (inputs, outputs).
+        return table.T if file.settings and not name.endswith("token.weight") else table
 
 
-def _read_bfloat16(path: Path, name: str) -> Array | None:
-    """NumPy lacks this type, which is the upper half of a float32."""
-    stored = dict(deserialize(path.read_bytes()))[name]
-    if stored["dtype"] != "BF16":
-        return None
+def _read_floats(file: WeightFile, name: str, path: Path) -> Array:
+    try:
+        return file.read(name)
+    except InputError:
+        arrays = dict(deserialize(path.read_bytes()))  # type: ignore[no-untyped-call]
+        if (stored := arrays[file.names[name]])["dtype"] != "BF16":
+            raise
+    # Most published models use bfloat16, which NumPy lacks. It is the upper half of a float32.
     halves = np.frombuffer(stored["data"], "<u2").reshape(stored["shape"])
     return (halves.astype(np.uint32) << 16).view(np.float32)

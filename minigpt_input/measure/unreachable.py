@@ -61,7 +61,7 @@ def _contexts(tokenizer: BPETokenizer) -> list[tuple[str, str]]:
     """Text to put before and after a token. A pattern may wait for a character of its own."""
     steps = tokenizer.vocabulary.rules.steps
     own = sorted({one for step in steps if isinstance(step, Split) for one in step.pattern})
-    return [*product(_NEIGHBOURS, repeat=2), *product(own, [""]), *product([""], own)]
+    return [*product(_NEIGHBOURS, _NEIGHBOURS), *product(own, [""]), *product([""], own)]
 
 
 def _can_occur(token_id: int, tokenizer: BPETokenizer, contexts: list[tuple[str, str]]) -> bool:

@@ -87,3 +87,12 @@ def test_stats_of_parallel_files(run):
     assert (files, record["gini"]) == ([("a.txt", 1, 0), ("b.txt", 3, 2 / 3)], 0.25)
     assert "cost" not in run("stats a.txt b.txt -t bytes.json --per-file")
     assert "--parallel compares" in run("stats a.txt -t bytes.json --parallel", 1)
+
+
+def test_a_run_of_our_own_leaves_the_bytes_that_it_hardly_saw_untrained(run, verdict):
+    small = "--vocab-size 257 --dim 16 --heads 1 --layers 1 --context-size 16 --steps 150"
+    run(f"fit the-verdict.txt -o run {small} --learning-rate 0.01")
+    found = json.loads(run("undertrained run --top 10 --json"))["tokens"]
+    assert len(found) == 10
+    assert all(verdict.encode().count(token["id"]) < 5 for token in found)
+    assert "holds no tokenizer" in run("undertrained run/model.safetensors", 1)

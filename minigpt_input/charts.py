@@ -1,8 +1,10 @@
 """What all plots share. This file imports Matplotlib, so it is imported only when one is drawn."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
+
+import numpy as np
 
 from minigpt_input.display import printable
 from minigpt_input.errors import needs_extra
@@ -30,8 +32,8 @@ class Picture(Figure):
         return file.getvalue(), {"width": round(self.get_figwidth() * _SCREEN_DOTS_PER_INCH)}
 
 
-def new_picture(width: float = 7.5) -> Picture:
-    return Picture(figsize=(width, 4.2), dpi=_DOTS_PER_INCH, layout="constrained")
+def new_picture(width: float = 7.5, height: float = 4.2) -> Picture:
+    return Picture(figsize=(width, height), dpi=_DOTS_PER_INCH, layout="constrained")
 
 
 def add_chart(
@@ -63,13 +65,13 @@ def label_ends(axes: Axes, lines: Sequence[Line2D], y_format: str) -> None:
     """Write each line's last point to the right of the chart, where no two labels overlap."""
     axes.autoscale_view()
     to_share = axes.transScale + axes.transLimits
-    ends = [(line.get_xydata()[-1], line.get_color()) for line in lines]  # type: ignore[index]
+    ends = [(np.asarray(line.get_xydata())[-1], line.get_color()) for line in lines]
     height = 1 + _LABEL_HEIGHT
-    for (x, y), color in sorted(ends, key=lambda end: -end[0][1]):  # type: ignore[index]
+    for (x, y), color in sorted(ends, key=lambda end: -end[0][1]):
         height = min(to_share.transform((x, y))[1], height - _LABEL_HEIGHT)
         axes.annotate(
             f"{y:{y_format}} at {x:,.0f}",
-            (x, y),  # type: ignore[arg-type]
+            (x, y),
             (1.02, height),
             textcoords="axes fraction",
             color=color,
@@ -111,11 +113,12 @@ def _family_with(character: str, preferred: tuple[str, ...]) -> str | None:
     return None
 
 
-def _installed_families() -> Iterator[str]:
+@cache
+def _installed_families() -> list[str]:
     fonts = font_manager.fontManager.ttflist
     names = {
         font.name for font in fonts if (font.style, font.weight) == ("normal", _REGULAR_WEIGHT)
     }
     # "Last Resort" has a box for every character, and colour fonts cannot be drawn.
     usable = (name for name in names if "Last Resort" not in name and "Color" not in name)
-    return iter(sorted(usable, key=lambda name: ("Sans" not in name, name)))
+    return sorted(usable, key=lambda name: ("Sans" not in name, name))
