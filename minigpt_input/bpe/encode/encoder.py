@@ -22,7 +22,7 @@ from minigpt_input.arrays.piece_table import padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, either, with_room
 from minigpt_input.bpe.encode.merge_table import NO_TOKEN, merge_table
 from minigpt_input.bpe.encode.piece_cache import BOUNDARY_ID, PieceCache
-from minigpt_input.bpe.encode.shortcuts import build_shortcut_tables, merge_with_shortcuts
+from minigpt_input.bpe.encode.shortcuts.combined import build_shortcut_tables, merge_with_shortcuts
 from minigpt_input.bpe.encode.shortcuts.inner_cuts import cut_within_pieces
 from minigpt_input.bpe.encode.side_by_side import merge_pieces
 from minigpt_input.bpe.vocabulary import Vocabulary

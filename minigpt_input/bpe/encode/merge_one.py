@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Ragged
-from minigpt_input.bpe.encode.dropout import Dropout
 from minigpt_input.bpe.vocabulary import UNMERGEABLE, Vocabulary
+
+if TYPE_CHECKING:
+    from minigpt_input.bpe.encode.dropout import Dropout
 
 
 def ids_of_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
@@ -18,20 +21,22 @@ def ids_of_piece(piece: bytes, vocabulary: Vocabulary) -> list[int]:
 
 
 def merge_one_by_one(
-    pieces: Ragged, vocabulary: Vocabulary, dropout: Dropout | None = None
+    pieces: Ragged, vocabulary: Vocabulary, dropout: "Dropout | None" = None
 ) -> Ragged:
     rows = [merge_piece(piece, vocabulary, dropout) for piece in pieces.tobytes()]
     return Ragged.from_lists(rows, np.int32)
 
 
-def merge_piece(piece: bytes, vocabulary: Vocabulary, dropout: Dropout | None = None) -> list[int]:
+def merge_piece(
+    piece: bytes, vocabulary: Vocabulary, dropout: "Dropout | None" = None
+) -> list[int]:
     """The IDs that merging gives. The whole-piece rule is left to the caller."""
     tokens = merge_tokens(vocabulary.first_tokens(piece), vocabulary.quick_priority, dropout)
     return vocabulary.ids_of(tokens)
 
 
 def merge_tokens(
-    tokens: list[bytes], priority: Callable[[bytes, bytes], int], dropout: Dropout | None = None
+    tokens: list[bytes], priority: Callable[[bytes, bytes], int], dropout: "Dropout | None" = None
 ) -> list[bytes]:
     """The textbook's result. A heap holds the pairs, so a merge looks only at its neighbours.
 

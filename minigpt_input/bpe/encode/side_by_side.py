@@ -11,11 +11,11 @@ order, as in the textbook, for any merge table. As there, a *word* is a piece as
 """
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, Mask, Ragged, either
-from minigpt_input.bpe.encode.dropout import Dropout
 from minigpt_input.bpe.encode.merge_one import merge_one_by_one
 from minigpt_input.bpe.encode.merge_table import (
     MAX_PIECE_BYTES,
@@ -25,6 +25,9 @@ from minigpt_input.bpe.encode.merge_table import (
     merge_table,
 )
 from minigpt_input.bpe.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from minigpt_input.bpe.encode.dropout import Dropout
 
 # A cell's score is its pair's priority, and in the lowest bits its row. So the lowest score of a
 # column is the best pair, the leftmost of equals, and also tells where that pair is.
@@ -37,7 +40,9 @@ _FEWEST_CELLS = 1 << 15  # below this, the fixed cost of a round outweighs that 
 _SIMILAR_LENGTH = 0.7  # of the longest word in a matrix
 
 
-def merge_pieces(pieces: Ragged, vocabulary: Vocabulary, dropout: Dropout | None = None) -> Ragged:
+def merge_pieces(
+    pieces: Ragged, vocabulary: Vocabulary, dropout: "Dropout | None" = None
+) -> Ragged:
     """From rows of bytes to rows of IDs. The whole-piece rule is left to the caller."""
     table = merge_table(vocabulary)
     return either(
@@ -58,7 +63,7 @@ def fits_a_column(pieces: Ragged, table: MergeTable) -> Mask:
 
 
 def merge_words(
-    words: Ragged, table: MergeTable, fewest_tokens: int = 1, dropout: Dropout | None = None
+    words: Ragged, table: MergeTable, fewest_tokens: int = 1, dropout: "Dropout | None" = None
 ) -> Ragged:
     """Merge each row of IDs until no pair is left, or only `fewest_tokens`."""
     if not len(words):
@@ -109,12 +114,11 @@ class Matrix:
         self.following = np.arange(self.width, self.width + len(self.ids))
         self.preceding = self.following - 2 * self.width
 
-    def merge_best_pairs(self, fewest_tokens: int = 1, dropout: Dropout | None = None) -> bool:
+    def merge_best_pairs(self, fewest_tokens: int = 1, dropout: "Dropout | None" = None) -> bool:
         """One round. Returns whether any column had a pair to merge."""
         scores = self.scores.reshape(self.height, self.width)
-        best = (
-            dropout.best_survivors(scores, NO_PAIR) if dropout else scores.min(axis=0)
-        )  # (width,)
+        # (width,) the best score of each column
+        best = dropout.best_survivors(scores, NO_PAIR) if dropout else scores.min(axis=0)
         can_merge = (best < NO_PAIR) & (self.lengths > fewest_tokens + self.rounds)
         if not len(columns := can_merge.nonzero()[0]):
             return False
