@@ -30,7 +30,7 @@ _Found = tuple[Indices, Mask | None]  # as `Automaton.find` gives it
 _Find = Callable[[Array, list[str] | None], _Found]
 
 
-class Pieces(NamedTuple):
+class PieceArrays(NamedTuple):
     """Texts, each followed by a boundary. The padding makes it possible to read past the last."""
 
     data: Array  # (bytes + padding,) uint8
@@ -38,12 +38,12 @@ class Pieces(NamedTuple):
     texts: list[str] | None = None  # what `data` was made from, while it is unchanged
 
     @classmethod
-    def from_texts(cls, texts: list[str]) -> "Pieces":
+    def from_texts(cls, texts: list[str]) -> "PieceArrays":
         joined = BOUNDARY_PIECE.join([*map(str.encode, texts), PADDING])
         return cls(np.frombuffer(joined, np.uint8), texts=texts)
 
     @classmethod
-    def from_bytes(cls, pieces: list[bytes]) -> "Pieces":
+    def from_bytes(cls, pieces: list[bytes]) -> "PieceArrays":
         lengths = np.fromiter(map(len, pieces), np.intp, len(pieces))
         return cls(np.frombuffer(b"".join([*pieces, PADDING]), np.uint8), offsets_of(lengths))
 
@@ -104,13 +104,13 @@ def _cutting_pattern(step: Step) -> str:
     return ""
 
 
-def apply_steps(steps: tuple[Step, ...], pieces: Pieces) -> Pieces:
+def apply_steps(steps: tuple[Step, ...], pieces: PieceArrays) -> PieceArrays:
     for stage in stages_of(steps):
         if isinstance(stage, Step):
             pieces = apply_step(stage, pieces)
         else:
             starts, _ = _find_within_pieces(stage.find, pieces)
-            pieces = Pieces(pieces.data, starts)
+            pieces = PieceArrays(pieces.data, starts)
     return pieces
 
 
@@ -123,9 +123,9 @@ def build_step_tables(steps: tuple[Step, ...]) -> None:
             _ = compiled[1].strides
 
 
-def apply_step(step: Step, pieces: Pieces) -> Pieces:
+def apply_step(step: Step, pieces: PieceArrays) -> PieceArrays:
     r"""
-    >>> pieces = Pieces.from_texts(["a--b c", "d"])
+    >>> pieces = PieceArrays.from_texts(["a--b c", "d"])
     >>> for step in (Delimiter("-", "Removed"), PrefixSpace(), Split(r" ?\w")):
     ...     pieces = apply_step(step, pieces)
     ...     print(pieces.tobytes())
@@ -142,11 +142,11 @@ def apply_step(step: Step, pieces: Pieces) -> Pieces:
             is_match = np.ones(len(starts), np.bool_) if is_gap is None else ~is_gap
             return _delimited(with_pattern, pieces, starts, is_match)
         if with_pattern.keep_gaps or is_gap is None or not is_gap.any():
-            return Pieces(pieces.data, starts)
+            return PieceArrays(pieces.data, starts)
     return _by_the_plain_splitter(step, pieces)  # which also words the error for skipped text
 
 
-def _by_the_plain_splitter(step: Step, pieces: Pieces) -> Pieces:
+def _by_the_plain_splitter(step: Step, pieces: PieceArrays) -> PieceArrays:
     split = splitter_for(step)
     encode = piece_bytes if isinstance(step, OnBytes) else str.encode  # which is quicker
     results: list[bytes] = []
@@ -155,10 +155,10 @@ def _by_the_plain_splitter(step: Step, pieces: Pieces) -> Pieces:
             results.append(piece)
         else:
             results += map(encode, split(piece.decode(errors="surrogateescape")))
-    return Pieces.from_bytes(results)
+    return PieceArrays.from_bytes(results)
 
 
-def _find_within_pieces(find: _Find, pieces: Pieces) -> _Found:
+def _find_within_pieces(find: _Find, pieces: PieceArrays) -> _Found:
     """To a later step, each piece is a text. So put a byte that ends a text before each."""
     data = pieces.through_padding
     if pieces.cuts is None:
@@ -181,25 +181,27 @@ def _find(step: Step, automaton: "Automaton", data: Array, texts: list[str] | No
     return automaton.find(data, texts)
 
 
-def _delimited(step: Delimiter, pieces: Pieces, starts: Indices, is_match: Mask) -> Pieces:
+def _delimited(
+    step: Delimiter, pieces: PieceArrays, starts: Indices, is_match: Mask
+) -> PieceArrays:
     is_delimiter = is_match != step.invert
     if step.behavior == "Removed":
         is_removed = is_delimiter & (pieces.data.take(starts) != BOUNDARY)
-        return _without(Pieces(pieces.data, starts), is_removed[:-1])
+        return _without(PieceArrays(pieces.data, starts), is_removed[:-1])
     is_cut = np.ones(len(starts), np.bool_)
     for left, right in JOINED_NEIGHBOURS[step.behavior]:
         is_cut[1:] &= (is_delimiter[:-1] != left) | (is_delimiter[1:] != right)
     is_cut[starts.searchsorted(pieces.offsets)] = True  # what was apart stays apart
-    return Pieces(pieces.data, starts.compress(is_cut))
+    return PieceArrays(pieces.data, starts.compress(is_cut))
 
 
-def _without(pieces: Pieces, is_removed: Mask) -> Pieces:
+def _without(pieces: PieceArrays, is_removed: Mask) -> PieceArrays:
     lengths = np.diff(pieces.offsets)
     is_kept = np.append(~is_removed, True).repeat(np.append(lengths, len(PADDING)))  # by byte
-    return Pieces(pieces.data[is_kept], offsets_of(lengths.compress(~is_removed)))
+    return PieceArrays(pieces.data[is_kept], offsets_of(lengths.compress(~is_removed)))
 
 
-def _with_prefix(pieces: Pieces, prefix: bytes) -> Pieces:
+def _with_prefix(pieces: PieceArrays, prefix: bytes) -> PieceArrays:
     data, offsets = pieces.data, pieces.offsets
     lacks_it = np.diff(offsets) < len(prefix)
     for index, byte in enumerate(prefix):
@@ -210,5 +212,5 @@ def _with_prefix(pieces: Pieces, prefix: bytes) -> Pieces:
     prefixes = np.tile(np.frombuffer(prefix, np.uint8), len(places))
     data = np.insert(data, places.repeat(len(prefix)), prefixes)
     if pieces.cuts is None:
-        return Pieces(data)
-    return Pieces(data, offsets + len(prefix) * places.searchsorted(offsets))
+        return PieceArrays(data)
+    return PieceArrays(data, offsets + len(prefix) * places.searchsorted(offsets))

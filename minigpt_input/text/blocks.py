@@ -9,7 +9,7 @@ import numpy as np
 from minigpt_input.arrays.ragged import Array, Indices
 from minigpt_input.checks import check_text
 from minigpt_input.text.added_tokens import TokenPolicy
-from minigpt_input.text.array_steps import Pieces, apply_steps, build_step_tables
+from minigpt_input.text.array_steps import PieceArrays, apply_steps, build_step_tables
 from minigpt_input.text.pretokenizer import END_OF_DOCUMENT as END_OF_DOCUMENT
 from minigpt_input.text.pretokenizer import Pretokenizer
 from minigpt_input.text.unicode import BOUNDARY, well_formed
@@ -44,9 +44,10 @@ def split_into_blocks(
 
 
 def build_split_tables(pretokenizer: Pretokenizer) -> None:
-    """Compile the steps' patterns now, and not when a long text first needs them."""
+    """Make now the tables that splitting would make when a long text first needs them."""
     build_step_tables(pretokenizer.steps)
     pretokenizer.cutter.build_tables()
+    pretokenizer.build_tables()
 
 
 def group_texts(
@@ -84,7 +85,7 @@ def blocks_of(group: TextGroup, pretokenizer: Pretokenizer, policy: TokenPolicy)
 def _in_smaller_blocks(block: Block) -> Iterator[Block]:
     """Once the pieces are known, a block may end after any, which bounds later memory."""
     data, offsets, boundaries = block
-    one_more_boundary = Pieces.from_texts([""]).data
+    one_more_boundary = PieceArrays.from_texts([""]).data
     ends = offsets.searchsorted(np.arange(BLOCK_SIZE, offsets[-1], BLOCK_SIZE))
     for first, end in pairwise(sorted({0, *ends.tolist(), len(offsets) - 1})):
         starts, stop = offsets[first:end], offsets[end]
@@ -99,8 +100,8 @@ def _in_smaller_blocks(block: Block) -> Iterator[Block]:
 def make_block(documents: list[str], pretokenizer: Pretokenizer, policy: TokenPolicy) -> Block:
     texts, boundaries = pretokenizer.between_tokens(documents, policy)
     try:
-        pieces = Pieces.from_texts(texts)
+        pieces = PieceArrays.from_texts(texts)
     except UnicodeEncodeError:
-        pieces = Pieces.from_texts([well_formed(text) for text in texts])
+        pieces = PieceArrays.from_texts([well_formed(text) for text in texts])
     pieces = apply_steps(pretokenizer.steps, pieces)
     return Block(pieces.data, pieces.offsets, np.array(boundaries, np.intp))

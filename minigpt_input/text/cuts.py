@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 BEFORE_WHITESPACE = (Split(r"\s\S*|\S+"),)  # steps whose safe cuts are those before whitespace
 
 _FIRST_WINDOW, _LARGEST_WINDOW = 64, 1 << 16  # characters that are searched at a time
+# Where so many places in a window fail, as in text that is all added tokens, the rest is skipped.
+_MOST_TRIES = 64
 _MOST_SHRINKING = 4  # normalising seldom makes one character out of more than this
 _SHORTEST_CONTEXT = 8  # characters on each side of a cut that normalizers get to see
 
@@ -106,7 +108,7 @@ class Cutter:
         self.steps = rules.steps if steps is None else steps
 
     def safe_cut(self, text: str, start: int) -> int | None:
-        """The first safe index from `start` on, whatever text may follow.
+        """An index from `start` on that is safe whatever text may follow; as a rule, the first.
 
         >>> from minigpt_input.text.pretokenizer import training_rules
         >>> Cutter(training_rules("gpt2", [])).safe_cut("it's two  words", 3)
@@ -131,8 +133,8 @@ class Cutter:
         yield kind(text[start:]) if start else text
 
     def build_tables(self) -> None:
-        """Study the steps now, and not when a cut is first asked for."""
-        _ = self._tests
+        """Study the steps and the added tokens now, and not when a cut is first asked for."""
+        _ = self._tests, self.reach, self._tokens, self._tokens_strip
 
     @lazy_property
     def reach(self) -> int:
@@ -170,7 +172,7 @@ class Cutter:
         if self.rules.normalizers:  # which may turn a space into what the steps cut before
             is_space = code_points(text) == ord(" ")
             is_candidate |= is_space[1:] & ~is_space[:-1]
-        return map(int, is_candidate.nonzero()[0])
+        return map(int, is_candidate.nonzero()[0][:_MOST_TRIES])
 
     def _is_clear(self, text: str, cut: int) -> bool:
         """Whether a cut leaves characters, added tokens and normalisation undisturbed."""

@@ -13,7 +13,7 @@ from minigpt_input.text.automaton.composing import composed
 from minigpt_input.text.automaton.graph import Graph, NoTables
 from minigpt_input.text.automaton.neighbours import Neighbours, study_neighbours
 from minigpt_input.text.automaton.strides import MOST_CELLS, Strides, can_double
-from minigpt_input.text.automaton.tables import IN_GAP, STARTS, compile_tables
+from minigpt_input.text.automaton.two_passes import IN_GAP, STARTS, compile_tables
 from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.pattern.tree import can_be_empty, prefers_empty, sets_of
 from minigpt_input.text.unicode import BOUNDARY_CHARACTER, continues_character, few_beyond_ascii

@@ -8,7 +8,7 @@ the first step's forward machine might arrive, and the forward pass picks the on
 import numpy as np
 
 from minigpt_input.text.automaton.machines import Machine, distinct_rows
-from minigpt_input.text.automaton.tables import STARTS, Tables, explored, smallest
+from minigpt_input.text.automaton.two_passes import STARTS, Tables, explored, smallest
 
 # The first step's backward state or outlook, and the second's by the first's forward state.
 _Both = tuple[int, tuple[int, ...]]

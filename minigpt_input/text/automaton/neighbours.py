@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minigpt_input.arrays.ragged import Mask
-from minigpt_input.text.automaton.tables import IN_GAP, STARTS, Tables
+from minigpt_input.text.automaton.two_passes import IN_GAP, STARTS, Tables
 
 
 class Neighbours(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.text.automaton import lanes
 from minigpt_input.text.automaton.machines import Machine, two_at_a_time
-from minigpt_input.text.automaton.tables import Tables, smallest
+from minigpt_input.text.automaton.two_passes import Tables, smallest
 from minigpt_input.text.unicode import BOUNDARY
 
 MOST_CELLS = 1 << 21  # in one table; o200k's largest has 1.3 million

@@ -11,7 +11,7 @@ from benchmarks.split_patterns import DEEPSEEK, ONE_STEP
 from minigpt_input.errors import InputError
 from minigpt_input.text.array_steps import (
     BOUNDARY_PIECE,
-    Pieces,
+    PieceArrays,
     apply_step,
     apply_steps,
     stages_of,
@@ -51,7 +51,7 @@ def drawn_pattern(generator, depth=2):
 
 def by_tables(step, texts):
     assert automaton_for(step.pattern)
-    return apply_step(step, Pieces.from_texts(texts)).tobytes()
+    return apply_step(step, PieceArrays.from_texts(texts)).tobytes()
 
 
 def by_plain_splitter(step, texts):
@@ -101,7 +101,7 @@ def test_drawn_steps_in_a_row_run_as_one_automaton(seed, monkeypatch):
             texts = pieces = ["".join(generator.choices(alphabet, k=30))]
             for step in steps:
                 pieces = [smaller for piece in pieces for smaller in splitter_for(step)(piece)]
-            found = apply_steps(tuple(steps), Pieces.from_texts(texts)).tobytes()
+            found = apply_steps(tuple(steps), PieceArrays.from_texts(texts)).tobytes()
             assert found == [*map(str.encode, pieces), BOUNDARY_PIECE], (steps, texts)
     assert composed > 25
 
@@ -139,7 +139,7 @@ def test_safe_cuts_of_known_patterns_in_every_short_text(pattern):
 def test_tables_too_large_for_four_bytes_a_step_take_two(monkeypatch):
     monkeypatch.setattr(strides, "MOST_CELLS", 10_000)
     automaton = Automaton(ONE_STEP["cl100k"])
-    data = Pieces.from_texts(["We've 12345 né"]).through_padding
+    data = PieceArrays.from_texts(["We've 12345 né"]).through_padding
     assert automaton.find(data).starts.tolist() == [0, 2, 5, 6, 9, 11, 15, 16]
     assert automaton.strides.width == 2
 
@@ -160,7 +160,7 @@ def test_lanes_equal_one_symbol_at_a_time(seed, monkeypatch):
 
 
 def test_a_million_digits_go_in_threes_from_the_right():
-    pieces = apply_step(Split(ONE_STEP["digits-from-right"]), Pieces.from_texts(["1" * 10**6]))
+    pieces = apply_step(Split(ONE_STEP["digits-from-right"]), PieceArrays.from_texts(["1" * 10**6]))
     assert np.array_equal(pieces.offsets[:-1], [0, *range(1, 10**6 + 1, 3)])
 
 
@@ -179,11 +179,13 @@ def test_what_has_no_tables_stays_on_the_plain_splitter(pattern, reason):
     with pytest.raises(NoTables, match=reason):
         Automaton(pattern)
     step, texts = Split(pattern, keep_gaps=True), ["x aabc 一x", "", "ab" * 9]
-    assert apply_step(step, Pieces.from_texts(texts)).tobytes() == by_plain_splitter(step, texts)
+    assert apply_step(step, PieceArrays.from_texts(texts)).tobytes() == by_plain_splitter(
+        step, texts
+    )
 
 
 def test_skipped_text_is_an_error_in_a_later_step_too():
-    pieces = apply_step(Split(r"\S+|\s+"), Pieces.from_texts(["one two"]))
+    pieces = apply_step(Split(r"\S+|\s+"), PieceArrays.from_texts(["one two"]))
     with pytest.raises(InputError, match="skips ' '"):
         apply_step(Split(r"\w+"), pieces)
 
