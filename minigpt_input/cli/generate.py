@@ -1,4 +1,4 @@
-"""Continue a prompt with a MiniGPT or a GPT-2.
+"""Continue a prompt with a model from fit, or with a GPT-2.
 
 The same seed gives the same text. It stops at end-of-text. On a terminal, control codes are
 spelled out.
@@ -19,7 +19,7 @@ from minigpt_input.cli.output import add_json_option, print_json
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.display import printable
 from minigpt_input.errors import InputError
-from minigpt_input.models.gpt import MiniGPT
+from minigpt_input.models.model_kinds import load_model
 from minigpt_input.models.model_tokenizers import model_tokenizer
 from minigpt_input.models.token_ids import tokens_by_id
 from minigpt_input.tokenizers.base import Tokenizer
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = MiniGPT.from_pretrained(arguments.model)
+    model = load_model(arguments.model)
     tokenizer = model_tokenizer(arguments.model, arguments.tokenizer)
     if tokenizer.n_vocab > model.vocab_size:
         raise InputError(

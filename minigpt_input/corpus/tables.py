@@ -70,12 +70,24 @@ def table_documents(
         raise FormatError(f"{name}:{other.line + 1}: ", *missing_field(field, other.names))
     if len(header.columns(field)) > 1:
         raise FormatError(f"{name}:{header.line + 1}: two columns are named {field!r}; rename one")
+    (column,) = header.columns(field)
+    rows = table_rows(name, chain(first, lines), header, column, again)
+    return (row[column] for row in rows if row[column])
 
+
+def table_rows(
+    name: str,
+    lines: Iterable[str],
+    header: Header,
+    column: int,
+    again: Callable[[], Iterable[str]] | None,
+) -> Iterator[list[str]]:
+    """The rows below `header` that are not blank. `column` is one that has a name."""
     # Spreadsheets quote cells, but in other files with tabs or one column, quotes are text.
     quoted = True
     if again and header.delimiter in ("\t", ONE_COLUMN):
         quoted = _uses_quoting(lines_of(name, again()), header)
-    return _column(name, _rows(chain(first, lines), header, quoted), header, field)
+    return _checked(name, _rows(lines, header, quoted), header, column)
 
 
 def _rows(lines: Iterable[str], header: Header, quoted: bool) -> Any:
@@ -107,9 +119,8 @@ def _uses_quoting(lines: Iterable[str], header: Header) -> bool:
     return True
 
 
-def _column(name: str, rows: Any, header: Header, field: str) -> Iterator[str]:
+def _checked(name: str, rows: Any, header: Header, column: int) -> Iterator[list[str]]:
     """A row of another width has lost its quotes, so its cells may be cut or in the wrong place."""
-    (column,) = header.columns(field)
     width = lines_read = 0
     try:
         for row in rows:
@@ -121,8 +132,7 @@ def _column(name: str, rows: Any, header: Header, field: str) -> Iterator[str]:
                         f"which does not fit the rows above; remove it, or put quotes around a "
                         f"text that holds {header.delimiter!r} or a line end"
                     )
-                if row[column]:
-                    yield row[column]
+                yield row
             lines_read = rows.line_num
     except _own_csv().Error as error:
         raise FormatError(

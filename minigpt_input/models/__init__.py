@@ -1,1 +1,1 @@
-"""Models that consume the pipeline: MiniGPT, Word2Vec, GloVe and n-grams."""
+"""Models that consume the pipeline: from n-grams to MiniGPT, and word vectors."""

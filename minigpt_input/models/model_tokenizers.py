@@ -24,7 +24,7 @@ def model_tokenizer(model: StrPath, tokenizer: StrPath | None = None) -> Tokeniz
     home = _home(model)
     if not tokenizer:
         own = _load_own(model, home)
-        if recorded not in (None, own.fingerprint):
+        if recorded is not None and not own.has_fingerprint(recorded):
             raise InputError(
                 f"{model} was trained with another tokenizer than the one now beside it "
                 f"(fingerprint {recorded:.12}, not {own.fingerprint:.12}); put the right one "
@@ -34,10 +34,10 @@ def model_tokenizer(model: StrPath, tokenizer: StrPath | None = None) -> Tokeniz
         return own
 
     chosen = load_tokenizer(tokenizer)
-    if chosen.fingerprint == recorded:
+    if recorded is not None and chosen.has_fingerprint(recorded):
         return chosen
     stored = _stored(home)
-    if stored is not None and recorded in (None, stored.fingerprint):
+    if stored is not None and (recorded is None or stored.has_fingerprint(recorded)):
         _check_agreement(chosen, stored, model)
     elif recorded is not None:
         raise InputError(

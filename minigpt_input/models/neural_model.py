@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from hashlib import sha256
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
@@ -18,13 +19,27 @@ from minigpt_input.nn.batch_streams import Batch, FixedBatches
 from minigpt_input.nn.hyperparameters import Hyperparameters
 from minigpt_input.nn.losses import IGNORE_INDEX, bits_per_byte
 from minigpt_input.nn.sparse import Gradients
-from minigpt_input.nn.trainable import mean_loss
+from minigpt_input.nn.trainable import kind_of, mean_loss
 from minigpt_input.nn.training_loop import REPORT_EVERY, train
 from minigpt_input.nn.training_run import History
-from minigpt_input.nn.weight_files import MODEL_FILE, Settings, fingerprint_of, save_weights
+from minigpt_input.nn.weight_files import (
+    MODEL_FILE,
+    Settings,
+    WeightFile,
+    is_another,
+    model_path,
+    open_weights,
+    save_weights,
+)
 
 if TYPE_CHECKING:
     from minigpt_input.tokenizers.base import Tokenizer
+
+MAX_LAYERS = 1024
+# A tied head or weight decay changes every row at every step, so a few rows tell two models apart.
+_ORIGIN_ROWS = 256
+
+MakeWeight = Callable[[str, tuple[int, ...]], Floats]  # an array, from its name and its shape
 
 
 class MeanLoss(float):
@@ -40,6 +55,11 @@ class NeuralModel(ABC):
     weights: dict[str, Floats]  # every array that learns, but for the embedding's tables
     origin: str  # where the first weights came from, which tells two runs apart
     usual_learning_rate = Hyperparameters.learning_rate
+
+    # For `from_pretrained`: what files call the models of this class, and a method that builds one
+    # from an embedding, a MakeWeight, and the `origin` and `architecture()` as keywords.
+    kinds: tuple[str, ...] = ()
+    _assemble: Callable[..., None]
 
     @abstractmethod
     def loss(self, ids: ArrayLike, targets: ArrayLike) -> float:
@@ -74,7 +94,7 @@ class NeuralModel(ABC):
         """
         if tokenizer is None:
             return MeanLoss(mean_loss(self, batches))
-        if self.embedding.tokenizer_fingerprint not in (None, fingerprint_of(tokenizer)):
+        if is_another(tokenizer, self.embedding.tokenizer_fingerprint):
             raise InputError("the model was trained with another tokenizer; pass that one")
         batches = FixedBatches(batches)
         loss = MeanLoss(mean_loss(self, batches))
@@ -134,6 +154,7 @@ class NeuralModel(ABC):
             hyperparameters,
             validation=held_out,
             bytes_per_token=size,
+            tokenizer=tokenizer,
             report_every=report_every,
             checkpoint=checkpoint,
             on_report=on_report,
@@ -162,3 +183,36 @@ class NeuralModel(ABC):
     def save(self, path: StrPath) -> None:
         """Write the model as one safetensors file, for `from_pretrained`."""
         save_weights(file_in(path, MODEL_FILE), self.parameters(), self.settings())
+
+    @classmethod
+    def from_pretrained(cls, source: StrPath, tokenizer: Tokenizer | None = None) -> Self:
+        """A saved model or a checkpoint, from a file, a folder or a hub id.
+
+        A `tokenizer` other than the one that the file records is an error.
+        """
+        with open_weights(model_path(source), tokenizer) as file:
+            if (kind := kind_of(file.settings)) not in cls.kinds:
+                raise InputError(
+                    f"it holds a model of the kind {kind!r}, which is no {cls.__name__}; "
+                    "load_model reads a language model of any kind"
+                )
+            return cls._from_file(file, source)
+
+    @classmethod
+    def _from_file(cls, file: WeightFile, source: StrPath) -> Self:
+        embedding = InputEmbedding.from_file(file)
+        return cls._from_arrays(embedding, file.read, file.section("model"), cls.__name__)
+
+    @classmethod
+    def _from_arrays(
+        cls, embedding: InputEmbedding, read: MakeWeight, architecture: Settings, family: str
+    ) -> Self:
+        table = embedding.token.weight
+        origin = f"{family} {sha256(table[:_ORIGIN_ROWS].tobytes()).hexdigest()[:8]}"
+        model = cls.__new__(cls)
+        model._assemble(
+            embedding,
+            lambda name, shape: read(name, shape).astype(table.dtype, copy=False),
+            **architecture | {"origin": origin},
+        )
+        return model

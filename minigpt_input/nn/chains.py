@@ -30,3 +30,8 @@ def chain(
         return upstream
 
     return x, backward
+
+
+def linear_shapes(name: str, input_size: int, output_size: int) -> dict[str, tuple[int, ...]]:
+    """The arrays that `chain` gives to a linear layer of this name."""
+    return {f"{name}.weight": (input_size, output_size), f"{name}.bias": (output_size,)}

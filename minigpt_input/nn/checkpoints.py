@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,16 @@ from minigpt_input.errors import FormatError, InputError, Option
 from minigpt_input.files import locked
 from minigpt_input.nn.trainable import kind_of
 from minigpt_input.nn.training_run import LARGEST_LOSS, History, TrainingRun
-from minigpt_input.nn.weight_files import Settings, WeightFile, open_weights, save_weights
+from minigpt_input.nn.weight_files import (
+    Settings,
+    WeightFile,
+    is_another,
+    open_weights,
+    save_weights,
+)
+
+if TYPE_CHECKING:
+    from minigpt_input.tokenizers.base import Tokenizer
 
 
 @contextmanager
@@ -33,13 +43,13 @@ def save_checkpoint(run: TrainingRun, path: Path) -> None:
     save_weights(path, run.model.parameters() | state, settings)
 
 
-def resume(run: TrainingRun, path: Path, steps: int) -> None:
+def resume(run: TrainingRun, path: Path, steps: int, tokenizer: "Tokenizer | None") -> None:
     """Go on from a checkpoint of this same run. If it is another's, the model is left alone."""
     parameters, embedding = run.model.parameters(), run.model.embedding
     with open_weights(path) as file:
         try:
             saved = file.section("training")
-            _check_same_run(run, file)
+            _check_same_run(run, file, tokenizer)
             history = _history(saved, steps)
             weights = {name: file.read(name, old.shape) for name, old in parameters.items()}
             run.optimizer.restore(file)
@@ -48,12 +58,12 @@ def resume(run: TrainingRun, path: Path, steps: int) -> None:
             advice = ". To start a new run, choose another path"
             raise FormatError(f"{path}: cannot resume: ", *error.args, advice) from error
         run.history, run.model.origin = history, saved["run"]["origin"]
-        embedding.tokenizer_fingerprint = embedding.tokenizer_fingerprint or file.fingerprint
+        embedding.tokenizer_fingerprint = file.fingerprint or embedding.tokenizer_fingerprint
     for name, weight in weights.items():
         parameters[name][...] = weight
 
 
-def _check_same_run(run: TrainingRun, file: WeightFile) -> None:
+def _check_same_run(run: TrainingRun, file: WeightFile, tokenizer: "Tokenizer | None") -> None:
     saved, identity = file.section("training")["run"], _identity(run)
     if (kind := kind_of(file.settings)) != (own_kind := kind_of(run.model.settings())):
         raise InputError("its ", Option("model"), f" is {kind}, not {own_kind}")
@@ -64,7 +74,8 @@ def _check_same_run(run: TrainingRun, file: WeightFile) -> None:
         if saved.get(name) != value:
             raise InputError("its ", Option(name), f" is {saved.get(name)}, not {value}")
     fingerprint = embedding.tokenizer_fingerprint
-    if fingerprint and file.fingerprint not in (None, fingerprint):
+    differs = fingerprint and file.fingerprint not in (None, fingerprint)
+    if differs and (tokenizer is None or is_another(tokenizer, file.fingerprint)):
         raise InputError("it was trained with another tokenizer")
 
 

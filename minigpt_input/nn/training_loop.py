@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from minigpt_input.checks import check_integer
 from minigpt_input.files import StrPath, file_in
@@ -15,6 +16,9 @@ from minigpt_input.nn.training_run import History, TrainingRun
 from minigpt_input.nn.weight_files import MODEL_FILE
 from minigpt_input.progress import progress_bar
 
+if TYPE_CHECKING:
+    from minigpt_input.tokenizers.base import Tokenizer
+
 REPORT_EVERY = 250  # steps
 
 
@@ -26,6 +30,7 @@ def train(
     *,
     validation: FixedBatches | None = None,
     bytes_per_token: float | None = None,
+    tokenizer: "Tokenizer | None" = None,
     report_every: int = REPORT_EVERY,
     checkpoint: StrPath | None = None,
     on_report: Callable[[History], None] | None = None,
@@ -46,7 +51,7 @@ def train(
     run = TrainingRun(model, batches, hyperparameters)
     with claimed(path) if path else nullcontext():
         if path and path.exists():
-            resume(run, path, steps)
+            resume(run, path, steps, tokenizer)
         run.history.bytes_per_token = bytes_per_token
         with progress_bar("Training", steps - run.steps_taken, "step", progress) as advance:
             while run.steps_taken < steps:

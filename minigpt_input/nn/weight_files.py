@@ -145,22 +145,27 @@ def fingerprint_of(tokenizer: "Tokenizer") -> str:
     return tokenizer.fingerprint
 
 
+def is_another(tokenizer: "Tokenizer", recorded: str | None) -> bool:
+    """Whether a fingerprint is recorded, and is not this tokenizer's."""
+    own = fingerprint_of(tokenizer)
+    return not tokenizer.has_fingerprint(recorded or own)
+
+
 @contextmanager
 def open_weights(path: StrPath, tokenizer: "Tokenizer | None" = None) -> Iterator[WeightFile]:
     """Open a file. Whatever the block finds wrong with it becomes an error that names it.
 
     A `tokenizer` other than the one that the file records is an error.
     """
-    expected = None if tokenizer is None else fingerprint_of(tokenizer)
     with open(path, "rb"):  # for Python's error if it is missing, which safetensors' is not
         pass
     try:
         with safe_open(path, "numpy") as tensors:
             file = WeightFile(tensors)
-            if expected and file.fingerprint not in (None, expected):
+            if tokenizer is not None and is_another(tokenizer, file.fingerprint):
                 raise InputError(
                     f"it was trained with another tokenizer (fingerprint {file.fingerprint:.12}, "
-                    f"not {expected:.12}); use the one that was saved with it"
+                    f"not {tokenizer.fingerprint:.12}); use the one that was saved with it"
                 )
             yield file
     except FormatError:

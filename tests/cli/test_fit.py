@@ -43,6 +43,17 @@ def test_a_model_learns_a_text_and_recites_it():
     assert result.stdout == b"the dog ate my hat. the cat\n"
 
 
+@pytest.mark.parametrize("kind", ["mlp", "rnn", "lstm", "gru"])
+def test_an_earlier_model_learns_resumes_recites_and_grows(result_of, kind):
+    sizes = "--dim 8 --hidden-size 32 --context-size 8 --learning-rate 0.03"
+    line = f"fit story.txt -o run --model {kind} {sizes} --steps 80 --vocab-size 280"
+    assert result_of(line) == result_of(line)
+    text = result_of("generate run -n 3 --temperature 0", "--prompt", " the dog")["text"]
+    assert text == " the dog ate my hat"
+    mi.BPETokenizer.train("xyzzy " * 9, 283, base=mi.load_tokenizer("run")).save("larger.json")
+    assert result_of(f"fit story.txt -o new --init run -t larger.json {QUICK}")["losses"][0] < 1
+
+
 def test_both_losses_are_those_of_the_last_tenth(result_of):
     report = result_of(f"fit story.txt -o run {TINY} {QUICK} --vocab-size 257 --order 2")
     train, held_out = np.split(np.frombuffer(TEXT.encode(), np.uint8), [1584])
@@ -167,6 +178,10 @@ def test_control_codes_do_not_reach_a_terminal(result_of, capsys, monkeypatch):
         (f"fit story.txt -o run {QUICK} {TINY} --vocab-size 260", "another run's tokenizer"),
         (f"fit story.txt -o run {QUICK} --dim 32 --layers 1 --heads 2", "its --dim is 16, not 32"),
         (f"fit story.txt -o new {QUICK} --init run --dim 32", "--init fixes --dim"),
+        (f"fit story.txt -o run {QUICK} --model gru", "its --model is gpt, not gru"),
+        ("fit story.txt -o new --init run --model gru", "--init fixes --model"),
+        ("fit story.txt -o new --model lstm --heads 2", "--heads is only for --model gpt"),
+        ("fit story.txt -o new --window 2", "--window is only for --model mlp"),
         ("fit story.txt -o new --init run --context-size 9", "context of 8"),
         ("fit story.txt -o story.txt", "is a file"),
         (f"fit story.txt -o new --dim {10**20}", "too large"),

@@ -1,12 +1,9 @@
 """A small decoder-only Transformer with GPT-2's architecture, over `InputEmbedding`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from hashlib import sha256
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,20 +14,14 @@ from minigpt_input.files import StrPath
 from minigpt_input.models.gpt.gpt2_weights import check_nothing_is_ignored, gpt2_name, gpt2_settings
 from minigpt_input.models.gpt.transformer_block import branches, weight_shapes
 from minigpt_input.models.language_model import LanguageModel
+from minigpt_input.models.neural_model import MAX_LAYERS, MakeWeight
 from minigpt_input.models.sampling import Reader
 from minigpt_input.nn import InputEmbedding, KeyValueCache, causal_attention, cross_entropy
 from minigpt_input.nn.arrays import Floats, check_upstream, random_weights
 from minigpt_input.nn.chains import chain
 from minigpt_input.nn.layers import layer_norm, tied_head
 from minigpt_input.nn.sparse import Gradients
-from minigpt_input.nn.weight_files import Settings, config_path, model_path, open_weights
-
-if TYPE_CHECKING:
-    from minigpt_input.tokenizers.base import Tokenizer
-
-MAX_LAYERS = 1024
-# Under a tied head every step changes every row, so a few rows tell two models apart.
-_ORIGIN_ROWS = 256
+from minigpt_input.nn.weight_files import Settings, WeightFile, config_path
 
 ModelBackward = Callable[[Floats], Gradients]
 
@@ -47,6 +38,8 @@ class MiniGPT(LanguageModel):
     >>> round(loss, 1), gradients.keys() == model.parameters().keys()
     (2.4, True)
     """
+
+    kinds = ("gpt",)
 
     def __init__(
         self,
@@ -78,7 +71,7 @@ class MiniGPT(LanguageModel):
     def _assemble(
         self,
         embedding: InputEmbedding,
-        make_weight: Callable[[str, tuple[int, ...]], Floats],
+        make_weight: MakeWeight,
         n_layers: int,
         n_heads: int,
         origin: str,
@@ -217,24 +210,15 @@ class MiniGPT(LanguageModel):
         return read
 
     @classmethod
-    def from_pretrained(cls, source: StrPath, tokenizer: Tokenizer | None = None) -> Self:
-        """A saved MiniGPT, a checkpoint or a GPT-2, from a file, a folder or a hub id.
-
-        A `tokenizer` other than the one that the file records is an error.
-        """
-        with open_weights(model_path(source), tokenizer) as file:
-            is_gpt2 = not file.settings
-            embedding = InputEmbedding.from_file(file)
-            settings = gpt2_settings(config_path(source)) if is_gpt2 else file.section("model")
-            digest = sha256(embedding.token.weight[:_ORIGIN_ROWS].tobytes()).hexdigest()[:8]
-            settings["origin"] = f"{'GPT-2' if is_gpt2 else 'MiniGPT'} {digest}"
-
-            def stored(name: str, shape: tuple[int, ...]) -> Floats:
-                array = file.read(gpt2_name(name) if is_gpt2 else name, shape)
-                return array.astype(embedding.token.weight.dtype, copy=False)
-
-            model = cls.__new__(cls)
-            model._assemble(embedding, stored, **settings)
-            if is_gpt2:
-                check_nothing_is_ignored(file, model.weights)
+    def _from_file(cls, file: WeightFile, source: StrPath) -> Self:
+        """`from_pretrained` reads a GPT-2 too, which has none of our settings."""
+        if file.settings:
+            return super()._from_file(file, source)
+        model = cls._from_arrays(
+            InputEmbedding.from_file(file),
+            lambda name, shape: file.read(gpt2_name(name), shape),
+            gpt2_settings(config_path(source)),
+            "GPT-2",
+        )
+        check_nothing_is_ignored(file, model.weights)
         return model

@@ -1,0 +1,1 @@
+"""The neural models before the Transformer: a fixed window, recurrence, an encoder-decoder."""
