@@ -6,7 +6,7 @@ from typing import Any
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.formats.added_token_entries import added_token_entry
 from minigpt_input.formats.model_config import LISTED_TOKENS
-from minigpt_input.formats.roles import settings_of
+from minigpt_input.formats.roles import GPT2_ROLES, settings_of
 from minigpt_input.formats.word_lists import WordList
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken, PrefixSpace
 
@@ -14,7 +14,7 @@ from minigpt_input.text.rules import END_OF_TEXT, AddedToken, PrefixSpace
 _CLASS_FOR_JSON = "PreTrainedTokenizerFast"
 _CLASS_FOR_A_PAIR = "GPT2Tokenizer"
 # Unless it is told that there are none, GPT-2's class adds <|endoftext|> for each of these.
-_NO_ROLES = dict.fromkeys(["bos_token", "eos_token", "unk_token"])
+_NO_ROLES = dict.fromkeys(GPT2_ROLES)
 
 
 def config_document(

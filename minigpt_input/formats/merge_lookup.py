@@ -40,7 +40,8 @@ def look_up_merges(merges: list[Any], ids: dict[str, int]) -> NDArray[np.int32] 
     found = np.column_stack([found_halves, found_joined])
     if not lengths.all() or (found == ABSENT).any():
         return None
-    return np.fromiter(ids.values(), np.int32, len(ids)).take(found - 1)
+    listed_ids: NDArray[np.int32] = np.fromiter(ids.values(), np.int32, len(ids))
+    return listed_ids[found - 1]
 
 
 def _halves(merges: list[Any]) -> tuple[Array, Array] | None:

@@ -22,8 +22,8 @@ from minigpt_input.formats.extending import (
 )
 from minigpt_input.formats.merge_lists import read_ids
 from minigpt_input.formats.parsing import Node, TextFile
-from minigpt_input.formats.roles import ALL_ROLES
-from minigpt_input.text.rules import END_OF_TEXT, AddedToken
+from minigpt_input.formats.roles import ALL_ROLES, usual_roles
+from minigpt_input.text.rules import AddedToken
 
 FindFile = Callable[[str], Path | None]  # a file of the model, by its name
 
@@ -138,9 +138,8 @@ def configured(vocabulary: Vocabulary, model: ModelConfig) -> Vocabulary:
     vocabulary = with_added_tokens(vocabulary, next_tokens(vocabulary, model.named_tokens()))
     own = vocabulary.carried.get("config", {})
     settings = {role: own[role] for role in ALL_ROLES if role in own} | model.settings()
-    has_end = any(token.text == END_OF_TEXT for token in vocabulary.rules.added_tokens)
-    if has_end and settings.keys().isdisjoint(ALL_ROLES):  # GPT-2's class knows these itself
-        settings |= dict.fromkeys(["bos_token", "eos_token", "unk_token"], END_OF_TEXT)
+    if settings.keys().isdisjoint(ALL_ROLES):  # then the model's class knows them itself
+        settings |= usual_roles(vocabulary)
     carried = {key: value for key, value in vocabulary.carried.items() if key != "config"}
     return with_settings(replace(vocabulary, carried=carried), settings)
 

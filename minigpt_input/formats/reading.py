@@ -166,10 +166,12 @@ def _read_ranks(file: TextFile, name: str, given: Given) -> Vocabulary:
     ranks = parse_ranks(file)
     # Hash the content, not the file, which may have gained a BOM or other line ends.
     digest = sha256(format_ranks(ranks.items())).hexdigest()
+    special = given.special_tokens
     if given.pattern is None and (llama := llama_with_hash(digest)):
-        special = llama.special_tokens if given.special_tokens is None else given.special_tokens
-        plain = _ranked(file, llama.name, ranks, Given(llama.pattern, special))
-        return with_settings(plain, llama.roles if given.special_tokens is None else {})
+        if special is not None:
+            return _ranked(file, llama.name, ranks, Given(llama.pattern, special))
+        whole = _ranked(file, llama.name, ranks, Given(llama.pattern, llama.special_tokens))
+        return with_settings(whole, llama.roles)
     known = encoding_with_hash(digest)
     published = PUBLISHED_ENCODINGS[known] if known else None
     pattern = published.pattern if published and given.pattern is None else given.pattern
@@ -183,7 +185,6 @@ def _read_ranks(file: TextFile, name: str, given: Given) -> Vocabulary:
             ". load_tokenizer takes both, and so does minigpt-input convert, which makes a "
             "tokenizer.json for the other commands",
         )
-    special = given.special_tokens
     if published and special is None:
         special = published.special_tokens
     name = known if known and given == Given() else name

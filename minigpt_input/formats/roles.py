@@ -9,7 +9,7 @@ from typing import Any
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.rules import END_OF_TEXT
 
-# RoBERTa and BART leave these unsaid, since their classes in transformers know them.
+# RoBERTa, BART and GPT-2 leave these unsaid, since their classes in transformers know them.
 ROBERTA_ROLES = {
     "bos_token": "<s>",
     "eos_token": "</s>",
@@ -20,14 +20,20 @@ ROBERTA_ROLES = {
     "mask_token": "<mask>",
 }
 ALL_ROLES = tuple(ROBERTA_ROLES)
+GPT2_ROLES = dict.fromkeys(["bos_token", "eos_token", "unk_token"], END_OF_TEXT)
+
+
+def usual_roles(vocabulary: Vocabulary) -> dict[str, str]:
+    """RoBERTa's roles or GPT-2's, if the vocabulary has their tokens."""
+    special = {token.text for token in vocabulary.rules.added_tokens if token.special}
+    fitting = (roles for roles in (ROBERTA_ROLES, GPT2_ROLES) if special >= {*roles.values()})
+    return next(fitting, {})
 
 
 def settings_of(vocabulary: Vocabulary) -> dict[str, Any]:
     """The carried settings. A role that they do not mention goes by the usual names."""
-    special = {token.text for token in vocabulary.rules.added_tokens if token.special}
-    usual = {"eos_token": END_OF_TEXT} if END_OF_TEXT in special else {}
-    if special.issuperset(ROBERTA_ROLES.values()):
-        usual = ROBERTA_ROLES
+    if (usual := usual_roles(vocabulary)) is GPT2_ROLES:  # others have its token, but only as EOS
+        usual = {"eos_token": END_OF_TEXT}
     return {**usual, **vocabulary.carried.get("config", {})}
 
 

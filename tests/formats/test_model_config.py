@@ -182,3 +182,9 @@ def test_another_tokenizer_is_never_loaded_with_leftover_settings(tmp_path):
     (tmp_path / "chat_template.jinja").write_text("T")
     with pytest.raises(InputError, match=r"chat_template\.jinja"):
         trained().save(tmp_path)
+
+
+def test_robertas_pair_has_robertas_roles_although_it_holds_endoftext():
+    for name in ("merges.txt", "tokenizer_config.json"):
+        hub_file(ROBERTA, name)
+    assert roles(mi.load_tokenizer(hub_file(ROBERTA, "vocab.json"))) == (0, 2, 1)
