@@ -25,6 +25,7 @@ SURROGATES = ["\ud800", "\udc00", "\ud83d\ude00", "\ude00\ud83d"]
 MARKERS = (
     *("▁", "Ġ", "Ċ", "Ā", "##", "</w>", "@@", "<0x41>", "<0x0A>", "\ue000", "\uffff", "␣", "·"),
     *("\\n", "\\x00", "\\u0041", "&amp;", "%20", "%s", "{0}", "$1", "\\1", '"', "#", "\x01"),
+    *("&lt;", "&#39;", "&nbsp;", "\\t", "\\\\", "<0xE2>", "<w>", "<sp>", "\x02", "\u2047"),
 )
 # What cleaning up changes: Unicode's normal forms, case, and the space before punctuation.
 CLEANED_UP = (

@@ -1,6 +1,7 @@
 """The rules that hold for any tokenizer. Each takes a text, and says what is wrong, if anything."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -23,7 +24,7 @@ Check = Callable[[str], str | None]
 
 OTHER_TEXT = "Other text, 12.\n"  # encoded between two calls, to upset a tokenizer that keeps state
 PLAIN_WORDS = ("a", "the", "1", ".", "hello world", "中", "a b c")
-ENDS_SHOWN = 30  # IDs, up to which a failed round trip shows them all
+FEW = 30  # IDs or characters, which a message can show whole
 
 
 class Properties:
@@ -41,7 +42,7 @@ class Properties:
         if has_surrogates(text) or self.subject.space_swallowers.search(text):
             return None
         decoded = self.subject.decode(ids)
-        if len(ids) > ENDS_SHOWN:
+        if len(ids) > FEW:
             return difference("decode", decoded, "the text", text)
         return None if decoded == text else f"IDs {brief(ids)} decode to {brief(decoded)}"
 
@@ -82,7 +83,10 @@ class Properties:
             self.reference_problem = str(problem) or self.reference_problem
             return None
         self.compared += 1
-        return difference("encode", ids, "the reference", expected)
+        problem = difference("encode", ids, "the reference", expected)
+        if problem and len(text) <= FEW and "Cn" in map(unicodedata.category, text):
+            return f"{problem}; the two may follow different versions of Unicode"
+        return problem
 
     def _expected(self, text: str) -> list[int]:
         """An object is asked to treat each special token as the one under test does."""

@@ -13,7 +13,7 @@ from minigpt_input.testing.general_checks import PLAIN_WORDS, Check, Properties
 from minigpt_input.testing.pacing import effort, foreseen
 from minigpt_input.testing.search_texts import MEDIUM, Sample
 from minigpt_input.testing.shrinking import SHORT_TEXT, shrink
-from minigpt_input.testing.subject import CrashError, RefusalError, attempt
+from minigpt_input.testing.subject import CrashError, RefusalError, attempt, has_surrogates
 
 # If `encode` raises, these report it. The others would only say the same.
 REPORT_CRASHES = ("round trip", "determinism", "reference")
@@ -45,6 +45,7 @@ class Search:
         self._tried: set[int] = set()  # hashes
         self._recalled: dict[str, list[int]] = {}  # some texts and their IDs, to ask again later
         self._outputs: set[tuple[int, ...]] = set()  # of texts that are not blank; two are enough
+        self._ids_seen: set[int] = set()  # likewise
 
     def try_text(self, kind: str, text: str) -> None:
         if hash(text := self.clean(text)) in self._tried:
@@ -104,7 +105,7 @@ class Search:
         except RefusalError:
             return None
         except CrashError as crash:
-            return str(crash)
+            return None if has_surrogates(text) else str(crash)
 
     def _record(self, name: str, text: str, problem: str) -> None:
         # Verdicts are kept, since a fault that comes and goes may not show a second time.
@@ -125,15 +126,21 @@ class Search:
     def _note_output(self, text: str, ids: list[int]) -> None:
         if text.strip() and len(self._outputs) < 2:
             self._outputs.add(tuple(ids))
+        if len(self._ids_seen) < 2:
+            self._ids_seen.update(ids)
 
     def check_not_constant(self) -> None:
-        """An unknown token makes many texts alike, but never those of different lengths too."""
+        """An unknown token makes many texts alike, but not those of different lengths."""
+        encode = partial(attempt, self.properties.subject.encode)
         for word in PLAIN_WORDS:
-            if (ids := attempt(self.properties.subject.encode, word)) is not None:
+            if (ids := encode(word)) is not None:
                 self._note_output(word, ids)
         if len(self._outputs) == 1:
             only = brief(list(*self._outputs))
             self.failures["not constant"] = "a", f"it gives {only}, and so does every other text"
+        # One that takes whole words may know none of ours. One that cuts words must know something.
+        elif len(self._ids_seen) == 1 and len(encode("hello") or ()) > 1:
+            self.failures["not constant"] = "a", f"no text gives any ID but {min(self._ids_seen)}"
 
     def check_recalled(self, name: str, threads: int) -> None:
         """Early texts must still give their IDs: after all the others, or on several threads."""

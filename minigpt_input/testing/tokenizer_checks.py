@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _ASSERTIONS = {
     "round trip": "assert decode(encode(text)) == text",
     "reference": "assert list(encode(text)) == list(reference(text))",
-    "not constant": "assert list(encode(text)) != list(encode('Quite other words, 123.'))",
+    "not constant": "assert set(encode(text)) != set(encode('Quite other words, 123.'))",
 }
 
 

@@ -122,6 +122,8 @@ class ForeignTokenizer(Tokenizer):
 
     @lazy_property
     def _plain_options(self) -> dict[str, Any]:
+        if self._encode is self.original:  # a function is called just as its author would call it
+            return {}
         return accepted(self._encode, add_special_tokens=False, bos=False, eos=False)
 
     # Our interface

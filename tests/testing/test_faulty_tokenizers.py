@@ -180,6 +180,7 @@ def test_a_reference_finds(name):
     [
         (lambda text: [0], "not constant"),
         (lambda text: [], "not constant"),
+        (lambda text: [0] * len(text), "not constant"),
         (lambda text: encode(text.lower())[:512], "whole text"),
         (lambda text: encode(text.lower()[-5000:]), "whole text"),
         (lambda text: [-1 if i > 50_000 else i for i in encode(text + " gazed")], "IDs in range"),

@@ -217,6 +217,8 @@ def test_ours_pass_with_all_that_they_offer():
 def test_tiktoken_passes_against_ours(gpt2):
     peer = pytest.importorskip("tiktoken").get_encoding("gpt2")
     assert "reference" in check_tokenizer(peer, reference=gpt2, **QUICKLY).checks
+    # Its encode_to_numpy alone refuses a lone surrogate.
+    assert check_tokenizer(peer, examples=["a\ud800"], search=False)
 
 
 @pytest.mark.parametrize("kind", ["ByteLevelBPE", "BertWordPiece", "SentencePieceUnigram"])
