@@ -20,7 +20,7 @@ REPORT_CRASHES = ("round trip", "determinism", "reference")
 RECALLED_OF_A_KIND = 12  # texts
 # An object's other methods take many times as long as `encode`. They get the start of each kind of
 # text, and after that a sample. The last kind is theirs whole, since it holds up no other.
-OFFERED_CHARACTERS, OFFERED_EVERY = 10_000, 8
+OFFERED_TEXTS, OFFERED_CHARACTERS, OFFERED_EVERY = 100, 10_000, 7
 EXAMPLES, LONG_AND_DENSE = "your examples", "long and dense"
 # A thread gives way to the others at these of its function calls and returns.
 LAST_PAUSE = 2000
@@ -53,7 +53,7 @@ class Search:
         self._tried.add(hash(text))
         is_offered = (
             kind in (EXAMPLES, LONG_AND_DENSE)
-            or self._characters[kind] < OFFERED_CHARACTERS
+            or (self.kinds[kind] < OFFERED_TEXTS and self._characters[kind] < OFFERED_CHARACTERS)
             or self.kinds[kind] % OFFERED_EVERY == 0
         )
         for name in self.checks if is_offered else self.general:
