@@ -105,6 +105,7 @@ def _cutting_pattern(step: Step) -> str:
 
 
 def apply_steps(steps: tuple[Step, ...], pieces: PieceArrays) -> PieceArrays:
+    """As `apply_step` for each in turn, but quicker where steps share an automaton."""
     for stage in stages_of(steps):
         if isinstance(stage, Step):
             pieces = apply_step(stage, pieces)
@@ -184,6 +185,7 @@ def _find(step: Step, automaton: "Automaton", data: Array, texts: list[str] | No
 def _delimited(
     step: Delimiter, pieces: PieceArrays, starts: Indices, is_match: Mask
 ) -> PieceArrays:
+    """Remove or join the matches and gaps that begin at `starts`, as the step's behaviour says."""
     is_delimiter = is_match != step.invert
     if step.behavior == "Removed":
         is_removed = is_delimiter & (pieces.data.take(starts) != BOUNDARY)
@@ -202,8 +204,9 @@ def _without(pieces: PieceArrays, is_removed: Mask) -> PieceArrays:
 
 
 def _with_prefix(pieces: PieceArrays, prefix: bytes) -> PieceArrays:
+    """`prefix` goes before each piece that lacks it, and later offsets move along."""
     data, offsets = pieces.data, pieces.offsets
-    lacks_it = np.diff(offsets) < len(prefix)
+    lacks_it = np.diff(offsets) < len(prefix)  # (pieces,)
     for index, byte in enumerate(prefix):
         lacks_it |= data.take(offsets[:-1] + index, mode="clip") != byte
     places = offsets[:-1].compress(lacks_it & (data.take(offsets[:-1]) != BOUNDARY))

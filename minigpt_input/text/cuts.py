@@ -99,7 +99,8 @@ def _safe_for_steps(tests: list[_Test], text: str) -> Mask:
 class Cutter:
     """Finds safe cuts. Whether a place is one depends only on the text within `reach` of it.
 
-    It builds nothing until it is asked for a cut.
+    The steps' tables give candidates, which are then held against added tokens and normalizers.
+    Nothing is built until a cut is asked for.
     """
 
     def __init__(self, rules: SplitRules, steps: Sequence[Step] | None = None) -> None:

@@ -75,6 +75,7 @@ class Automaton:
         return Found(first_bytes.take(starts, mode="wrap"), is_gap)
 
     def find_in_classes(self, classes: Array) -> Found:
+        """`classes` are as `ByteClasses` makes them, and the starts are indices into them."""
         labels = self.strides.labels(classes)
         if not self.leaves_gaps:  # then each label is 0 or 1 already
             return Found(labels.view(np.bool_).nonzero()[0], None)

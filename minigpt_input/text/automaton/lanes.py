@@ -23,11 +23,13 @@ FEWEST_REPAIRS = 3
 
 
 def rows_for(symbols: int) -> int:
+    """How long the lanes should be for so many symbols."""
     return max(_FEWEST_ROWS, isqrt(symbols // _LANES_PER_ROW))
 
 
 def fold(symbols: Array, rows: int) -> Array:
-    """
+    """(rows, lanes): each lane is a column.
+
     >>> fold(np.arange(6), rows=2)
     array([[0, 2, 4],
            [1, 3, 5]])

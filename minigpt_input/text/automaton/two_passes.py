@@ -25,7 +25,7 @@ from minigpt_input.text.automaton.machines import (
 )
 
 MOST_STATES = 256  # of either machine
-MOST_SYMBOLS = 512
+MOST_OUTLOOKS = 512
 
 # The forward machine writes a *label* for each byte: a sum of these.
 STARTS = 1  # a piece starts here
@@ -138,12 +138,12 @@ def explored(
 ) -> Machine:
     """The tables of a function from (state, symbol) to (next state, output).
 
+    Only the states that can be reached get a column, in the order in which they are met.
+
     >>> explored(lambda state, symbol: ((state + symbol) % 3, 7), 0, symbols=2).next_state
     array([[0, 1, 2],
            [1, 2, 0]])
     """
-    if symbols > MOST_SYMBOLS:
-        raise NoTables(f"a machine would have to read more than {MOST_SYMBOLS} outlooks")
     states, index_of, entries = [start], {start: 0}, []
     for state in states:  # which grows meanwhile
         for symbol in range(symbols):
@@ -151,6 +151,8 @@ def explored(
             if following not in index_of:
                 index_of[following] = len(states)
                 states.append(following)
+            if output >= MOST_OUTLOOKS:
+                raise NoTables(f"it needs more than {MOST_OUTLOOKS} outlooks")
             entries.append((index_of[following], output))
         if len(states) > MOST_STATES:
             raise NoTables(f"it needs more than {MOST_STATES} states")
