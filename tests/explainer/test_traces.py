@@ -51,7 +51,7 @@ def test_merging_starts_from_characters_and_falls_back_on_bytes():
     tokenizer = tokenizer_over_characters()
     (piece,) = explain(tokenizer, "猫猫犬").pieces
     assert piece.first_tokens == ("猫".encode(), "猫".encode(), b"\xe7", b"\x8a", b"\xac")
-    assert str(explain_token(tokenizer, "猫猫")).endswith("built from 2 characters by 1 merge.")
+    assert str(explain_token(tokenizer, "␣猫猫")).endswith("from 3 characters by 2 merges.")
     assert str(explain_token(tokenizer, "猫")).endswith("is a single character.")
     assert str(explain_token(tokenizer, b"\xe7")).endswith("is a single byte.")
 

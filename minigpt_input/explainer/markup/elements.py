@@ -6,7 +6,7 @@ from functools import lru_cache
 from html import escape
 
 from minigpt_input.display import visible
-from minigpt_input.explainer.fragments import Group, is_fragment
+from minigpt_input.explainer.brackets import Group, is_fragment
 
 HUES = 5  # the colours that figure.css has for telling neighbouring tokens apart
 # What `visible` writes in place of a character.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from minigpt_input.explainer.fragments import character_groups
+from minigpt_input.explainer.brackets import character_groups
 from minigpt_input.explainer.markup.elements import element, sentence, shown
 
 Join = tuple[int, int, bytes]  # a step, the position of the left token, and the joined token

@@ -10,7 +10,7 @@ from minigpt_input.bpe.textbook import BYTE_IDS
 from minigpt_input.corpus import Documents
 from minigpt_input.display import visible
 from minigpt_input.errors import MiniGPTError
-from minigpt_input.explainer.fragments import character_groups
+from minigpt_input.explainer.brackets import character_groups
 from minigpt_input.explainer.markup.elements import element
 from minigpt_input.explainer.markup.pages import asset, page
 from minigpt_input.explainer.playground.form import (

@@ -1,7 +1,7 @@
 """The Tokens tab: a column for each tokenizer."""
 
 from minigpt_input.errors import MiniGPTError
-from minigpt_input.explainer.fragments import character_groups, in_lines, places_of
+from minigpt_input.explainer.brackets import character_groups, in_lines, places_of
 from minigpt_input.explainer.markup.elements import (
     HUES,
     chip,

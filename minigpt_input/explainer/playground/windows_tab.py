@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from minigpt_input.data import Windows
 from minigpt_input.display import visible
-from minigpt_input.explainer.fragments import Group, character_groups, in_lines, places_of
+from minigpt_input.explainer.brackets import Group, character_groups, in_lines, places_of
 from minigpt_input.explainer.markup.elements import character_label, chip, element, legend
 from minigpt_input.explainer.playground.form import Form
 from minigpt_input.explainer.views.captions import counted

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TextIO
 
 from minigpt_input.display import isolated, visible
-from minigpt_input.explainer.fragments import character_groups, is_fragment
+from minigpt_input.explainer.brackets import character_groups, is_fragment
 from minigpt_input.explainer.views.captions import Caption
 
 BOLD, DIM, TOKEN, NEW = "1", "2", "36", "1;33"  # ANSI styles

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from minigpt_input.bpe.textbook import Word
-from minigpt_input.explainer.fragments import example_of, is_fragment
+from minigpt_input.explainer.brackets import example_of, is_fragment
 from minigpt_input.explainer.markup.elements import bracket, chip, element, legend, sentence
 from minigpt_input.explainer.markup.figures import Figure, Join, Snippets
 from minigpt_input.explainer.traces.trace import as_figure

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from minigpt_input.display import isolated
-from minigpt_input.explainer.fragments import example_of
+from minigpt_input.explainer.brackets import example_of
 from minigpt_input.explainer.traces.trace import as_lines
 from minigpt_input.explainer.traces.training_trace import Merge, PairCount, TrainingTrace
 from minigpt_input.explainer.views import captions

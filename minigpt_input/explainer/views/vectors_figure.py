@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from minigpt_input.explainer.fragments import character_groups
+from minigpt_input.explainer.brackets import character_groups
 from minigpt_input.explainer.markup.elements import (
     HUES,
     character_label,
