@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from minigpt_input.bpe.characters import BYTE_NAMES, Characters
 from minigpt_input.bpe.conversion import merges_of
@@ -12,7 +13,11 @@ from minigpt_input.bpe.tied_ranks import tie_problem
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.bpe.word_cuts import with_word_cut, without_word_cut
 from minigpt_input.errors import InputError
-from minigpt_input.formats.added_token_entries import added_token_entry, read_added_tokens
+from minigpt_input.formats.added_token_entries import (
+    added_token_entry,
+    read_added_tokens,
+    token_text,
+)
 from minigpt_input.formats.character_decoders import read_strips, write_decoder
 from minigpt_input.formats.character_tokens import entries_of, tokens_of
 from minigpt_input.formats.merge_lists import (
@@ -24,7 +29,7 @@ from minigpt_input.formats.merge_lists import (
 )
 from minigpt_input.formats.normalizers import read_normalizers, write_normalizers
 from minigpt_input.formats.parsing import Node, brief
-from minigpt_input.formats.pre_tokenizers import read_steps, write_steps
+from minigpt_input.formats.pre_tokenizers import read_steps, read_text, write_steps
 from minigpt_input.formats.space_marker import marked, marker_of, unmarked
 from minigpt_input.formats.user_defined import isolating_steps, isolation_problem
 from minigpt_input.text.rules import AddedToken, SplitRules
@@ -60,16 +65,15 @@ def read_over_characters(root: Node, own: Node) -> Vocabulary:
     for token_id in byte_entries.values():
         entries[token_id] = ""
     for token in rules.added_tokens:  # an entry is ordinary too if merging can start or end there
-        if token.id < len(entries) and not is_merged[token.id]:
-            is_character = len(token.text) == 1 and not token.verbatim
-            entries[token.id] = entries[token.id] if is_character else ""
+        if token.id < len(entries) and not is_merged[token.id] and len(token.text) > 1:
+            entries[token.id] = ""
     try:
         tokens, byte_ids, never_matching = tokens_of(entries, marker, byte_entries)
     except InputError as error:
         raise model["vocab"].error(*error.args) from None
     merges = merges[~np.isin(merges, [token_id for token_id, _ in never_matching]).any(axis=1)]
 
-    decodes_to = {node["id"].token_id(): node["text"].expect(str) for node in own["decodes_to"]}
+    decodes_to = {node["id"].token_id(): read_text(node["text"]) for node in own["decodes_to"]}
     characters = Characters(
         byte_ids,
         unknown_id,
@@ -92,7 +96,8 @@ def _read_rules(root: Node, own: Node, ids: dict[str, int]) -> tuple[SplitRules,
     steps = read_steps(root["pre_tokenizer"], own["patterns"], over_bytes=False)
     if own["user_defined"].value:
         for node in own["user_defined"]:
-            token = AddedToken(node["text"].expect(str), node["id"].token_id(), special=False)
+            text = token_text(node, node["text"].expect(str))
+            token = AddedToken(text, node["id"].token_id(), special=False)
             added.append(replace(token, normalized=True, verbatim=True))
         added.sort(key=lambda token: token.id)
         steps = steps[
@@ -106,7 +111,7 @@ def _read_rules(root: Node, own: Node, ids: dict[str, int]) -> tuple[SplitRules,
         raise root["pre_tokenizer" if steps else "normalizer"].error(*error.args) from None
 
 
-def _read_ranks(own: Node, tokens: list[bytes], merges: Merges) -> Any:
+def _read_ranks(own: Node, tokens: list[bytes], merges: Merges) -> NDArray[np.int32] | None:
     """The ranks that the list was recovered from. If somebody has edited it, it is the truth."""
     ranks = own["ranks"].expect(list, [])
     is_usable = len(ranks) == len(tokens) and {*map(type, ranks)} == {int}

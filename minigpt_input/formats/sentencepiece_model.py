@@ -132,14 +132,15 @@ def _model_class() -> Any:
 def _vocabulary_of(model: Any, name: str) -> Vocabulary:
     _refuse_unsupported(model)
     texts = [piece.piece.decode() for piece in model.pieces]
-    types = [piece.type for piece in model.pieces]
     by_type: dict[int, dict[str, int]] = {kind: {} for kind in PieceType}  # each text's ID
-    for token_id, (text, kind) in enumerate(zip(texts, types, strict=True)):
-        by_type.get(kind, by_type[PieceType.UNUSED])[text] = token_id
+    for token_id, piece in enumerate(model.pieces):
+        by_type.get(piece.type, by_type[PieceType.UNUSED])[texts[token_id]] = token_id
     _check_pieces(texts, by_type)
 
-    normal = PieceType.NORMAL
-    entries = [text if kind == normal else "" for text, kind in zip(texts, types, strict=True)]
+    # A single character is an ordinary token too, whatever its type, as it is in a tokenizer.json.
+    entries = [
+        text if text in by_type[PieceType.NORMAL] or len(text) == 1 else "" for text in texts
+    ]
     byte_entries = by_type[PieceType.BYTE] if model.trainer_spec.byte_fallback else {}
     tokens, byte_ids, never_matching = tokens_of(entries, MARKER, byte_entries)
     # The highest score merges first, so it gets the lowest rank. Equal scores get equal ranks.

@@ -50,6 +50,7 @@ def trained_model(**settings):
     """The content of a small .model, as sentencepiece itself trains it."""
     sentencepiece = pytest.importorskip("sentencepiece")
     model = io.BytesIO()
+    settings["user_defined_symbols"] = list(settings.get("user_defined_symbols", ()))
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(corpus_text("prose")[:30_000].splitlines()),
         model_writer=model,

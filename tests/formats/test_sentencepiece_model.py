@@ -108,6 +108,12 @@ def test_control_pieces_are_special_tokens():
     assert pickle.loads(pickle.dumps(ours)).encode("a  b") == theirs.encode("a  b")
 
 
+@pytest.mark.parametrize("name", ["like Gemma", "user-defined"])
+def test_user_defined_pieces_are_matched_whole(name):
+    ours, theirs = both(name)
+    assert theirs.piece_to_id("<tag>") in ours.encode("a<tag>b")
+
+
 def test_completions_get_no_second_prefix():
     ours, _ = both(MISTRAL_MODELS[0])
     _, completions = ours.encode_with_unstable("Hello worl")
