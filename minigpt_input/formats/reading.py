@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
-from minigpt_input.errors import DownloadError, InputError, MissingExtraError, Option
+from minigpt_input.errors import DownloadError, FormatError, InputError, MissingExtraError, Option
 from minigpt_input.files import StrPath
 from minigpt_input.files.results import MAIN_TOKENIZER_FILES, VOCABULARY_FILES
 from minigpt_input.formats.encodings import PUBLISHED_ENCODINGS, encoding_with_hash
@@ -18,6 +19,7 @@ from minigpt_input.formats.extending import numbered_tokens, with_settings
 from minigpt_input.formats.gpt2_files import configured_steps, configured_tokens, parse_pair
 from minigpt_input.formats.hub import find_config_file, find_model_file, is_hub_id
 from minigpt_input.formats.llama import llama_with_hash
+from minigpt_input.formats.merge_lines import with_merges_as_lines
 from minigpt_input.formats.model_config import ModelConfig, configured
 from minigpt_input.formats.parsing import Node, TextFile, read_bytes
 from minigpt_input.formats.ranks import format_ranks, parse_ranks
@@ -113,6 +115,9 @@ def _read_file(path: Path, name: str, given: Given, model: ModelConfig) -> Vocab
         vocabulary = read_sentencepiece(data, str(path), name)
         has_prefix = model.config is None or model.config["add_prefix_space"].expect(bool, True)
         return vocabulary if has_prefix else without_prefix(vocabulary)
+    if respelled := with_merges_as_lines(data):
+        with suppress(FormatError):  # the file as it is gives an error's right line
+            return _read_json(TextFile.decode(str(path), respelled).json(), name, given)
     file = TextFile.decode(str(path), data)
     if file.text.startswith("version https://git-lfs"):
         raise file.error(1, "a Git LFS pointer, not the file itself; run: git lfs pull")

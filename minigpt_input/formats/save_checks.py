@@ -65,7 +65,7 @@ def _first_in(folder: Path, names: Iterable[str]) -> Path | None:
 
 def check_config_fits(target: Path, content: Vocabulary) -> None:
     """For a file that is saved alone: the configuration beside it must not change its tokens."""
-    if target.name.lower() not in VOCABULARY_FILES:
+    if target.name.lower() not in VOCABULARY_FILES or not target.parent.is_dir():
         return
     with unguarded():
         model = ModelConfig.read(partial(find_model_file, target.parent))
