@@ -18,7 +18,7 @@ def plot_attention(
     model: EncoderDecoder, tokenizer: Tokenizer, text: str, *, beam_size: int = 1
 ) -> "Figure":
     """A row for each token of the translation of `text`, and a column for each of its own."""
-    from minigpt_input.measure import charts  # here, since it imports Matplotlib
+    from minigpt_input import charts  # here, since it imports Matplotlib
 
     source = tokenizer.encode_ordinary(text)
     if len(source) > MAX_TOKENS:
