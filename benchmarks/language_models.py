@@ -17,9 +17,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.corpora import data_path
-from minigpt_input import Corpus, NGramModel
+from minigpt_input import Corpus, NGramModel, charts
 from minigpt_input.cli import main as command
-from minigpt_input.measure import charts
 from minigpt_input.models.model_kinds import load_model
 from minigpt_input.models.training_data import data_from_texts
 from minigpt_input.nn.losses import IGNORE_INDEX

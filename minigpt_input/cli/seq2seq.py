@@ -52,7 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     translate = actions.add_parser("translate", help="print each text's translation on a line")
     translate.set_defaults(action=_translate)
     _add_model_arguments(translate)
-    translate.add_argument("texts", nargs="*", metavar="TEXT", help="(default: lines of input)")
+    texts = translate.add_argument(
+        "texts", nargs="+", metavar="TEXT", help="(default: each line of standard input)"
+    )
+    texts.required = False  # with nargs="*", argparse would refuse a text that follows an option
     add_encoding_option(translate)
     add_json_option(translate)
 

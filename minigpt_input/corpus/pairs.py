@@ -47,11 +47,10 @@ def _header(name: str, lines: list[str], columns: tuple[str, str] | None) -> Hea
     """The file's own, or else one that numbers the columns."""
     if "".join(lines).lstrip("[ \r\n").startswith("{"):
         raise FormatError(f"{name}: looks like JSON; save the pairs as CSV or TSV")
-    header = find_header(lines, columns[0] if columns else "source")
     if columns and not all(map(str.isdecimal, columns)):
-        if named := header or likeliest_header(lines):
-            return named
-    elif header and not columns and header.columns("target"):
+        if header := find_header(lines, columns[0]) or likeliest_header(lines):
+            return header
+    elif (header := find_header(lines, "source")) and header.columns("target"):
         return header
     elif header := likeliest_header(lines):
         names = [cell.lower() for cell in header.names if cell]

@@ -151,7 +151,8 @@ def _width(header: Header, first_row: list[str]) -> int:
 def _is_header_again(row: list[str], header: Header, column: int) -> bool:
     """Files that were joined end to end repeat it. With one column, it could be a text."""
     return (
-        1 < len(row) == len(header.names)
+        header.line >= 0  # a file may have no header at all
+        and 1 < len(row) == len(header.names)
         and header.names[column] in row[column]
         and [cell.removeprefix(BYTE_ORDER_MARK).strip(' "') for cell in row] == header.names
     )

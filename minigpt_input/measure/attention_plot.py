@@ -23,16 +23,16 @@ def plot_attention(
     source = tokenizer.encode_ordinary(text)
     if len(source) > MAX_TOKENS:
         raise InputError(f"a plot shows up to {MAX_TOKENS} tokens, not {len(source):,}; give fewer")
-    (target,) = model.translate([source], beam_size=beam_size, max_new_tokens=MAX_TOKENS)
-    weights = model.attention(source, target[: model.context_size])
+    longest = min(MAX_TOKENS, model.context_size)
+    (target,) = model.translate([source], beam_size=beam_size, max_new_tokens=longest)
+    weights = model.attention(source, target)
 
-    figure = charts.new_picture()
     height, width = (_MARGIN_INCHES + _INCHES_PER_TOKEN * size for size in weights.shape)
-    figure.set_size_inches(width, height)
+    figure = charts.new_picture(width, height)
     axes = charts.add_chart(figure, "Attention", "source", "translation")
     axes.grid(False)
     figure.colorbar(axes.imshow(weights, cmap="Blues", vmin=0, vmax=1), shrink=0.6)
-    for axis, ids in (axes.xaxis, source), (axes.yaxis, target[: model.context_size]):
+    for axis, ids in (axes.xaxis, source), (axes.yaxis, target):
         tokens = [*(visible(tokenizer.decode_single_token_bytes(token)) for token in ids), "EOS"]
         labels = list(map(charts.drawable, tokens))
         axis.set_ticks(range(len(labels)), [spelled for spelled, _ in labels], parse_math=False)

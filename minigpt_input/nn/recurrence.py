@@ -35,7 +35,7 @@ def recurrent_layer(
 ) -> tuple[Floats, State, RecurrentBackward]:
     """x (time, batch, inputs) -> outputs (time, batch, hidden), and the state after the last.
 
-    A `state` of None is all zeros.
+    A `state` of None is all zeros. The backward pass can run only once.
     """
     n_steps, batch_size, _ = x.shape
     n_gates, _, hidden_size = weights[f"{name}.hidden.weight"].shape

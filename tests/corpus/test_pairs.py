@@ -36,6 +36,11 @@ def test_quotes_between_tabs_may_be_text(tmp_path):
     assert read_pairs(path) == [('"quote', "K W OW1 T"), ('"Go," I said', "Va")]
 
 
+def test_a_pair_of_numbers_is_no_header(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text("1,2\n2,4\n")
+    assert read_pairs(path) == [("1", "2"), ("2", "4")]
+
+
 def test_rows_with_an_empty_cell_are_counted(tmp_path):
     (path := tmp_path / "pairs.tsv").write_text(table("{}\t{}\n") + "Milk\t\n", "utf-8")
     with pytest.warns(MiniGPTWarning, match="left out 1 row"):

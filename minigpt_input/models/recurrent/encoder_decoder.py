@@ -237,7 +237,7 @@ class EncoderDecoder(NeuralModel):
         """(target, source): where the decoder looks as it writes each token, EOS included."""
         if self.context == "fixed":
             raise InputError("this model has a fixed context; train one with attention")
-        return self._forward([self._with_eos(source)], [self._with_eos(target)])[1][0, :, :]
+        return self._forward([self._with_eos(source)], [self._with_eos(target)])[1][0]
 
     def translate(
         self, sources: Iterable[ArrayLike], *, beam_size: int = 1, max_new_tokens: int | None = None
