@@ -26,10 +26,15 @@ if TYPE_CHECKING:
     from minigpt_input.explainer import explain as explain
     from minigpt_input.models.counts.ngrams import NGramModel as NGramModel
     from minigpt_input.models.gpt import MiniGPT as MiniGPT
+    from minigpt_input.models.model_kinds import load_model as load_model
+    from minigpt_input.models.recurrent.encoder_decoder import EncoderDecoder as EncoderDecoder
+    from minigpt_input.models.recurrent.fixed_window import FixedWindowModel as FixedWindowModel
+    from minigpt_input.models.recurrent.recurrent_model import RecurrentModel as RecurrentModel
     from minigpt_input.models.vectors.glove import GloVe as GloVe
     from minigpt_input.models.vectors.word2vec import Word2Vec as Word2Vec
     from minigpt_input.models.vectors.word_vectors import WordVectors as WordVectors
     from minigpt_input.nn import InputEmbedding as InputEmbedding
+    from minigpt_input.tokenizers.adopting import as_tokenizer as as_tokenizer
     from minigpt_input.tokenizers.bpe import BPETokenizer as BPETokenizer
     from minigpt_input.tokenizers.loading import load_tokenizer as load_tokenizer
     from minigpt_input.tokenizers.words import WordTokenizer as WordTokenizer
@@ -39,15 +44,20 @@ _MODULES = {
     "BPETokenizer": "tokenizers.bpe",
     "Corpus": "corpus",
     "DataLoader": "data",
+    "EncoderDecoder": "models.recurrent.encoder_decoder",
+    "FixedWindowModel": "models.recurrent.fixed_window",
     "GloVe": "models.vectors.glove",
     "InputEmbedding": "nn",
     "MiniGPT": "models.gpt",
     "MiniGPTError": "errors",
     "NGramModel": "models.counts.ngrams",
+    "RecurrentModel": "models.recurrent.recurrent_model",
     "Word2Vec": "models.vectors.word2vec",
     "WordTokenizer": "tokenizers.words",
     "WordVectors": "models.vectors.word_vectors",
+    "as_tokenizer": "tokenizers.adopting",
     "explain": "explainer",
+    "load_model": "models.model_kinds",
     "load_tokenizer": "tokenizers.loading",
     "open_tokens": "data",
     "prepare": "data",

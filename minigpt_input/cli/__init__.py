@@ -41,6 +41,7 @@ COMMANDS = (
     "undertrained",
     "fit",
     "generate",
+    "seq2seq",
     "crosscheck",
     "vectors",
     "query",

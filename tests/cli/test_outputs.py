@@ -89,7 +89,12 @@ def test_every_command_that_writes_is_tried():
         )
 
     writers = {name for name in COMMANDS if writes(build_parser([name]))}
-    assert writers == {line.split()[0] for line in WRITERS} | {"fit", "prepare", "export"}
+    assert writers == {line.split()[0] for line in WRITERS} | {
+        "fit",
+        "prepare",
+        "export",
+        "seq2seq",
+    }
 
 
 @pytest.mark.parametrize("link", [os.symlink, os.link])

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from minigpt_input.arrays.ragged import Array, Indices
 from minigpt_input.checks import check_integer
 from minigpt_input.corpus import DEFAULT_ENCODING
-from minigpt_input.display import printable, visible
-from minigpt_input.errors import InputError, UnknownTokenError, WrongTypeError, needs_extra
+from minigpt_input.display import visible
+from minigpt_input.errors import InputError, UnknownTokenError, WrongTypeError
 from minigpt_input.files import StrPath
 from minigpt_input.lazy import lazy_property
 from minigpt_input.models.token_ids import tokens_by_id
@@ -203,19 +203,19 @@ class WordVectors:
 
     def plot(self, words: Words) -> "Figure":
         """A Matplotlib figure of the labelled points from `project`."""
-        with needs_extra("plot"):
-            from matplotlib.figure import Figure
+        from minigpt_input import charts  # needs the extra `plot`
 
         labels = [self.words[row] for row in self._rows_of(words)]
         points = self.project(labels)
-        figure = Figure(figsize=(7, 5.5), dpi=150, layout="constrained")
+        figure = charts.new_picture(7, 5.5)
         axes = figure.add_subplot(xlabel="first principal axis", ylabel="second principal axis")
         axes.spines[["top", "right"]].set_visible(False)
         axes.margins(0.1)
         axes.scatter(points[:, 0], points[:, 1], s=14)
         for label, (x, y) in zip(labels, points, strict=True):
+            text, fonts = charts.drawable(label)
             axes.annotate(
-                printable(label), (x, y), (4, 3), textcoords="offset points", parse_math=False
+                text, (x, y), (4, 3), textcoords="offset points", fontfamily=fonts, parse_math=False
             )
         return figure
 
