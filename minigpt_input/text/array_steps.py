@@ -54,7 +54,7 @@ class PieceArrays(NamedTuple):
             return self.cuts
         is_boundary = self.through_padding == BOUNDARY
         follows_boundary = np.append(True, is_boundary[:-1])
-        return (is_boundary | follows_boundary).nonzero()[0]
+        return np.flatnonzero(is_boundary | follows_boundary)
 
     @property
     def through_padding(self) -> Array:

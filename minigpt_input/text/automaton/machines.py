@@ -34,7 +34,8 @@ def distinct_rows(table: Array) -> tuple[Indices, Indices]:
     """
     table = np.ascontiguousarray(table)
     rows = table.view(f"V{table[0].nbytes}").ravel().tolist()  # as bytes, which a dict can hold
-    first_like = np.fromiter(map({}.setdefault, rows, range(len(rows))), np.intp, len(rows))
+    first_with: dict[bytes, int] = {}
+    first_like = np.array([first_with.setdefault(row, index) for index, row in enumerate(rows)])
     firsts = (first_like == np.arange(len(rows))).nonzero()[0]
     return firsts, firsts.searchsorted(first_like)
 
