@@ -4,13 +4,19 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import Literal
 
+import numpy as np
+
+from minigpt_input.arrays.ragged import Array
 from minigpt_input.errors import InputError, SpecialTokenError
-from minigpt_input.text.finding import Finder
+from minigpt_input.lazy import lazy_property
+from minigpt_input.text.finding import LONG_TEXT, Finder
 from minigpt_input.text.normalizing import WHITESPACE, normalize
 from minigpt_input.text.rules import AddedToken, Normalizer, SplitRules
+from minigpt_input.text.unicode import BOUNDARY_CHARACTER
 
 __all__ = ["Finder", "Specials", "TokenFinder", "TokenPolicy"]
 
+Followers = list[AddedToken | None]  # what comes after each of some texts; None ends a document
 Specials = Literal["all"] | Collection[str]
 
 
@@ -46,6 +52,47 @@ class TokenFinder(Finder):
         if self._stripping and not self._stripping.isdisjoint(spellings):
             return _with_whitespace(stretches, tokens)
         return stretches, tokens
+
+    def take_out_of_all(
+        self, texts: list[str], followers: Followers
+    ) -> tuple[list[str], Followers]:
+        """The texts that are left, and what follows each: a token, or what followed before.
+
+        >>> TokenFinder([AddedToken("-", 7)]).take_out_of_all(["a-b", "c"], [None, None])[0]
+        ['a', 'b', 'c']
+        """
+        if len(texts) == 1 and len(texts[0]) < LONG_TEXT:  # where every call counts
+            stretches, tokens = self.take_out(texts[0])
+            return stretches[::2], [*tokens, *followers]
+        if not self.may_be_in(joined := BOUNDARY_CHARACTER.join(texts)):
+            return texts, followers
+        if self._needs_trie(joined) and not self._stripping:
+            return self._take_out_with_arrays(joined, [*map(len, texts)], followers)
+        left: list[str] = []
+        following: Followers = []
+        for text, follower in zip(texts, followers, strict=True):
+            stretches, tokens = self.take_out(text)
+            left += stretches[::2]
+            following += tokens
+            following.append(follower)
+        return left, following
+
+    def _take_out_with_arrays(
+        self, joined: str, lengths: list[int], followers: Followers
+    ) -> tuple[list[str], Followers]:
+        """The boundary after each text is taken out like a token that stands for its follower."""
+        starts, ends, indices = self._trie.find(joined)
+        boundary_ends = np.cumsum(np.array(lengths) + 1)
+        places = starts.searchsorted(boundary_ends)
+        text_ends = np.insert(starts, places, boundary_ends - 1).tolist()
+        text_starts = [0, *np.insert(ends, places, boundary_ends)[:-1].tolist()]
+        following = np.insert(self._token_array.take(indices), places, followers)
+        texts = [joined[start:end] for start, end in zip(text_starts, text_ends, strict=True)]
+        return texts, following.tolist()
+
+    @lazy_property
+    def _token_array(self) -> Array:
+        return np.fromiter(self.tokens.values(), object)
 
 
 def _with_whitespace(
@@ -99,9 +146,9 @@ class TokenPolicy:
             else Finder(chain.from_iterable(finder.strings for finder in self.finders))
         )
 
-    def check(self, text: str) -> None:
-        if len(stretches := self.refused.split(text)) > 1:
-            before, token = stretches[:2]
+    def check(self, *texts: str) -> None:
+        if len(stretches := self.refused.split(BOUNDARY_CHARACTER.join(texts))) > 1:
+            before, token = stretches[0].rpartition(BOUNDARY_CHARACTER)[2], stretches[1]
             raise SpecialTokenError(
                 f"the text holds the disallowed special token {token!r}, after {before[-30:]!r}",
                 f'. To encode it as one token, pass allowed_special={{{token!r}}} or "all". '

@@ -2,20 +2,19 @@
 
 A regular expression is quickest for a few. But it tries its alternatives one by one, and takes
 seconds to compile for the tens of thousands that some models add. So many strings are looked up in
-a sorted list instead, or in a trie with whole arrays if the text is long.
+a set instead, or in a trie with whole arrays if the text is long.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Collection, Iterable
-from itertools import pairwise, takewhile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.string_trie import StringTrie
 from minigpt_input.text.unicode import BOUNDARY_CHARACTER
 
 FEW_STRINGS = 400  # up to here, a regular expression compiles in some milliseconds
-LONG_TEXT = 20_000  # characters; from here on, the trie is quicker than the sorted list
+LONG_TEXT = 3000  # characters; from here on, the trie is quicker than the set
 _STRETCH = re.compile(".*", re.DOTALL)  # makes a match of whatever stretch it is given
 
 
@@ -48,9 +47,7 @@ class Finder:
             return None
         if self._are_few:
             return self._pattern.search(text, start)
-        if not self._opening.search(text, start):
-            return None
-        place = self._sorted.first_place(text, start)
+        place = next(self._set.places(text, start), None)
         return place and _STRETCH.match(text, *place)
 
     def may_be_in(self, text: str) -> bool:
@@ -60,9 +57,9 @@ class Finder:
         return bool((self._pattern if self._are_few else self._opening).search(text))
 
     def build_tables(self) -> None:
-        """Do now what a long text would need first."""
+        """Do now what a text would need first."""
         if not self._are_few:
-            _ = self._opening, self._trie
+            _ = self._set, self._trie
 
     def split(self, text: str) -> list[str]:
         """What precedes the first string found, that string, what follows it, and so on."""
@@ -70,12 +67,22 @@ class Finder:
             return [text]
         if self._are_few:
             return self._pattern.split(text)
-        if len(text) < LONG_TEXT:
-            return self._sorted.split(text)
-        if not self._opening.search(text):
-            return [text]
-        bounds = [0, *self._trie.bounds(text), len(text)]
-        return [text[start:end] for start, end in pairwise(bounds)]
+        if not self._needs_trie(text):
+            places: Iterable[Sequence[int]] = self._set.places(text)
+        elif not self._opening.search(text):
+            places = ()
+        else:
+            places = zip(*self._trie.find(text)[:2].tolist(), strict=True)
+        stretches: list[str] = []
+        taken = 0
+        for start, end in places:
+            stretches += text[taken:start], text[start:end]
+            taken = end
+        stretches.append(text[taken:])
+        return stretches
+
+    def _needs_trie(self, text: str) -> bool:
+        return not self._are_few and len(text) >= LONG_TEXT
 
     @lazy_property
     def _opening(self) -> re.Pattern[str]:
@@ -92,66 +99,47 @@ class Finder:
         return re.compile(f"({'|'.join(groups)})")
 
     @lazy_property
-    def _sorted(self) -> "_SortedStrings":
-        return _SortedStrings(self.strings, self._opening)
+    def _set(self) -> "_StringSet":
+        return _StringSet(self.strings, self._opening)
 
     @lazy_property
     def _trie(self) -> StringTrie:
         return StringTrie(self.strings)
 
 
-class _SortedStrings:
-    """In sorted order, what a text starts with comes before it, and longer strings come nearer."""
+class _StringSet:
+    """Looks up what stands at each opening, with each length that a string there could have."""
 
     def __init__(self, strings: list[str], opening: re.Pattern[str]) -> None:
-        self.strings = ["", *sorted(strings)]  # every text starts with the first
-        self.longest = max(map(len, strings))
-        self.opening = opening
-        self._shorter: dict[str, str] = {}  # the longest other string that each starts with
+        self.strings, self.opening = set(strings), opening
+        self.shortest = min(map(len, strings))
+        self.lengths_by_head: dict[str, list[int]] = {}  # the longest first
+        for string in sorted(strings, key=len, reverse=True):
+            lengths = self.lengths_by_head.setdefault(string[: self.shortest], [])
+            if len(string) not in lengths:
+                lengths.append(len(string))
 
-    def longest_prefix(self, text: str) -> str:
-        """
-        >>> _SortedStrings(["a", "ab", "abc", "b"], re.compile("[ab]")).longest_prefix("abd")
-        'ab'
-        """
-        string = self.strings[bisect_right(self.strings, text) - 1]
-        while not text.startswith(string):  # then the answer is a prefix of this neighbour too
-            if (shorter := self._shorter.get(string)) is None:
-                shorter = self._shorter[string] = self._longest_listed(string[:-1])
-            string = shorter
-        return string
-
-    def _longest_listed(self, prefix: str) -> str:
-        while (string := self.strings[bisect_right(self.strings, prefix) - 1]) != prefix:
-            prefix = _common_prefix([prefix, string])
-        return prefix
-
-    def first_place(self, text: str, start: int) -> tuple[int, int] | None:
-        while opening := self.opening.search(text, start):
-            start = opening.start()
-            if string := self.longest_prefix(text[start : start + self.longest]):
-                return start, start + len(string)
-            start += 1
-        return None
-
-    def split(self, text: str) -> list[str]:
-        stretches: list[str] = []
-        taken = 0
-        while place := self.first_place(text, taken):
-            start, end = place
-            stretches += text[taken:start], text[start:end]
-            taken = end
-        return [*stretches, text[taken:]]
+    def places(self, text: str, taken: int = 0) -> Iterator[tuple[int, int]]:
+        """The start and the end of each string from index `taken` on."""
+        strings, shortest, lengths_by_head = self.strings, self.shortest, self.lengths_by_head
+        for start in map(re.Match.start, self.opening.finditer(text, taken)):
+            if start >= taken and (head := text[start : start + shortest]) in lengths_by_head:
+                for length in lengths_by_head[head]:
+                    if (string := text[start : start + length]) in strings:
+                        taken = start + len(string)
+                        yield start, taken
+                        break
 
 
 def _opening_pattern(strings: list[str], common_prefix: str) -> re.Pattern[str]:
-    """Matches wherever a string starts, and in few other places. It goes by two characters.
+    """Matches the first character of each string, and few others. It looks ahead a little.
 
     >>> _opening_pattern(["<a>", "<b>", "!"], "").pattern
     '[!<](?:(?=[ab])|(?<=[!]))'
     """
     if len(common_prefix) > 1:
-        return re.compile(re.escape(common_prefix))
+        first, rest = map(re.escape, (common_prefix[0], common_prefix[1:]))
+        return re.compile(f"{first}(?={rest})")
     heads = {string[:2] for string in strings}
     firsts = _any_of(head[0] for head in heads)
     seconds = _any_of(head[1] for head in heads if len(head) == 2)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain, takewhile, zip_longest
+from itertools import chain, takewhile
 from typing import TYPE_CHECKING
+from unicodedata import is_normalized
 
 from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
 from minigpt_input.lazy import lazy_property
-from minigpt_input.text.added_tokens import Specials, TokenFinder, TokenPolicy
+from minigpt_input.text.added_tokens import Followers, Specials, TokenPolicy
 from minigpt_input.text.byte_spelling import piece_bytes
 from minigpt_input.text.normalizing import keeps_start, normalize
 from minigpt_input.text.patterns import resolve_pattern
@@ -60,7 +61,7 @@ class Pretokenizer:
         self._rewrites = [*takewhile(_is_rewrite, rules.steps)]
         self.steps = rules.steps[len(self._rewrites) :]
         self.changes_text = bool(rules.normalizers or self._rewrites)
-        self._keeps_ascii = not self._rewrites and set(rules.normalizers) <= {NFC}
+        self._only_nfc = not self._rewrites and set(rules.normalizers) == {NFC}
         splitters = [splitter_for(step) for step in self.steps]
         self._cut = splitters[0] if len(splitters) == 1 else partial(_cut_by_all, splitters)
         self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
@@ -101,18 +102,21 @@ class Pretokenizer:
 
     def split(self, text: str, policy: TokenPolicy) -> Sequence[str | AddedToken]:
         """Added tokens, and the pieces of the text between them."""
-        if policy.any.common_prefix not in check_text(text) and text:
-            # The usual cases, where every call counts.
-            if self._keeps_ascii and text.isascii():
-                return self._cut(text)
-            if not self.changes_text:
-                return self._cut(well_formed(text))
-        texts, tokens = self._take_out_tokens(text, policy)
-        items: list[str | AddedToken] = [*self._cut(texts[0])] if texts[0] else []
-        for index, token in enumerate(tokens, 1):
-            items.append(token)
+        if not self.changes_text and policy.any.common_prefix not in check_text(text):
+            # The usual case, where every call counts.
+            return self._cut(text if text.isascii() else well_formed(text)) if text else []
+        if check_text(text) and self._only_nfc:
+            # The next most usual. Nearly all text is in NFC already.
+            mended = text if text.isascii() else well_formed(text)
+            if not policy.any.may_be_in(mended) and is_normalized("NFC", mended):
+                return self._cut(mended)
+        texts, followers = self._take_out_tokens([text], policy)
+        items: list[str | AddedToken] = []
+        for index, follower in enumerate(followers):
             if texts[index]:
                 items += self._cut(texts[index])
+            if follower:
+                items.append(follower)
         return items
 
     def between_tokens(
@@ -124,38 +128,59 @@ class Pretokenizer:
         """
         if not self.changes_text and not policy.any.may_be_in("".join(documents)):
             return documents, [END_OF_DOCUMENT] * len(documents)
-        all_texts: list[str] = []
-        followers: list[int] = []
-        for document in documents:
-            texts, tokens = self._take_out_tokens(document, policy)
-            all_texts += texts
-            followers += [token.id for token in tokens]
-            followers.append(END_OF_DOCUMENT)
-        return all_texts, followers
+        texts, followers = self._take_out_tokens(documents, policy)
+        return texts, [token.id if token else END_OF_DOCUMENT for token in followers]
 
     def _take_out_tokens(
-        self, text: str, policy: TokenPolicy
-    ) -> tuple[list[str], list[AddedToken]]:
-        """The added tokens, and the normalised texts round them, of which there is one more."""
-        continues = isinstance(text, Continued)
-        text = text if text.isascii() else well_formed(text)
+        self, documents: list[str], policy: TokenPolicy
+    ) -> tuple[list[str], Followers]:
+        """The normalised texts between added tokens, and what follows each."""
+        texts = documents
+        followers: Followers = [None] * len(documents)
+        if not (is_ascii := all(map(str.isascii, documents))):
+            texts = [*map(well_formed, documents)]
         if policy.refused.strings:
-            policy.check(text)
-        stretches, tokens = policy.raw.take_out(text)
-        texts = stretches[::2]
-        normalizers = () if self._keeps_ascii and text.isascii() else self.rules.normalizers
-        if normalizers:
-            texts[0] = normalize(texts[0], normalizers, continues)
-            for index in range(1, len(texts)):
-                texts[index] = normalize(texts[index], normalizers)
-        if policy.normalized.tokens and policy.normalized.may_be_in("".join(texts)):
-            texts, tokens = _take_out_more(texts, tokens, policy.normalized)
+            policy.check(*texts)
+        if policy.raw.strings:
+            texts, followers = policy.raw.take_out_of_all(texts, followers)
+        raw_texts, raw_followers = texts, followers
+        if self.rules.normalizers and not (is_ascii and self._only_nfc):
+            texts = self._normalized(documents, texts, followers)
+        if policy.normalized.strings:
+            texts, followers = policy.normalized.take_out_of_all(texts, followers)
         for step in self._rewrites:
             if isinstance(step, Replace):
-                texts = [each.replace(step.old, step.new) for each in texts]
-            elif texts[0] and not continues and keeps_start(stretches[0], normalizers):
-                (texts[0],) = splitter_for(step)(texts[0])
-        return texts, tokens
+                texts = [text.replace(step.old, step.new) for text in texts]
+                continue
+            texts = texts.copy()
+            firsts = zip(documents, _firsts(raw_followers), _firsts(followers), strict=True)
+            for document, raw_first, first in firsts:
+                is_start = keeps_start(raw_texts[raw_first], self.rules.normalizers)
+                if texts[first] and is_start and not isinstance(document, Continued):
+                    (texts[first],) = splitter_for(step)(texts[first])
+        return texts, followers
+
+    def _normalized(
+        self, documents: list[str], texts: list[str], followers: Followers
+    ) -> list[str]:
+        normalizers = self.rules.normalizers
+        if Continued not in map(type, documents):
+            return [text and normalize(text, normalizers) for text in texts]
+        firsts = zip(_firsts(followers), documents, strict=True)
+        continuing = {first for first, document in firsts if isinstance(document, Continued)}
+        return [
+            text and normalize(text, normalizers, index in continuing)
+            for index, text in enumerate(texts)
+        ]
+
+
+def _firsts(followers: Followers) -> list[int]:
+    """The index of each document's first text.
+
+    >>> _firsts([AddedToken("<a>", 7), None, None])
+    [0, 2]
+    """
+    return [0, *(index for index, follower in enumerate(followers[:-1], 1) if not follower)]
 
 
 def _is_rewrite(step: Step) -> bool:
@@ -170,15 +195,3 @@ def _cut_by_all(splitters: list[Splitter], text: str) -> list[str]:
         else:
             pieces = [*chain.from_iterable(map(splitter, pieces))]
     return pieces
-
-
-def _take_out_more(
-    texts: list[str], tokens: list[AddedToken], finder: TokenFinder
-) -> tuple[list[str], list[AddedToken]]:
-    all_texts: list[str] = []
-    all_tokens: list[AddedToken] = []
-    for text, token in zip_longest(texts, tokens):
-        stretches, found = finder.take_out(text)
-        all_texts += stretches[::2]
-        all_tokens += [*found, token] if token else found
-    return all_texts, all_tokens

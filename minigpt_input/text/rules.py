@@ -153,6 +153,9 @@ class AddedToken:
     normalized: bool = False  # looked for after normalising, in the text that the others leave
     verbatim: bool = False  # if `normalized`: looked for as it is, not as normalising leaves it
 
+    def __hash__(self) -> int:
+        return self.id  # quicker than all fields; encoding looks a token up wherever it occurs
+
 
 @dataclass(frozen=True)
 class SplitRules:

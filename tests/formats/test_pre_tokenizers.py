@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import minigpt_input as mi
-from minigpt_input.errors import FormatError
+from minigpt_input.errors import FormatError, SpecialTokenError
+from minigpt_input.text.patterns import LLAMA3, PATTERNS
 from minigpt_input.text.rules import Split
 from tests.formats.pipelines import (
     LAYOUTS,
@@ -58,7 +59,8 @@ def test_a_split_that_keeps_only_matches_is_plain_if_they_cover_all_text(tmp_pat
         steps = [split(pattern, "Removed", invert=True), byte_level(regex=False)]
         return mi.load_tokenizer(write_json(tmp_path / "t.json", layout(steps=steps)))
 
-    assert loaded(r" ?\S+|\s").vocabulary.rules.steps == (Split(r" ?\S+|\s"),)
+    for pattern in (r" ?\S+|\s", LLAMA3, PATTERNS["o200k"]):
+        assert loaded(pattern).vocabulary.rules.steps == (Split(pattern),)
     assert loaded(r"\S+").pieces("a  b") == [b"a", b"b"]
 
 
@@ -79,3 +81,16 @@ REFUSED = {
 def test_anything_else_is_refused_by_name(named, tmp_path):
     with pytest.raises(FormatError, match=named):
         mi.load_tokenizer(write_json(tmp_path / "t.json", REFUSED[named]))
+
+
+def test_thousands_of_added_tokens_give_hugging_faces_ids(tmp_path):
+    tokens = [(f"<|{number}|>", {}) for number in range(1000)]
+    tokens += [(f"A{number}", {"special": False, "normalized": True}) for number in range(1000)]
+    ours, theirs = load_both(tmp_path, layout([{"type": "Lowercase"}], tokens=tokens))
+    lines = [f"<|{number}|>é a{number * 7}A{number}<|" for number in range(0, 1500, 3)]
+    assert_same_ids(ours, theirs, "".join(lines))
+    expected = [theirs.encode(line).ids for line in lines]
+    assert ours.encode_batch(lines, allowed_special="all") == expected
+    assert [ours.encode(line, allowed_special="all") for line in lines] == expected
+    with pytest.raises(SpecialTokenError, match=r"'<\|3\|>', after ''"):
+        ours.encode_batch(["a" * 9000, *lines[1:]])

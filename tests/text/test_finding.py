@@ -13,7 +13,7 @@ from minigpt_input.text.rules import AddedToken
 LETTERS = "ab]^\0é😀😃"
 ROUTES = {
     "pattern": {"FEW_STRINGS": 100},
-    "sorted list": {"FEW_STRINGS": 0},
+    "set": {"FEW_STRINGS": 0},
     "trie": {"FEW_STRINGS": 0, "LONG_TEXT": 0},
 }
 
@@ -39,3 +39,12 @@ def test_swallowed_whitespace_is_no_token_that_strips_left():
     mask, line = AddedToken("<m>", 1, rstrip=True), AddedToken("\n", 2, lstrip=True)
     stretches, tokens = TokenFinder([mask, line]).take_out("<m>\nb\n")
     assert (stretches, tokens) == (["", "<m>\n", "b", "\n", ""], [mask, line])
+
+
+@given(st.lists(st.text("abc", max_size=6), min_size=1))
+def test_arrays_take_tokens_out_of_several_texts_alike(texts):
+    tokens = [AddedToken(text, token_id) for token_id, text in enumerate(["a", "abc", "bb"])]
+    followers = [tokens[0] if index % 2 else None for index in range(len(texts))]
+    expected = TokenFinder(tokens).take_out_of_all(texts, followers)
+    with patch.multiple(finding, **ROUTES["trie"]):
+        assert TokenFinder(tokens).take_out_of_all(texts, followers) == expected
