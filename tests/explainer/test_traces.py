@@ -56,6 +56,10 @@ def test_merging_starts_from_characters_and_falls_back_on_bytes():
     assert str(explain_token(tokenizer, b"\xe7")).endswith("is a single byte.")
 
 
+def test_a_long_piece_with_few_merges_is_no_work():
+    assert len(explain(tokenizer_over_characters(), "猫猫" + "犬" * 5000).pieces) == 1
+
+
 def test_gpt2_known_answers(gpt2, verdict):
     assert mi.explain(gpt2, "Akwirw ier").ids == [33901, 86, 343, 86, 220, 959]
     assert explain(gpt2, "a\udc00b").ids == [64, 4210, 65]
@@ -107,9 +111,11 @@ def test_plain_data_is_json_and_tells_bytes_apart():
     ("text", "message"),
     [
         pytest.param("a " * 5_000_000, "20,000 characters", id="long text"),
-        pytest.param("a" * 2049, "begins a{12}, has 2,049 bytes", id="long piece"),
+        pytest.param("low" * 2000, "begins (low){4}, has 6,000 bytes", id="long piece"),
         pytest.param(
-            " ".join(letter * 900 for letter in "abcdef"), "only the start", id="many long pieces"
+            " ".join("low" * (400 + extra) for extra in range(6)),
+            "only the start",
+            id="many long pieces",
         ),
         (b"bytes", "must be a str"),
     ],
@@ -141,6 +147,7 @@ def test_a_tree_by_id_text_and_bytes():
 def test_a_token_may_be_spelled_as_the_views_spell_it():
     tokenizer = small_tokenizer()
     assert explain_token(tokenizer, "␣low") == explain_token(tokenizer, " low")
+    assert explain_token(tokenizer, "▁low") == explain_token(tokenizer, " low")
     assert [explain_token(tokenizer, text).id for text in (r"\n", r"\xe4", r"\\", "\\")] == [
         10,
         0xE4,

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Literal
 
+from minigpt_input.bpe.characters import Alphabet
+from minigpt_input.bpe.encode.merge_one import ids_of_piece
 from minigpt_input.bpe.textbook import MergeStep, Word, encode_piece, merge_steps
+from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.checks import check_text
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError
@@ -18,7 +21,7 @@ from minigpt_input.tokenizers.bpe import BPETokenizer
 from minigpt_input.tokenizers.words import WordTokenizer
 
 MAX_CHARACTERS = 20_000
-# A piece that starts as n tokens takes up to n steps, and each step lists up to n tokens.
+# Each step lists all the tokens of its piece, so a long piece costs the square of its length.
 MAX_LISTED_TOKENS = 2048**2
 
 # How a piece became IDs: by merges, as a whole token that merges do not reach, by merges that
@@ -30,10 +33,11 @@ Route = Literal["merges", "whole", "unknown", "added", "word"]
 class PieceTrace:
     piece: bytes
     route: Route
-    first_tokens: Word  # what merging starts from: bytes, or characters
+    first_tokens: Word  # what merging starts from
     steps: tuple[MergeStep, ...]
     tokens: Word
     ids: tuple[int, ...]
+    alphabet: Alphabet | None = None  # what the first tokens are, if the piece is merged at all
 
     @property
     def states(self) -> list[Word]:
@@ -98,10 +102,9 @@ def trace_pieces(
     pieces: Sequence[bytes | AddedToken], tokenizer: BPETokenizer
 ) -> tuple[PieceTrace, ...]:
     distinct = dict.fromkeys(pieces)
-    first_tokens = tokenizer.vocabulary.first_tokens
-    lengths = {piece: len(first_tokens(piece)) for piece in distinct if isinstance(piece, bytes)}
-    if sum(length**2 for length in lengths.values()) > MAX_LISTED_TOKENS:
-        longest = max(lengths, key=lengths.__getitem__)
+    ordinary = [piece for piece in distinct if isinstance(piece, bytes)]
+    if sum(_listed_tokens(piece, tokenizer.vocabulary) for piece in ordinary) > MAX_LISTED_TOKENS:
+        longest = max(ordinary, key=len)
         start = visible(longest.decode(errors="ignore")[:12])
         raise InputError(
             f"the text has too many steps to explain: its longest unbroken piece, which begins "
@@ -109,6 +112,12 @@ def trace_pieces(
         )
     traces = {piece: _trace_piece(piece, tokenizer) for piece in distinct}
     return tuple(traces[piece] for piece in pieces)
+
+
+def _listed_tokens(piece: bytes, vocabulary: Vocabulary) -> int:
+    """The fast encoder tells how many steps there will be, before any is recorded."""
+    length = len(vocabulary.first_tokens(piece))
+    return length * (length - len(ids_of_piece(piece, vocabulary)))
 
 
 def _trace_piece(piece: bytes | AddedToken, tokenizer: BPETokenizer) -> PieceTrace:
@@ -124,7 +133,8 @@ def _trace_piece(piece: bytes | AddedToken, tokenizer: BPETokenizer) -> PieceTra
     route: Route = "merges"
     if tokens != (steps[-1].after if steps else first_tokens):
         route = "whole" if tokens == (piece,) else "unknown"
-    return PieceTrace(piece, route, first_tokens, steps, tokens, ids)
+    alphabet: Alphabet = "characters" if vocabulary.characters else "bytes"
+    return PieceTrace(piece, route, first_tokens, steps, tokens, ids, alphabet)
 
 
 def trace_word(tokenizer: Tokenizer, word: bytes | AddedToken, token_id: int) -> PieceTrace:

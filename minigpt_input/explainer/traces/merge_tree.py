@@ -1,5 +1,6 @@
 """The merges that build one token."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from minigpt_input.checks import check_integer
@@ -60,15 +61,20 @@ def explain_token(tokenizer: Tokenizer, token: int | str | bytes) -> MergeTree:
 
 
 def _id_of(tokenizer: Tokenizer, token: str | bytes) -> int:
-    try:
-        if isinstance(tokenizer, WordTokenizer):
-            return tokenizer.token_ids[token if isinstance(token, str) else token.decode()]
-        assert isinstance(tokenizer, BPETokenizer)
-        return tokenizer.encode_single_token(token)
-    except (KeyError, UnicodeError):
-        if isinstance(token, str) and (spelled := from_visible(token)) is not None:
-            return _id_of(tokenizer, spelled)
-        raise InputError(
-            f"{visible(token[:80]) or 'the empty text'} is not one token of "
-            f"{visible(tokenizer.name)}; explain it as a text to see its tokens"
-        ) from None
+    for reading in _readings(token):
+        with suppress(KeyError, UnicodeError):
+            if isinstance(tokenizer, WordTokenizer):
+                return tokenizer.token_ids[reading.decode()]
+            assert isinstance(tokenizer, BPETokenizer)
+            return tokenizer.encode_single_token(reading)
+    raise InputError(
+        f"{visible(token[:80]) or 'the empty text'} is not one token of "
+        f"{visible(tokenizer.name)}; explain it as a text to see its tokens"
+    )
+
+
+def _readings(token: str | bytes) -> list[bytes]:
+    """The token as it stands, as our views spell it, and as SentencePiece's files spell it."""
+    literal = token if isinstance(token, bytes) else token.encode(errors="surrogatepass")
+    spelled = from_visible(token) if isinstance(token, str) else None
+    return [literal, spelled or literal, literal.replace("▁".encode(), b" ")]

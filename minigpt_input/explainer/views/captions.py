@@ -3,8 +3,6 @@
 A caption is a list of words (str) and tokens (bytes), and each view shows tokens its own way.
 """
 
-from collections.abc import Iterable
-
 from minigpt_input.bpe.textbook import BYTE_IDS, MergeStep, Pair
 from minigpt_input.bpe.vocabulary import TieBreak
 from minigpt_input.explainer.traces.encoding_trace import EncodingTrace, PieceTrace
@@ -79,13 +77,6 @@ def merge_contest(step: MergeStep) -> Caption:
     return caption
 
 
-def starts_from(pieces: Iterable[PieceTrace]) -> str:
-    """Whether merging starts from "bytes" or "characters", as far as these pieces show it."""
-    merged = (piece for piece in pieces if piece.route not in ("added", "word"))
-    is_longer = (len(token) > 1 for piece in merged for token in piece.first_tokens)
-    return "characters" if any(is_longer) else "bytes"
-
-
 def route_note(piece: PieceTrace) -> str | None:
     """Why a piece's IDs are not simply the end of its merges."""
     return _ROUTES.get(piece.route)
@@ -104,9 +95,11 @@ def tree_verdict(tree: MergeTree) -> Caption:
     piece = tree.piece
     if note := route_note(piece):
         return [note]
-    unit = starts_from([piece]).removesuffix("s")
+    if len(piece.piece) == 1:
+        return ["The token ", piece.piece, " is a single byte."]
     if len(piece.first_tokens) == 1:
-        return ["The token ", piece.piece, f" is a single {unit}."]
+        return ["The token ", piece.piece, " is a single character."]
+    unit = "character" if piece.alphabet == "characters" else "byte"
     if piece.ids != (tree.id,):
         tokens = counted(len(piece.ids), "token")
         return ["The token ", piece.piece, f" is unreachable: its {unit}s merge into {tokens}."]

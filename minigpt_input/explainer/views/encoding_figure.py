@@ -74,7 +74,7 @@ def merged_piece(piece: PieceTrace, snippets: Snippets) -> dict[str, Any]:
 def _introduction(trace: EncodingTrace) -> str:
     if any(piece.route == "word" for piece in trace.pieces):
         return "The text is split into words. Click one to go to it."
-    unit = captions.starts_from(trace.pieces)
+    unit = next((piece.alphabet for piece in trace.pieces if piece.alphabet), "bytes")
     return (
         f"The text is split into pieces, and each piece into its {unit}. Within a piece, the "
         "neighbours with the lowest rank merge first. Click a piece to go to it."

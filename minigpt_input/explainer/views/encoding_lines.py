@@ -37,8 +37,8 @@ def encoding_lines(trace: EncodingTrace, color: bool, is_brief: bool) -> Iterato
 
 
 def _piece(piece: PieceTrace, pen: Pen) -> Iterator[str]:
-    if piece.route not in ("added", "word"):
-        yield f"{captions.starts_from([piece]):>13}  {pen.tokens(piece.first_tokens)}"
+    if piece.alphabet:
+        yield f"{piece.alphabet:>13}  {pen.tokens(piece.first_tokens)}"
     plain = Pen(color=False)
     column = width(plain.tokens(piece.steps[0].after)) if piece.steps else 0
     for step in piece.steps:

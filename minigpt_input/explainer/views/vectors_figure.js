@@ -1,11 +1,14 @@
 // The first layer as heat maps, with the numbers of the cell under the pointer spelled out.
 
 figureKinds.vectors = ({ maps, steps }, body) => {
-  const HINT = "Point at a cell for its numbers. Each map has a scale of its own.";
+  const HINT = "Point at a cell for its numbers.";
+  const GRADIENTS = ["upstream", "tokenGradient", "positionGradient"];
 
   function heatMap(key) {
     const { name, labels, values } = maps[key];
-    const sizes = values.flat().map((value) => Math.abs(value));
+    // The gradients share a scale, so that a row that was picked twice is visibly stronger.
+    const alike = GRADIENTS.includes(key) ? GRADIENTS : [key];
+    const sizes = alike.flatMap((map) => maps[map]?.values.flat() ?? []).map((value) => Math.abs(value));
     const largest = Math.max(0, ...sizes.filter(Number.isFinite));
     const rows = labels.map((label, row) => {
       const cells = values[row].map((value, column) => {
