@@ -78,9 +78,9 @@ class Properties:
         ids = self.ids(text)
         try:
             expected = self._expected(text)
-        except (CrashError, RefusalError) as problem:  # which is no fault of the one under test
+        except (CrashError, RefusalError) as error:  # which is no fault of the one under test
             self.not_compared += 1
-            self.reference_problem = str(problem) or self.reference_problem
+            self.reference_problem = str(error) or self.reference_problem
             return None
         self.compared += 1
         problem = difference("encode", ids, "the reference", expected)

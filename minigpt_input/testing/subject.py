@@ -75,7 +75,7 @@ class Subject:
 
         self.is_lossy = decode is ... and self._is_meant_to_lose_text()
         own_decode = self.adapter.decode_as_given if self.adapter.can_decode else None
-        self.raw_decode = own_decode if decode is ... else decode
+        self.raw_decode: Any = own_decode if decode is ... else decode
         self.round_trips = self.raw_decode is not None and not self.is_lossy
         self.specials = list(dict.fromkeys([*special_tokens, *self._declared_specials()]))
         self.special_pattern = any_of(self.specials)
