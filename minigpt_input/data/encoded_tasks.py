@@ -42,7 +42,7 @@ class EncodedTask:
 
 def encode_task(spellings: SpecialSpellings, end_of_text: int | None, task: Task) -> EncodedTask:
     texts = task.texts()
-    rows = spellings.encode(texts)
+    rows = spellings.encode(texts, num_threads=1)  # the workers share out the cores
     finished = len(rows) - (not task.ends_document)
     ids = rows.values.astype(dtype_for(spellings.tokenizer.n_vocab), copy=False)
     lengths = rows.lengths

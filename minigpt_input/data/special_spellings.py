@@ -68,9 +68,9 @@ class SpecialSpellings:
         enough = max(_FEWEST_IN_LONE_DOCUMENT, len(text) // _CHARACTERS_BETWEEN_MARKERS)
         return self.count([text]) >= enough
 
-    def encode(self, texts: Iterable[str]) -> Ragged:
+    def encode(self, texts: Iterable[str], num_threads: int | None = None) -> Ragged:
         return self.tokenizer.encode_ragged(
-            texts, allowed_special=self.allowed, disallowed_special=()
+            texts, allowed_special=self.allowed, disallowed_special=(), num_threads=num_threads
         )
 
     def count(self, texts: Iterable[str]) -> int:

@@ -12,6 +12,7 @@ from minigpt_input.files import StrPath, note_input
 from minigpt_input.formats.downloads import MAX_FILE_BYTES
 
 MAX_NESTING = 32  # of one part of a tokenizer.json; real ones reach 7
+_LONG_TABLE = 100  # entries; those of a longer one get no layout of their own
 
 T = TypeVar("T")
 
@@ -178,20 +179,24 @@ def _children(text: str, start: int) -> Iterator[tuple[str | int, int]]:
 
 def json_bytes(document: object) -> bytes:
     """JSON with one entry on each line, so that two vocabularies can be compared with diff."""
-    return f"{_indented(document, 0)}\n".encode(errors="backslashreplace")  # JSON's escape too
+    text = "".join([*_indented(document, 0), "\n"])
+    return text.encode(errors="backslashreplace")  # which is JSON's escape for a lone surrogate
 
 
-def _indented(value: Any, depth: int) -> str:
+def _indented(value: Any, depth: int) -> Iterator[str]:
     """Like `json.dumps(indent=1)`, which is several times slower since it runs in Python."""
     if not (value and isinstance(value, dict | list | tuple)):
-        return json.dumps(value, ensure_ascii=False)
-    end, start = "\n" + " " * depth, "\n" + " " * (depth + 1)
-    if len(value) > 100:  # a long table, whose entries need no layout of their own
-        body = json.dumps(value, ensure_ascii=False, separators=("," + start, ": "))[1:-1]
-    elif isinstance(value, dict):
-        entries = (f"{_indented(k, 0)}: {_indented(v, depth + 1)}" for k, v in value.items())
-        body = f",{start}".join(entries)
-    else:
-        body = f",{start}".join(_indented(item, depth + 1) for item in value)
+        yield json.dumps(value, ensure_ascii=False)
+        return
     opening, closing = "{}" if isinstance(value, dict) else "[]"
-    return f"{opening}{start}{body}{end}{closing}"
+    new_line = "\n" + " " * (depth + 1)
+    yield opening + new_line
+    if len(value) > _LONG_TABLE:
+        yield json.dumps(value, ensure_ascii=False, separators=("," + new_line, ": "))[1:-1]
+    else:
+        for index, item in enumerate(value):
+            yield "," + new_line if index else ""
+            if isinstance(value, dict):
+                yield json.dumps(item, ensure_ascii=False) + ": "
+            yield from _indented(value[item] if isinstance(value, dict) else item, depth + 1)
+    yield "\n" + " " * depth + closing
