@@ -71,6 +71,7 @@ def test_truncating_keeps_the_alphabet(trained):
 
 
 def test_going_on_from_mistral_adds_characters_and_keeps_its_ids():
+    pytest.importorskip("mistral_common")
     base = load_tokenizer(str(mistral_path()))
     extended = BPETokenizer.train("𠀀𠀁\n" * 5, base.n_vocab + 4, base=base)
     assert extended.encode("\n𠀀𠀁")[-1] == base.n_vocab + 2

@@ -4,7 +4,6 @@ import functools
 import io
 from importlib.resources import files
 
-import pytest
 from hypothesis import strategies as st
 
 from tests.support import corpus_text
@@ -41,14 +40,14 @@ texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4), max_size=12).
 
 
 def mistral_path(name="tokenizer.model.v1"):
-    pytest.importorskip("mistral_common")
     return files("mistral_common") / "data" / name
 
 
 @functools.cache
 def trained_model(**settings):
     """The content of a small .model, as sentencepiece itself trains it."""
-    sentencepiece = pytest.importorskip("sentencepiece")
+    import sentencepiece
+
     model = io.BytesIO()
     settings["user_defined_symbols"] = list(settings.get("user_defined_symbols", ()))
     sentencepiece.SentencePieceTrainer.train(
@@ -64,7 +63,6 @@ def trained_model(**settings):
 
 def made_up_model(scores, **types):
     """A model with `scores` for its normal pieces. `types` gives further pieces their type."""
-    pytest.importorskip("sentencepiece")
     from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
     model = ModelProto()

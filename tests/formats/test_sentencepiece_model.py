@@ -26,6 +26,7 @@ from tests.support import CORPORA, corpus_text
 
 sentencepiece = pytest.importorskip("sentencepiece")
 tokenizers = pytest.importorskip("tokenizers")
+pytest.importorskip("mistral_common")
 
 TRAINED = {
     "unknown": {},
