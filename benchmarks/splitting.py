@@ -73,7 +73,7 @@ def deepseek_steps() -> Sides:
 
 
 def smollm2() -> Sides:
-    ours = load_tokenizer(SMOLLM2)
+    ours = load_tokenizer(SMOLLM2)  # which says what to install, if the import below would fail
     from huggingface_hub import hf_hub_download
 
     path = hf_hub_download(SMOLLM2, "tokenizer.json")
@@ -111,6 +111,15 @@ def best_times(sides: Sides, documents: list[str], rounds: int) -> tuple[float, 
     return min(ours for ours, _ in times), min(theirs for _, theirs in times)
 
 
+def print_rows(name: str, sides: Sides, texts: dict[str, str], rounds: int) -> None:
+    for text_name, text in texts.items():
+        starts = range(0, len(text), DOCUMENT_SIZE)
+        documents = [text[start : start + DOCUMENT_SIZE] for start in starts]
+        ours, theirs = best_times(sides, documents, rounds)
+        figures = f"{ours * 1000:,.0f} ms | {theirs * 1000:,.0f} ms | {theirs / ours:.1f}x"
+        print(f"| {name} | {text_name} | {sides.peer} | {figures} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("files", nargs="*", type=Path, help="UTF-8 text (default: four corpora)")
@@ -123,19 +132,11 @@ def main() -> None:
 
     print("| Pattern | Text | Peer | Ours | Peer's | Ratio |\n|---|---|---|---:|---:|---:|")
     for name, make_sides in cases():
-        if not re.search(options.rows, name):
-            continue
-        try:
-            sides = make_sides()
-        except MiniGPTError as error:  # such as a hub that cannot be reached
-            print(f"{name} is left out: {error}", file=sys.stderr)
-            continue
-        for text_name, text in texts.items():
-            starts = range(0, len(text), DOCUMENT_SIZE)
-            documents = [text[start : start + DOCUMENT_SIZE] for start in starts]
-            ours, theirs = best_times(sides, documents, options.repeats)
-            figures = f"{ours * 1000:,.0f} ms | {theirs * 1000:,.0f} ms | {theirs / ours:.1f}x"
-            print(f"| {name} | {text_name} | {sides.peer} | {figures} |", flush=True)
+        if re.search(options.rows, name):
+            try:
+                print_rows(name, make_sides(), texts, options.repeats)
+            except MiniGPTError as error:  # no hub in reach, or a byte that the vocabulary lacks
+                print(f"{name} is left out: {error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

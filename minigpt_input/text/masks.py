@@ -1,11 +1,11 @@
 """Shortcut: two patterns are so simple that a character and its neighbours decide every cut.
 
-Shifted masks then judge all bytes at once, in about a third of the automaton's time. Each rule
-takes UTF-8 that ends in a boundary, and tells which bytes start a piece. If it gives None, the
-automaton takes over.
+Shifted masks then judge all bytes at once, in half the automaton's time or less. Each rule takes
+UTF-8 that ends in a boundary, and tells which bytes start a piece. If it gives None, the automaton
+takes over.
 
-Gain: English that the cache knows is encoded about a quarter faster. Rules for cl100k and o200k
-gain 5% at most, so there are none.
+Gain: English that the cache knows is encoded a fifth faster under GPT-2's rule, and a third or more
+under SentencePiece's. Rules for cl100k and o200k would gain 5% at most.
 """
 
 from collections.abc import Callable
