@@ -9,25 +9,25 @@ from typing import Any
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.text.rules import END_OF_TEXT
 
-# RoBERTa, BART and GPT-2 leave these unsaid, since their classes in transformers know them.
-ROBERTA_ROLES = {
-    "bos_token": "<s>",
-    "eos_token": "</s>",
+# Models of these families may leave their roles unsaid, since transformers' classes know them.
+GPT2_ROLES = dict.fromkeys(["bos_token", "eos_token", "unk_token"], END_OF_TEXT)
+_PYTHIA_ROLES = GPT2_ROLES | {"pad_token": "<|padding|>"}
+_LLAMA2_ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
+_ROBERTA_ROLES = _LLAMA2_ROLES | {
     "pad_token": "<pad>",
-    "unk_token": "<unk>",
     "cls_token": "<s>",
     "sep_token": "</s>",
     "mask_token": "<mask>",
 }
-ALL_ROLES = tuple(ROBERTA_ROLES)
-GPT2_ROLES = dict.fromkeys(["bos_token", "eos_token", "unk_token"], END_OF_TEXT)
+_FAMILIES = (_ROBERTA_ROLES, _LLAMA2_ROLES, _PYTHIA_ROLES, GPT2_ROLES)
+# In the order in which transformers numbers those that a vocabulary lacks.
+ALL_ROLES = tuple(f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask"))
 
 
 def usual_roles(vocabulary: Vocabulary) -> dict[str, str]:
-    """RoBERTa's roles or GPT-2's, if the vocabulary has their tokens."""
+    """The roles of the first family whose special tokens the vocabulary has, if any."""
     special = {token.text for token in vocabulary.rules.added_tokens if token.special}
-    fitting = (roles for roles in (ROBERTA_ROLES, GPT2_ROLES) if special >= {*roles.values()})
-    return next(fitting, {})
+    return next((roles for roles in _FAMILIES if special >= {*roles.values()}), {})
 
 
 def settings_of(vocabulary: Vocabulary) -> dict[str, Any]:

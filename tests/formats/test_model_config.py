@@ -44,7 +44,9 @@ def assert_agree(ours, theirs):
     assert ours.n_vocab == len(theirs)
 
 
-@pytest.mark.parametrize("model", [SMOLLM, ROBERTA, "openai-community/gpt2"])
+@pytest.mark.parametrize(
+    "model", [SMOLLM, ROBERTA, "openai-community/gpt2", "EleutherAI/pythia-70m"]
+)
 def test_a_model_survives_loading_and_saving(model, tmp_path):
     shutil.copy(hub_file(model, "config.json"), tmp_path)
     ours, original = mi.load_tokenizer(model), auto_tokenizer(model)
