@@ -64,7 +64,6 @@ class Encoder:
 
     def build_tables(self) -> None:
         """Turn the vocabulary into arrays now, and not when a text first needs them."""
-        self.pretokenizer.build_tables()
         blocks.build_split_tables(self.pretokenizer)
         merge_table(self.vocabulary)
         build_shortcut_tables(self.vocabulary)
