@@ -11,7 +11,8 @@ from operator import itemgetter
 
 from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.errors import InputError, MiniGPTWarning, Option, SpecialTokenError
-from minigpt_input.text.added_tokens import Finder, Specials
+from minigpt_input.text.added_tokens import Specials
+from minigpt_input.text.finding import Finder
 from minigpt_input.tokenizers.base import Tokenizer
 
 SPECIAL_CHOICES = ("token", "text")

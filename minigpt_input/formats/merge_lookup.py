@@ -40,8 +40,8 @@ def look_up_merges(merges: list[Any], ids: dict[str, int]) -> NDArray[np.int32] 
     found = np.column_stack([found_halves, found_joined])
     if not lengths.all() or (found == ABSENT).any():
         return None
-    listed_ids: NDArray[np.int32] = np.fromiter(ids.values(), np.int32, len(ids))
-    return listed_ids[found - 1]
+    rows: NDArray[np.int32] = np.fromiter(ids.values(), np.int32, len(ids)).take(found - 1)
+    return rows
 
 
 def _halves(merges: list[Any]) -> tuple[Array, Array] | None:

@@ -37,8 +37,9 @@ def settings_of(vocabulary: Vocabulary) -> dict[str, Any]:
     return {**usual, **vocabulary.carried.get("config", {})}
 
 
-def role_ids(vocabulary: Vocabulary) -> list[int | None]:
-    """The IDs of BOS, EOS and PAD."""
+def role_ids(vocabulary: Vocabulary) -> dict[str, int | None]:
+    """The IDs of BOS, EOS and PAD, under "bos_id", "eos_id" and "pad_id"."""
     settings = settings_of(vocabulary)
     ids = {token.text: token.id for token in vocabulary.rules.added_tokens}
-    return [ids.get(settings.get(role, "")) for role in ("bos_token", "eos_token", "pad_token")]
+    roles = ("bos", "eos", "pad")
+    return {f"{role}_id": ids.get(settings.get(f"{role}_token", "")) for role in roles}

@@ -14,8 +14,6 @@ from minigpt_input.text.normalizing import WHITESPACE, normalize
 from minigpt_input.text.rules import AddedToken, Normalizer, SplitRules
 from minigpt_input.text.unicode import BOUNDARY_CHARACTER
 
-__all__ = ["Finder", "Specials", "TokenFinder", "TokenPolicy"]
-
 Followers = list[AddedToken | None]  # what comes after each of some texts; None ends a document
 Specials = Literal["all"] | Collection[str]
 

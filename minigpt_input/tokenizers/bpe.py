@@ -192,5 +192,4 @@ class BPETokenizer(BPECoding):
         # Caches stay behind. A new name, or a subclass's attributes, go along.
         own = {key: value for key, value in vars(self).items() if not key.startswith("_")}
         own.pop("merges", None)
-        own.pop("vocab", None)
         return type(self).from_vocabulary, (self.vocabulary,), own

@@ -21,7 +21,9 @@ class BPELookups(Tokenizer):
     def _set_up(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.name = vocabulary.name
-        self.bos_id, self.eos_id, self.pad_id = role_ids(vocabulary)
+        # A subclass that was written for tiktoken may have these names already, even as properties.
+        for name, token_id in role_ids(vocabulary).items():
+            vars(self).setdefault(name, token_id)
         self._routes = Routes(vocabulary)
         self._pretokenizer = self._routes.pretokenizer
 

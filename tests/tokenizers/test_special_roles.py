@@ -151,3 +151,11 @@ def test_a_word_tokenizer_from_the_books_dict():
         mi.WordTokenizer("some text")
     with pytest.raises(WrongTypeError, match=r"\[33901\]"):
         words.decode(33901)
+
+
+def test_a_subclass_keeps_its_own_names():
+    class Mine(mi.BPETokenizer):
+        eos_id = property(lambda self: 7)
+
+    mine = Mine("mine", pat_str="gpt2", mergeable_ranks={b"a": 0}, special_tokens={})
+    assert mine.encode("a", eos=True) == [0, 7]
