@@ -183,6 +183,13 @@ def test_a_word_of_a_long_text_is_found_and_jumps_to_its_steps(page, open_trace,
     assert texts(page, ".id-list code") == [str(trace.ids)]
 
 
+def test_an_empty_text_and_an_empty_corpus(page, open_trace):
+    for trace in (explain(small_tokenizer(), ""), explain_training("", 300)):
+        open_trace(trace)
+        page.keyboard.press("End")
+        assert current_step(page) == 1
+
+
 def test_a_word_tokenizers_text_is_shown_as_typed(page, open_trace):
     open_trace(explain(WordTokenizer.train("a cat"), " a  dog"))
     assert texts(page, ".text > *") == ["␣a␣␣", "dog"]

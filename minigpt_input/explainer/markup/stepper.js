@@ -23,7 +23,9 @@ function frameOf({ title, subtitle, legend, last_step: last }) {
     tag("div", "title", title, 'role="heading" aria-level="2"'),
     tag("div", "controls", controls, last ? "" : "hidden"),
   ];
-  return tag("div", "heading", heading) + tag("div", "subtitle", subtitle) + legend + tag("div", "body");
+  return (
+    tag("div", "heading", heading) + tag("div", "subtitle", subtitle) + legend + tag("div", "body")
+  );
 }
 
 function startFigure(figure, description, firstStep) {

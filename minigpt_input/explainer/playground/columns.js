@@ -20,7 +20,9 @@ function startColumn(box, topLine) {
 }
 
 function firstLineInView(box) {
-  return [...box.children].findIndex((line) => line.offsetTop + line.offsetHeight > box.scrollTop + 4);
+  return [...box.children].findIndex(
+    (line) => line.offsetTop + line.offsetHeight > box.scrollTop + 4,
+  );
 }
 
 function tokensOf(line) {
@@ -36,7 +38,8 @@ function moveFocus(event) {
   const token = event.target.closest(".token");
   if (!token || event.altKey) return;
   if (event.ctrlKey || event.metaKey) {
-    if (event.key === "c" && getSelection().isCollapsed) copyIds(token.closest(".column").querySelector(".id-list"));
+    if (event.key === "c" && getSelection().isCollapsed)
+      copyIds(token.closest(".column").querySelector(".id-list"));
     return;
   }
   const line = token.closest(".line");
@@ -60,7 +63,8 @@ function moveFocus(event) {
 // Of the first row in `others` that is not the token's own, the token closest to it sideways.
 function nearestInNextRow(token, others) {
   const boxOf = (element) => element.getBoundingClientRect();
-  const sharesRow = (one, other) => boxOf(one).top < boxOf(other).bottom && boxOf(other).top < boxOf(one).bottom;
+  const sharesRow = (one, other) =>
+    boxOf(one).top < boxOf(other).bottom && boxOf(other).top < boxOf(one).bottom;
   const distance = (other) => Math.abs(boxOf(other).left - boxOf(token).left);
   const first = others.find((other) => !sharesRow(other, token));
   const row = first ? others.filter((other) => sharesRow(other, first)) : [];

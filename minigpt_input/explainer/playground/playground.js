@@ -17,7 +17,10 @@ const ROW_NAME_WIDTH = 10; // characters that the Windows tab needs for "x[123]"
 let steps = {}; // for each tab, the step that its figure is on
 
 function save() {
-  const values = settings.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value]);
+  const values = settings.map((field) => [
+    field.name,
+    field.type === "checkbox" ? field.checked : field.value,
+  ]);
   try {
     sessionStorage.playground = JSON.stringify({ values: Object.fromEntries(values), steps });
   } catch {
@@ -166,7 +169,8 @@ function showTree({ tokenizer, id, character }) {
   dialog.showModal();
   showIn(treeBox, "tree", { tokenizer, id, trained: fields.trained.value }, () => {
     startFigures();
-    if (character) treeBox.querySelector(".subtitle")?.append(` In your text it is a fragment of ${character}`);
+    if (character)
+      treeBox.querySelector(".subtitle")?.append(` In your text it is a fragment of ${character}`);
     treeBox.querySelector(".stepper")?.focus();
   });
 }
@@ -177,12 +181,16 @@ view.addEventListener("click", (event) => {
 });
 view.addEventListener("keydown", (event) => ["Enter", " "].includes(event.key) && openTree(event));
 for (const type of ["mousedown", "click"]) {
-  dialog.addEventListener(type, (event) => {
-    isOpeningClick &&= event.detail > 1;
-    if (!isOpeningClick) return;
-    event.preventDefault();
-    event.stopPropagation();
-  }, { capture: true });
+  dialog.addEventListener(
+    type,
+    (event) => {
+      isOpeningClick &&= event.detail > 1;
+      if (!isOpeningClick) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    { capture: true },
+  );
 }
 dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
 dialog.addEventListener("close", () => !dialog.open && history.state?.tree && history.back());
@@ -200,6 +208,7 @@ function followHistory() {
 addEventListener("popstate", followHistory);
 restore();
 fields.text.focus();
-if (fields.text.value === fields.text.defaultValue) fields.text.select(); // typing replaces it
+if (fields.text.value === fields.text.defaultValue)
+  fields.text.select(); // typing replaces it
 else fields.text.selectionStart = fields.text.value.length;
 followHistory();

@@ -78,10 +78,9 @@ def encoding_view(form: Form) -> str:
     end, note = len(text), ""
     if end > STEPPED_CHARACTERS.stop:
         cut = tokenizer.safe_cut(text, STEPPED_CHARACTERS.start)
-        is_safe = cut is not None and cut in STEPPED_CHARACTERS
-        end = cut if cut and is_safe else STEPPED_CHARACTERS.start
+        end = cut if cut is not None and cut in STEPPED_CHARACTERS else STEPPED_CHARACTERS.start
         note = f"These are the first {end:,} characters. The command explain takes a longer text."
-        if not is_safe:
+        if end != cut:
             note += " The cut may fall inside a piece, and so change the last tokens."
     figure = as_figure(explain(tokenizer, text[:end], allowed_special="all"))
     return element("p", "note", note) + figure.html()

@@ -10,8 +10,10 @@ figureKinds.encoding = (data, body) => {
   const last = pieces.length ? firstSteps.at(-1) + stepsOf(pieces.at(-1)) : 1;
 
   const row = (name, content) => tag("div", "row", [tag("div", "name", name), content]);
-  const typed = data.text.map((html, at) => tag("span", "", html, goTo(firstSteps[at])));
-  const wholes = pieces.map((piece, at) => chip({ html: snippets[piece.whole] }, "whole", goTo(firstSteps[at])));
+  const typed = data.text.map((html, at) => tag("span", "", html, goTo(firstSteps[at] ?? last)));
+  const wholes = pieces.map((piece, at) =>
+    chip({ html: snippets[piece.whole] }, "whole", goTo(firstSteps[at])),
+  );
   const overview = [
     row("Text", tag("div", "value text", typed, 'tabindex="-1"')),
     row("Pieces", tag("div", "value wholes", wholes, 'tabindex="-1"')),
@@ -24,8 +26,9 @@ figureKinds.encoding = (data, body) => {
   // The pieces around one, as far as NEARBY_TOKENS reaches.
   function nearby(centre) {
     let [start, end] = [centre, centre + 1];
-    for (let left = NEARBY_TOKENS; start > 0 && left > 0; ) left -= pieces[--start].tokens.length;
-    for (let left = NEARBY_TOKENS; end < pieces.length && left > 0; ) left -= pieces[end++].tokens.length;
+    for (let left = NEARBY_TOKENS; start > 0 && left > 0;) left -= pieces[--start].tokens.length;
+    for (let left = NEARBY_TOKENS; end < pieces.length && left > 0;)
+      left -= pieces[end++].tokens.length;
     return [start, Math.min(end, pieces.length)];
   }
 
@@ -34,8 +37,11 @@ figureKinds.encoding = (data, body) => {
     const strips = pieces.slice(start, end).map((piece, offset) => {
       const at = start + offset;
       const done = step - firstSteps[at] + 1;
-      const tokens = step === last ? tokensAt(piece.result, 0, snippets) : tokensAt(piece, done, snippets);
-      const content = bracketed(tokens, (token) => chipAt(token, at === current && step < last ? done : -1));
+      const tokens =
+        step === last ? tokensAt(piece.result, 0, snippets) : tokensAt(piece, done, snippets);
+      const content = bracketed(tokens, (token) =>
+        chipAt(token, at === current && step < last ? done : -1),
+      );
       return tag("span", "piece", content, goTo(firstSteps[at]));
     });
     return { start, html: (start ? "…" : "") + strips.join("") + (end < pieces.length ? "…" : "") };
@@ -46,14 +52,20 @@ figureKinds.encoding = (data, body) => {
     const hint = "Under each seam is the rank of that pair. The lowest merges first.";
     return [
       tag("p", "caption", done ? contest(piece, done, snippets) : closing),
-      tag("div", "fitted", ladder(piece, done, snippets, body.closest(".printing")), 'tabindex="-1"'),
+      tag(
+        "div",
+        "fitted",
+        ladder(piece, done, snippets, body.closest(".printing")),
+        'tabindex="-1"',
+      ),
       tag("p", "note hint", done ? (done < piece.joins.length ? hint : closing) : ""),
     ].join("");
   }
 
   function result() {
     let number = 0;
-    const card = (token, id) => tag("span", "card", [chip(token, `hue${number++ % 5}`), `<b>${id}</b>`]);
+    const card = (token, id) =>
+      tag("span", "card", [chip(token, `hue${number++ % 5}`), `<b>${id}</b>`]);
     const cards = pieces.map((piece) =>
       bracketed(tokensAt(piece.result, 0, snippets), (token, at) => card(token, piece.ids[at])),
     );
@@ -70,7 +82,11 @@ figureKinds.encoding = (data, body) => {
       stage.innerHTML = step ? result() : tag("p", "caption", data.introduction);
       return;
     }
-    for (const element of [text.children[current], wholesRow.children[current], soFar.children[current - start]]) {
+    for (const element of [
+      text.children[current],
+      wholesRow.children[current],
+      soFar.children[current - start],
+    ]) {
       element.classList.add("current");
     }
     const piece = pieces[current];
@@ -79,6 +95,7 @@ figureKinds.encoding = (data, body) => {
 
   function reveal() {
     for (const box of [text, wholesRow, soFar]) scrollBoxTo(box, box.querySelector(".current"));
+    scrollBoxTo(soFar, soFar.querySelector(".new"));
     const box = stage.querySelector(".fitted");
     for (const shown of [".rung.now", ".new"]) scrollBoxTo(box, stage.querySelector(shown));
   }
@@ -96,7 +113,8 @@ function ladder(piece, done, snippets, isWhole) {
     const winner = step < done ? piece.joins[step][1] : undefined;
     const cells = bracketed(tokens, (token, position) => {
       const rank = rankOf(token, tokens[position + 1]);
-      const seam = rank === undefined ? "" : tag("span", position === winner ? "rank lowest" : "rank", rank);
+      const seam =
+        rank === undefined ? "" : tag("span", position === winner ? "rank lowest" : "rank", rank);
       return tag("span", "cell", [chipAt(token, done), seam], `style="--size:${token.size}"`);
     });
     rungs.push(tag("div", step === done ? "rung now" : "rung", cells));

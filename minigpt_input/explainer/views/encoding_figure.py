@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
+import regex
+
 from minigpt_input.explainer.markup.elements import (
     element,
     id_list,
@@ -17,6 +19,7 @@ from minigpt_input.explainer.traces.encoding_trace import EncodingTrace, PieceTr
 from minigpt_input.explainer.traces.trace import as_figure
 from minigpt_input.explainer.views import captions
 
+_LEADING_MARKS = regex.compile(r"^(\p{M}*)")
 _CLOSING = "No pair with a rank is left, so this piece is done."
 
 
@@ -31,7 +34,7 @@ def encoding_figure(trace: EncodingTrace) -> Figure:
     places = {key: place for place, key in enumerate(distinct)}
     data = {
         "introduction": _introduction(trace),
-        "text": [shown(text) for text in trace.typed_pieces],
+        "text": [shown(text) for text in _marks_kept_on_letters(trace.typed_pieces)],
         "firstSteps": first_steps,
         "order": [places[piece.piece, piece.route] for piece in trace.pieces],
         "pieces": [merged_piece(piece, snippets) for piece in distinct.values()],
@@ -79,6 +82,19 @@ def _introduction(trace: EncodingTrace) -> str:
         f"The text is split into pieces, and each piece into its {unit}. Within a piece, the "
         "neighbours with the lowest rank merge first. Click a piece to go to it."
     )
+
+
+def _marks_kept_on_letters(texts: list[str]) -> list[str]:
+    """Some patterns start a piece at an accent or a vowel mark, which is unreadable by itself.
+
+    >>> _marks_kept_on_letters(["क", "ि", "िx"])
+    ['किि', '', 'x']
+    """
+    kept, carried = [], ""
+    for text in reversed(texts[1:]):
+        carried, rest = _LEADING_MARKS.split(text + carried, maxsplit=1)[1:]
+        kept.append(rest)
+    return [texts[0] + carried, *reversed(kept)]
 
 
 def _route_notes(trace: EncodingTrace) -> Iterator[str]:

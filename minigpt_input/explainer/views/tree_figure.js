@@ -7,8 +7,17 @@ figureKinds.tree = ({ piece, labels, snippets }, body) => {
   const roots = tokensAt(piece, Infinity, snippets);
 
   function branch(token, step) {
-    const node = tag("div", "node", [chipAt(token, step), tag("span", "label", labels[token.node])]);
-    const halves = token.halves ? tag("div", "halves", token.halves.map((half) => branch(half, step))) : "";
+    const node = tag("div", "node", [
+      chipAt(token, step),
+      tag("span", "label", labels[token.node]),
+    ]);
+    const halves = token.halves
+      ? tag(
+          "div",
+          "halves",
+          token.halves.map((half) => branch(half, step)),
+        )
+      : "";
     return tag("div", token.made > step ? "branch unmade" : "branch", [node, halves]);
   }
 
@@ -19,7 +28,11 @@ figureKinds.tree = ({ piece, labels, snippets }, body) => {
     body.innerHTML = tag("div", "stage", [
       hasFragments ? tag("p", "caption", tag("span", "piece", first)) : "",
       piece.joins.length ? tag("p", "caption", caption) : "",
-      tag("div", "tree", roots.map((root) => branch(root, step))),
+      tag(
+        "div",
+        "tree",
+        roots.map((root) => branch(root, step)),
+      ),
     ]);
     turnWideBranches(body.querySelector(".tree"), body.closest(".printing"));
   }
@@ -32,7 +45,9 @@ function turnWideBranches(tree, isForPaper) {
   const room = isForPaper ? PAPER_WIDTH * em : tree.clientWidth;
   const indent = parseFloat(getComputedStyle(tree).getPropertyValue("--indent")) * em;
   // All are measured first, since each change of class would have the browser lay them out again.
-  const widths = new Map(Array.from(tree.querySelectorAll(".branch"), (branch) => [branch, branch.offsetWidth]));
+  const widths = new Map(
+    Array.from(tree.querySelectorAll(".branch"), (branch) => [branch, branch.offsetWidth]),
+  );
   const waiting = Array.from(tree.children, (branch) => [branch, 0]);
   for (const [branch, indents] of waiting) {
     if (widths.get(branch) + indents * indent <= room) continue;
