@@ -218,6 +218,11 @@ def test_a_column_is_one_stop_and_its_ids_can_be_copied(page, gpt2_playground, g
     assert focus_after("ArrowDown") in ids[2:30]
     page.keyboard.press("Tab")
     assert page.evaluate("document.activeElement.closest('.column').dataset.number") == "1"
+    page.keyboard.press("Tab")
+    page.keyboard.press("Control+c")
+    page.locator('[data-number="1"]').get_by_role("button", name="Copied").wait_for()
+    other_ids = gpt2_playground.tokenizers[1].encode(verdict[:5000])
+    assert page.evaluate("navigator.clipboard.readText()") == str(other_ids)
 
 
 def test_errors_name_the_field_and_an_unbroken_text_shows_its_start(page, gpt2_playground):

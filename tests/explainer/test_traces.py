@@ -1,6 +1,7 @@
 import itertools
 import json
 from collections import Counter
+from dataclasses import replace
 from typing import get_args
 
 import pytest
@@ -13,6 +14,7 @@ from minigpt_input.errors import InputError, UnknownTokenError
 from minigpt_input.explainer import explain, explain_token, explain_training
 from minigpt_input.explainer.traces.trace import as_figure
 from minigpt_input.testing import merge_tables, tie_heavy_corpora, trained_tokenizers, tricky_text
+from minigpt_input.text.rules import Replace
 from tests.explainer.samples import CORPUS, small_tokenizer, tokenizer_of, tokenizer_over_characters
 
 # Encoding
@@ -54,6 +56,15 @@ def test_merging_starts_from_characters_and_falls_back_on_bytes():
     assert str(explain_token(tokenizer, "␣猫猫")).endswith("from 3 characters by 2 merges.")
     assert str(explain_token(tokenizer, "猫")).endswith("is a single character.")
     assert str(explain_token(tokenizer, b"\xe7")).endswith("is a single byte.")
+
+
+def test_pieces_are_normalised_and_the_text_is_not():
+    vocabulary = small_tokenizer().vocabulary
+    rules = replace(vocabulary.rules, normalizers=(Replace("ﬂ", "fl"), Replace("!!", "")))
+    tokenizer = mi.BPETokenizer.from_vocabulary(replace(vocabulary, rules=rules))
+    trace = explain(tokenizer, "ﬂow!! low")
+    assert [piece.piece for piece in trace.pieces] == [b"flow", b" low"]
+    assert trace.typed_pieces == ["ﬂow!!", " low"]
 
 
 def test_a_long_piece_with_few_merges_is_no_work():

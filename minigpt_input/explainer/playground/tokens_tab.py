@@ -24,7 +24,8 @@ def tokens_view(form: Form) -> str:
     results = [_ids_or_error(tokenizer, text) for tokenizer in form.tokenizers]
     counts = {len(ids) for ids in results if isinstance(ids, list)}
     fewest = min(counts) if len(counts) > 1 else None
-    columns, all_tokens = [], set()
+    columns = []
+    all_tokens: set[bytes] = set()
     for number, (tokenizer, ids) in enumerate(zip(form.tokenizers, results, strict=True)):
         form.stop_if_abandoned()
         if isinstance(ids, list):

@@ -1,6 +1,8 @@
 """The data for training_figure.js. Step 0 shows bytes, then each merge, then what is left."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 from minigpt_input.bpe.textbook import Word
@@ -11,7 +13,7 @@ from minigpt_input.explainer.traces.trace import as_figure
 from minigpt_input.explainer.traces.training_trace import Merge, PairCount, TrainingTrace
 from minigpt_input.explainer.views import captions
 
-PIECES_SHOWN = 500  # in one step: the most frequent
+BYTES_SHOWN = 3000  # of pieces, in one step; more would make stepping slow
 SMALL_CORPUS = 40  # distinct pieces that fit on the screen at once
 _OPENING = "Each piece starts as its bytes. The most frequent pair of neighbours merges first."
 
@@ -60,11 +62,14 @@ def _merge_step(
 
 def _corpus(trace: TrainingTrace, heading: str, places: Sequence[int]) -> dict[str, Any]:
     """A small corpus is shown whole and in order. Of a large one, only the pieces at `places`."""
-    if len(trace.pieces) <= SMALL_CORPUS:
+    if len(trace.pieces) <= SMALL_CORPUS and sum(map(len, trace.pieces)) <= BYTES_SHOWN:
         return {"heading": heading, "places": list(range(len(trace.pieces)))}
-    if len(places) > PIECES_SHOWN:
-        heading += f": the {PIECES_SHOWN} most frequent of {len(places):,}"
-    return {"heading": heading, "places": trace.by_frequency(places)[:PIECES_SHOWN]}
+    ranked = trace.by_frequency(places)
+    sizes = list(accumulate(len(trace.pieces[place]) for place in ranked))
+    shown = ranked[: max(1, bisect_right(sizes, BYTES_SHOWN))]
+    if len(shown) < len(ranked):
+        heading += f": the {len(shown):,} most frequent of {len(ranked):,}"
+    return {"heading": heading, "places": shown}
 
 
 def _bars(top: Sequence[PairCount], text: bytes, snippets: Snippets) -> list[tuple[int, int]]:

@@ -33,7 +33,9 @@ def vectors_figure(trace: VectorsTrace) -> Figure:
     }
     by_place = _labels_by_place(trace, chips)
     by_position = [{"html": _faint(place)} for place in range(len(trace.ids))]
-    by_row = [{"html": _faint(f"row {row}") + chips[row], "id": row} for row in trace.rows]
+    by_row: list[Label] = [
+        {"html": _faint(f"row {row}") + chips[row], "id": row} for row in trace.rows
+    ]
     by_sources = [
         label | {"after": f"from {captions.listed(trace.places_of(label['id']), ' + ')}"}
         for label in by_row
@@ -50,7 +52,7 @@ def vectors_figure(trace: VectorsTrace) -> Figure:
             "Gradient of the position table", by_position, trace.position_gradient
         ),
     }
-    steps = [
+    steps: list[tuple[captions.Caption, list[str]]] = [
         (captions.lookup_note(trace), ["table", "tokens"]),
         ([captions.POSITION_NOTES[trace.positions]], ["tokens", "positions"]),
         (captions.sum_note(trace), ["tokens", "positions", "inputs"]),
