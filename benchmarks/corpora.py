@@ -46,6 +46,10 @@ PUBLIC_FILES = {
     "udhr2.zip": PublicFile(
         f"{_NLTK}/udhr2.zip", "0796c314b09a930c989c6f9d93d226af9af13feccd88496e196c743dd266c7f3"
     ),
+    "masc_tagged.zip": PublicFile(
+        f"{_NLTK}/masc_tagged.zip",
+        "678a5141cf3381bedb1839c58a330507337be07c7c71603279c0ef5337032304",
+    ),
     "japanese.txt": PublicFile(f"{_DEBIAN}/debian-reference.ja.txt"),
     "chinese.txt": PublicFile(f"{_DEBIAN}/debian-reference.zh-cn.txt"),
 }

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from minigpt_input.data import prepare as prepare
     from minigpt_input.errors import MiniGPTError as MiniGPTError
     from minigpt_input.explainer import explain as explain
+    from minigpt_input.models.counts.hidden_markov import HiddenMarkovModel as HiddenMarkovModel
     from minigpt_input.models.counts.ngrams import NGramModel as NGramModel
+    from minigpt_input.models.counts.tagger import Tagger as Tagger
     from minigpt_input.models.gpt import MiniGPT as MiniGPT
     from minigpt_input.models.model_kinds import load_model as load_model
     from minigpt_input.models.recurrent.encoder_decoder import EncoderDecoder as EncoderDecoder
@@ -47,11 +49,13 @@ _MODULES = {
     "EncoderDecoder": "models.recurrent.encoder_decoder",
     "FixedWindowModel": "models.recurrent.fixed_window",
     "GloVe": "models.vectors.glove",
+    "HiddenMarkovModel": "models.counts.hidden_markov",
     "InputEmbedding": "nn",
     "MiniGPT": "models.gpt",
     "MiniGPTError": "errors",
     "NGramModel": "models.counts.ngrams",
     "RecurrentModel": "models.recurrent.recurrent_model",
+    "Tagger": "models.counts.tagger",
     "Word2Vec": "models.vectors.word2vec",
     "WordTokenizer": "tokenizers.words",
     "WordVectors": "models.vectors.word_vectors",

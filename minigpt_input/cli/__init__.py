@@ -46,6 +46,7 @@ COMMANDS = (
     "vectors",
     "query",
     "ngram",
+    "hmm",
     "bench",
     "check",
 )

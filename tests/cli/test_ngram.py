@@ -123,7 +123,7 @@ def test_memory_follows_the_ids_and_not_the_text(ngram, monkeypatch):
     Path("large.txt").write_text(text)
     tokenizer = BPETokenizer.train("", 257)
     tokenizer.encode(text[:100_000])  # builds its tables
-    monkeypatch.setattr("minigpt_input.cli.ngram.load_any_tokenizer", lambda name: tokenizer)
+    monkeypatch.setattr("minigpt_input.cli.scored_text.load_any_tokenizer", lambda name: tokenizer)
     tracemalloc.start()
     try:
         ngram("large.txt")

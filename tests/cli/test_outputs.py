@@ -28,6 +28,8 @@ WRITERS = {
     "plot positions run/model.safetensors": ".svg",
     "sweep c.txt --vocab-size 260": ".svg",
     "ngram c.txt -t t.json": ".safetensors",
+    "hmm text c.txt -t t.json --steps 1": ".safetensors",
+    "hmm fit-tagger tagged.txt": ".safetensors",
     "vectors c.txt -t t.json --dim 4 --epochs 1": ".vec",
     "query convert v.vec": ".vec",
     "query plot v.vec oak elm ash": ".svg",
@@ -55,6 +57,7 @@ def original(tmp_path_factory):
         for name in ("c.txt", "corpus/deep/a.txt"):
             Path(name).write_text(TEXT)
         Path("ids.txt").write_text("72 105")
+        Path("tagged.txt").write_text("oaks_NOUN grow_VERB\n")
         Path("v.vec").write_text("3 2\noak 1 0\nelm 0 1\nash 1 1\n")
         tokenizer = mi.BPETokenizer.train(TEXT, 300)
         tokenizer.save("t.json")

@@ -13,6 +13,7 @@ from minigpt_input.checks import check_ids, check_integer
 from minigpt_input.errors import InputError, Option
 from minigpt_input.files import StrPath, note_input
 from minigpt_input.models.counts import smoothing as ngram_smoothing
+from minigpt_input.models.counts.scoring import TextScorer
 from minigpt_input.models.counts.smoothing import Estimates
 from minigpt_input.models.ngram_counts import (
     MAX_ORDER,
@@ -31,7 +32,7 @@ SMOOTHINGS = ("kneser_ney", "good_turing", "add_k")
 SMALLEST_K, LARGEST_K = 1e-100, 1e100  # past these, probabilities leave the range of floats
 
 
-class NGramModel:
+class NGramModel(TextScorer):
     """Predicts each token from the `order - 1` before it, or from fewer at the start of a text.
 
     `k` is what "add_k" smoothing adds to each count.
@@ -147,23 +148,9 @@ class NGramModel:
         scaled: Array = weight * shorter
         return scaled
 
-    def loss(self, tokens: ArrayLike) -> float:
-        """Mean cross-entropy in nats per token, the unit of MiniGPT's loss."""
-        ids = check_ids(tokens, self.vocab_size)
-        if not len(ids):
-            raise InputError("there are no tokens to score; give a text that is not empty")
+    def _log_likelihood(self, ids: Array) -> float:
         by_block = self._probabilities_by_block(ids)
-        return -math.fsum(np.log(probabilities).sum() for _, probabilities in by_block) / len(ids)
-
-    def perplexity(self, tokens: ArrayLike) -> float:
-        """The number of equally likely choices that would be as hard to guess from."""
-        return math.exp(self.loss(tokens))
-
-    def bits_per_byte(self, tokens: ArrayLike, byte_count: int) -> float:
-        """The loss per byte of the text behind `tokens`, which compares across tokenizers."""
-        ids = check_ids(tokens, self.vocab_size)
-        bits = self.loss(ids) * len(ids) / math.log(2)
-        return bits / check_integer("byte_count", byte_count, 1)
+        return math.fsum(np.log(probabilities).sum() for _, probabilities in by_block)
 
     def sample(
         self, count: int, prompt: ArrayLike = (), *, seed: int = 0, seen_only: bool = True
