@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import subprocess
 import time
@@ -11,12 +12,16 @@ PATIENCE = 120  # seconds
 KEYS = {"Tab": "\ue004", "Enter": "\ue006", "End": "\ue010", "ArrowRight": "\ue014"}
 # Under remote control Firefox turns most of its own requests off. These settings stop the rest.
 NO_BACKGROUND_NETWORKING = {
+    "app.normandy.enabled": False,
+    "app.shield.optoutstudies.enabled": False,
     "browser.region.network.url": "",
     "dom.push.connection.enabled": False,
     "media.gmp-manager.updateEnabled": False,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
     "network.dns.disabled": True,
+    "nimbus.rollouts.enabled": False,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
 }
 
 
@@ -28,9 +33,10 @@ def firefox_tab(program, profile, connect):
         for name, value in NO_BACKGROUND_NETWORKING.items()
     )
     (profile / "user.js").write_text("".join(settings))
+    environment = os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}  # or the last is ignored
     command = [program, "--headless", "--no-remote", "--remote-debugging-port=0"]
     with subprocess.Popen(
-        [*command, "--profile", profile], stderr=subprocess.PIPE, text=True
+        [*command, "--profile", profile], stderr=subprocess.PIPE, text=True, env=environment
     ) as process:
         try:
             found = (re.search(r"ws://\S+", line) for line in process.stderr)
