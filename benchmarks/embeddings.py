@@ -63,6 +63,10 @@ def main() -> None:
         output.backward(torch.from_numpy(upstream))
         return output
 
+    def coalesced_pass():
+        """torch's sparse backward pass only keeps a view of `upstream`. This sums repeated IDs."""
+        return torch_pass(sparse), sparse.weight.grad.coalesce()
+
     output, gradients = our_pass()
     for module in (dense, sparse):
         np.testing.assert_array_equal(output, torch_pass(module).detach())
@@ -73,10 +77,10 @@ def main() -> None:
             "forward + backward, NumPy": our_pass,
             "nn.Embedding": lambda: torch_pass(dense),
             "nn.Embedding(sparse=True)": lambda: torch_pass(sparse),
-            # That backward pass only keeps a view of `upstream`. This also sums repeated IDs.
-            "  and coalesce()": lambda: (torch_pass(sparse), sparse.weight.grad.coalesce()),
         }
     )
+    # A race of their own: whoever follows torch's dense pass finds nothing left in the cache.
+    rows += race({"forward + backward, NumPy": our_pass, "sparse=True, coalesced": coalesced_pass})
 
     # torch's sparse gradient still has a row for each token. Summing them first leaves both
     # optimisers the same work.
