@@ -14,12 +14,22 @@ Floats = NDArray[np.floating[Any]]
 # A formula makes a dozen passes over its arrays. Blocks of this many values stay in the cache.
 BLOCK_SIZE = 1 << 15
 MAX_VALUES = 1 << 40  # in one array
+GPT2_STD = 0.02  # the standard deviation of its first weights
 
 
 def row_blocks(array: Floats) -> list[slice]:
     """Slices of the first axis that hold about BLOCK_SIZE values each."""
     n_rows = max(1, BLOCK_SIZE * len(array) // max(1, array.size))
     return [slice(start, start + n_rows) for start in range(0, len(array), n_rows)]
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """`np.asarray`, also for a torch tensor that is on a GPU, tracks gradients or is bfloat16."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < np.float32().itemsize:
+            values = values.float()
+    return np.asarray(values)
 
 
 def check_indices(name: str, values: ArrayLike, limit: int) -> Indices:
@@ -40,11 +50,13 @@ def check_indices(name: str, values: ArrayLike, limit: int) -> Indices:
 
 def check_integers(name: str, values: ArrayLike) -> NDArray[np.integer[Any]]:
     try:
-        array = np.asarray(values)
+        array = as_array(values)
     except ValueError as error:
         raise InputError(f"rows of {name}s must be equally long; pad the short ones") from error
     if array.size == 0:
         return array.astype(np.intp)  # NumPy takes an empty list for floats
+    if array.dtype.kind in "US":
+        raise WrongTypeError(f"{name}s must be integers, not text; use a tokenizer's encode first")
     if array.dtype.kind not in "iu":
         raise WrongTypeError(f"{name}s must be integers, not {array.dtype}")
     return array
@@ -52,7 +64,7 @@ def check_integers(name: str, values: ArrayLike) -> NDArray[np.integer[Any]]:
 
 def check_upstream(upstream: ArrayLike, shape: tuple[int, ...]) -> Floats:
     """The gradient of the loss with respect to an output of the given shape."""
-    array = np.asarray(upstream)
+    array = as_array(upstream)
     if array.shape != shape or array.dtype.kind not in "fiu":
         raise InputError(
             f"the upstream gradient must be numbers in the output's shape {shape}, "
@@ -63,7 +75,7 @@ def check_upstream(upstream: ArrayLike, shape: tuple[int, ...]) -> Floats:
 
 def check_float_type(dtype: DTypeLike) -> np.dtype[Any]:
     if dtype not in (np.float32, np.float64, "float32", "float64", float):
-        raise InputError(Option("dtype"), f" must be float32 or float64, not {dtype!r}")
+        raise InputError(Option("dtype"), f" must be NumPy's float32 or float64, not {dtype!r}")
     return np.dtype(dtype)
 
 
@@ -75,7 +87,10 @@ def check_size(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def random_weights(
-    generator: np.random.Generator, shape: tuple[int, ...], dtype: DTypeLike, scale: float = 0.02
+    generator: np.random.Generator,
+    shape: tuple[int, ...],
+    dtype: DTypeLike,
+    scale: float = GPT2_STD,
 ) -> Floats:
     """Normal values with GPT-2's standard deviation. A seed gives the same ones in any dtype."""
     weights = generator.standard_normal(check_size(shape), dtype=np.float32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -14,12 +15,10 @@ from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath, file_in
 from minigpt_input.nn.arrays import (
     Floats,
-    check_float_type,
     check_indices,
     check_upstream,
-    random_weights,
 )
-from minigpt_input.nn.embedding_table import Embedding
+from minigpt_input.nn.embedding_table import Embedding, Generator, generator_of
 from minigpt_input.nn.positions import check_positions, check_scheme, sinusoidal_table
 from minigpt_input.nn.sparse import RowSparse
 from minigpt_input.nn.weight_files import (
@@ -42,7 +41,8 @@ class InputEmbedding:
 
     `positions` is "learned", "sinusoidal" (a fixed table, times `sinusoid_scale`, by default
     dim ** -0.5), or one that adds nothing here: "rope" and "alibi", which the attention layer
-    applies, and "none".
+    applies, and "none". `seed` and `std` are those of `Embedding.random`; the token table is drawn
+    first.
 
     >>> embedding = InputEmbedding(vocab_size=100, dim=8, context_size=4)
     >>> ids = [[5, 7, 5]]
@@ -63,27 +63,25 @@ class InputEmbedding:
         dropout: float = 0.0,
         sinusoid_scale: float | None = None,
         dtype: DTypeLike = np.float32,
-        seed: int = 0,
+        seed: int | Generator = 0,
+        std: float | None = None,
     ) -> None:
-        shape = check_integer("vocab_size", vocab_size, 1), check_integer("dim", dim, 1)
+        vocab_size = check_integer("vocab_size", vocab_size, 1)
         context_size = check_integer("context_size", context_size, 1)
-        dtype = check_float_type(dtype)
-        generator = np.random.default_rng(check_integer("seed", seed, 0))
-        tables = {"token.weight": random_weights(generator, shape, dtype)}
+        draw = partial(Embedding.random, seed=generator_of(seed), std=std, dtype=dtype)
+        tables = {"token.weight": draw(vocab_size, dim, padding_idx=padding_idx).weight}
         if positions == "learned":
-            tables["position.weight"] = random_weights(generator, (context_size, dim), dtype)
+            tables["position.weight"] = draw(context_size, dim).weight
         if sinusoid_scale is None:
             # At full size the sinusoids drown fresh token vectors, and training stalls. The
             # Transformer paper multiplies the tokens by sqrt(dim), which is the same balance.
             sinusoid_scale = dim**-0.5 if positions == "sinusoidal" else 1.0
         self._adopt(tables, context_size, positions, padding_idx, dropout, sinusoid_scale)
-        if padding_idx is not None:
-            self.token.weight[padding_idx] = 0
 
     @classmethod
     def from_tables(
         cls,
-        tables: Mapping[str, Floats],
+        tables: Mapping[str, ArrayLike],
         context_size: int,
         positions: str = "learned",
         *,
@@ -91,14 +89,14 @@ class InputEmbedding:
         dropout: float = 0.0,
         sinusoid_scale: float = 1.0,
     ) -> Self:
-        """An embedding around existing arrays, named as in `parameters`. They are not copied."""
+        """An embedding around existing tables, named as in `parameters`. Arrays are shared."""
         embedding = cls.__new__(cls)
         embedding._adopt(tables, context_size, positions, padding_idx, dropout, sinusoid_scale)
         return embedding
 
     def _adopt(
         self,
-        tables: Mapping[str, Floats],
+        tables: Mapping[str, ArrayLike],
         context_size: int,
         positions: str,
         padding_idx: int | None,
@@ -180,6 +178,12 @@ class InputEmbedding:
     @property
     def dim(self) -> int:
         return int(self.token.weight.shape[1])
+
+    def __repr__(self) -> str:
+        return (
+            f"InputEmbedding(vocab_size={self.vocab_size}, dim={self.dim}, "
+            f"context_size={self.context_size}, positions={self.positions!r})"
+        )
 
     def parameters(self) -> dict[str, Floats]:
         """The tables that learn, under the names that `backward` uses. They are not copies."""

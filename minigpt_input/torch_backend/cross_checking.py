@@ -17,7 +17,7 @@ from minigpt_input.errors import InputError
 from minigpt_input.nn import SGD, AdamW, InputEmbedding, LazyAdam, RowSparse
 from minigpt_input.nn.arrays import Floats, check_indices, check_size
 from minigpt_input.torch_backend.devices import device_errors, find_device, to_numpy
-from minigpt_input.torch_backend.torch_embedding import to_torch
+from minigpt_input.torch_backend.torch_embedding import check_input_embedding, to_torch
 
 # The largest gap allowed, as a share of the largest value compared. Rounding stays far below.
 TOLERANCES = {"float32": 1e-4, "float64": 1e-11}
@@ -69,6 +69,7 @@ def cross_check(
 
     Without `ids`, it draws `batch_size` sequences full of repeats. `embedding` is not changed.
     """
+    check_input_embedding(embedding)
     target = find_device(device)
     generator = np.random.default_rng(check_integer("seed", seed, 0))
     if ids is None:

@@ -15,6 +15,7 @@ class TorchInputEmbedding(torch.nn.Module):
 
     def __init__(self, embedding: InputEmbedding, sparse: bool = False) -> None:
         super().__init__()
+        check_input_embedding(embedding)
         self.context_size, self.positions = embedding.context_size, embedding.positions
         self.sinusoid_scale = embedding.sinusoid_scale
         self.tokenizer_fingerprint = embedding.tokenizer_fingerprint
@@ -66,6 +67,14 @@ class TorchInputEmbedding(torch.nn.Module):
         if not torch.compiler.is_compiling() and ((indices < 0) | (indices >= limit)).any():
             check_indices(name, values.numpy(force=True), limit)  # raises, and names the place
         return indices
+
+
+def check_input_embedding(embedding: object) -> None:
+    if not isinstance(embedding, InputEmbedding):
+        raise WrongTypeError(
+            f"expected an InputEmbedding, not {type(embedding).__name__}; for one table, write "
+            'InputEmbedding.from_tables({"token.weight": table.weight}, context_size, "none")'
+        )
 
 
 def to_torch(

@@ -187,3 +187,26 @@ def test_sparse_arithmetic_equals_dense():
     assert isinstance(2 * a + b, RowSparse)
     np.testing.assert_allclose(2 * a + b, expected)
     np.testing.assert_allclose(a * 2 + np.asarray(b), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int8])
+def test_sum_by_row_of_more_than_the_cache_holds(dtype):
+    generator = np.random.default_rng(0)
+    rows = generator.permutation(np.repeat(np.arange(133), [300, 300, 129] + [3] * 90 + [1] * 40))
+    values = generator.integers(-9, 9, (2, 500, len(rows))).astype(dtype).T  # not contiguous
+    expected = np.zeros((133, 500, 2))
+    np.add.at(expected, rows, values.astype(np.float64))
+    np.testing.assert_array_equal(sum_by_row(rows, values, 133), expected)
+
+
+def test_a_gradient_outlives_its_upstream_array():
+    upstream = np.ones((3, DIM))
+    gradient = Embedding(normal(0, VOCAB, DIM)).backward([1, 2, 3], upstream)
+    upstream[:] = 0
+    assert gradient.values.all()
+
+
+@pytest.mark.parametrize(("std", "expected"), [(None, 0.02), (0.5, 0.5)])
+def test_the_standard_deviation_of_both_tables(std, expected):
+    for table in InputEmbedding(200, 50, 200, std=std).parameters().values():
+        assert table.std() == pytest.approx(expected, rel=0.05)
