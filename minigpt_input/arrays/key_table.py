@@ -16,7 +16,7 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 def hash_slots(keys: Array, slot_bits: int) -> Indices:
     """A slot below `2**slot_bits` for each uint64 key: the top bits of its hash."""
-    slots: Indices = (keys * _MULTIPLIER >> 64 - slot_bits).view(np.intp)
+    slots: Indices = ((keys * _MULTIPLIER) >> (64 - slot_bits)).view(np.intp)
     return slots
 
 
@@ -24,12 +24,15 @@ class KeyTable:
     """Gives uint64 keys an index, from 1 upwards, in the order in which they are added.
 
     A key's hash is the key times an odd number, which loses nothing. The top bits of the hash
-    choose a slot, and the other bits are the *check*. A slot holds one key, as one word:
+    choose a slot, and the other bits are the *check*. A slot holds one key, as one 64-bit *entry*:
 
         | check | crowded (1 bit) | index |
 
-    So one gather both compares the whole key and fetches its index. A key that finds its slot
-    taken goes to a dict, and marks the slot as crowded. The table is so empty that few do.
+    Slot and check together are the whole hash, so one gather both compares the key and fetches its
+    index. The last two fields have as many bits as choose a slot, and an empty slot is 0.
+
+    A key that finds its slot taken goes to a dict, and marks the slot as crowded. The table is so
+    empty that few do.
 
     >>> table = KeyTable()
     >>> table.add(np.array([70, 30], np.uint64))
@@ -44,10 +47,10 @@ class KeyTable:
 
     def find(self, keys: Array) -> Indices:
         """The index of each key, or ABSENT."""
-        words = self._words_without_checks(keys)
-        holds_key = words < 1 << self.slot_bits
-        is_crowded = words & self.crowded_bit != 0
-        indices = self._indices_in(words)
+        entries = self._compared_entries(keys)
+        holds_key = entries < self.lowest_check_bit
+        is_crowded = (entries & self.crowded_bit) != 0
+        indices = self._indices_in(entries)
         indices *= holds_key  # ABSENT where it does not
 
         if len(in_doubt := (is_crowded & ~holds_key).nonzero()[0]):
@@ -62,11 +65,12 @@ class KeyTable:
         (array([1, 1, 2, 1]), array([0, 2]))
         """
         # In text nearly every key is in its slot, so only the few others get the whole search.
-        words = self._words_without_checks(keys)
-        missed = ((words >= 1 << self.slot_bits) | (words == 0)).nonzero()[0]
-        indices = self._indices_in(words)
+        entries = self._compared_entries(keys)
+        missed = ((entries >= self.lowest_check_bit) | (entries == 0)).nonzero()[0]
+        indices = self._indices_in(entries)
         indices[missed] = found = self.find(keys.take(missed))
 
+        # All of these are places in `keys`. A new key may stand at several, and its first counts.
         absent: Indices = missed.compress(found == ABSENT)
         if not len(absent):
             return indices, absent
@@ -91,35 +95,36 @@ class KeyTable:
     def _clear_slots(self, expected: int) -> None:
         self.slot_bits = max(_FEWEST_SLOT_BITS, (_SLOTS_PER_KEY * expected).bit_length())
         self.slots = np.zeros(1 << self.slot_bits, np.uint64)
-        self.crowded_bit = 1 << self.slot_bits - 1
+        self.lowest_check_bit = 1 << self.slot_bits
+        self.crowded_bit = self.lowest_check_bit >> 1
         self.overflow: dict[int, int] = {}
 
     def _slots_and_checks(self, keys: Array) -> tuple[Indices, Array]:
         hashes = keys * _MULTIPLIER
-        slots: Indices = (hashes >> 64 - self.slot_bits).view(np.intp)
+        slots: Indices = (hashes >> (64 - self.slot_bits)).view(np.intp)
         hashes <<= self.slot_bits
         return slots, hashes
 
-    def _words_without_checks(self, keys: Array) -> Array:
-        """The word in each key's slot. If it holds this very key, the check has cancelled out."""
-        slots, checks = self._slots_and_checks(keys)
-        checks ^= self.slots.take(slots, mode="wrap")  # no slot wraps; this mode is the quickest
-        return checks
+    def _compared_entries(self, keys: Array) -> Array:
+        """The entry in each key's slot, XOR the key's check. Equal checks cancel out to 0."""
+        slots, compared = self._slots_and_checks(keys)
+        compared ^= self.slots.take(slots, mode="wrap")  # no slot wraps; this mode is the quickest
+        return compared
 
-    def _indices_in(self, words: Array) -> Indices:
-        """This uses `words` up."""
-        words &= self.crowded_bit - 1
-        return words.view(np.intp)
+    def _indices_in(self, entries: Array) -> Indices:
+        """This overwrites `entries`, to save making another array."""
+        entries &= self.crowded_bit - 1
+        return entries.view(np.intp)
 
     def _place(self, keys: Array, first_index: int) -> None:
         indices = np.arange(first_index, first_index + len(keys), dtype=np.uint64)
-        slots, words = self._slots_and_checks(keys)
-        words |= indices
-        # Of keys that want the same free slot, any may get it. NumPy lets the last write win, so
-        # going backwards favours the earlier key, which in text is the commoner.
+        slots, entries = self._slots_and_checks(keys)
+        entries |= indices
+        # Of keys that want the same free slot, any may get it: reading back tells which did. As a
+        # rule the last write wins, so going backwards favours the earlier and commoner key.
         free = (self.slots.take(slots) == 0).nonzero()[0][::-1]
-        self.slots[slots.take(free)] = words.take(free)
-        left_out = (self.slots.take(slots) != words).nonzero()[0]
+        self.slots[slots.take(free)] = entries.take(free)
+        left_out = (self.slots.take(slots) != entries).nonzero()[0]
         self.slots[slots[left_out]] |= self.crowded_bit
         self.overflow.update(zip(keys[left_out].tolist(), indices[left_out].tolist(), strict=True))
 
@@ -132,6 +137,7 @@ def first_occurrences(keys: Array) -> Indices:
     """
     order = keys.argsort()  # the quickest sort, which may shuffle equal keys
     starts = run_starts(keys.take(order))
+    first_of_run = np.minimum.reduceat(order, starts)  # (distinct keys,)
     firsts = np.empty_like(order)
-    firsts[order] = np.minimum.reduceat(order, starts).repeat(np.diff(starts, append=len(keys)))
+    firsts[order] = first_of_run.repeat(np.diff(starts, append=len(keys)))
     return firsts

@@ -3,9 +3,16 @@
 A piece becomes a 64-bit key that no other piece has, and a `KeyTable` does the rest.
 
 - Nine in ten English pieces have at most 8 bytes. Their key is those bytes, read as one integer.
-- A longer piece first gets a serial number, and its key is that number behind a tag.
+- A longer piece first gets a *serial*: a count that tells it from the other long pieces. Up to 32
+  bytes, a hash finds the serial, and the bytes are then compared. Longer pieces, and those whose
+  hash belongs to another, get theirs from a dict.
 
-Keys are filled up with the byte 0xFF, and tagged with 0xFE or 0xFD. UTF-8 holds none of these.
+    piece              key, the lowest byte first
+    " the"             20 74 68 65 FF FF FF FF
+    " international"   FE 01 00 00 00 00 00 00     serial 1, by hash
+    "-" * 80           FD 01 00 00 00 00 00 00     serial 1, by dict
+
+UTF-8 holds none of the bytes FD, FE and FF, so keys of different kinds are never equal.
 """
 
 from itertools import count, repeat
@@ -22,6 +29,7 @@ ROW_BYTES = 32  # a piece up to this long is compared as a row of four integers
 PADDING = b"\xff" * ROW_BYTES  # must follow the data, so that a row can be read at any piece
 
 _ROW_TAG, _DICT_TAG = 0xFE, 0xFD
+# Any large odd numbers would do, since a collision costs only time.
 _HASH_FACTORS = np.array(
     [0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3, 0x589965CC75374CC3], np.uint64
 )
@@ -45,8 +53,9 @@ class Pieces:
         self.keys = short_keys(data, starts, lengths)  # a table replaces those of the long pieces
         self.long = (lengths > KEY_BYTES).nonzero()[0]
 
-        # By long piece.
+        # The rest goes by long piece. Its *row* is its first 32 bytes, filled up with 0xFF.
         starts, lengths = starts.take(self.long), lengths.take(self.long)
+        # A view, not a copy, whose item i is data[i : i + 32].
         row_at_every_byte = np.ndarray(
             len(data) - ROW_BYTES + 1, f"V{ROW_BYTES}", data, strides=(1,)
         )
@@ -54,7 +63,7 @@ class Pieces:
         self.rows |= _FILLERS.take(lengths, axis=0, mode="clip")
         self.exceeds_row = lengths > ROW_BYTES
         self.hashes = self.rows @ _HASH_FACTORS
-        self.hashes *= ~self.exceeds_row  # so that all of those take up one entry
+        self.hashes *= ~self.exceeds_row  # those go to the dict, so they share the hash 0
 
     @classmethod
     def between(cls, data: Array, offsets: Indices) -> Self:
@@ -95,12 +104,13 @@ class PieceTable:
         return indices, pieces.copy_of(new)
 
     def _keys(self, pieces: Pieces, add: bool) -> Array:
+        """Fill in the keys of the long pieces. Unless `add`, a new one's serial is ABSENT."""
         if len(pieces.long):
-            serials, is_unsure = self.by_row.serials(pieces, add)
-            pieces.keys[pieces.long] = serials << 8 | _ROW_TAG
-            if len(unsure := pieces.long[is_unsure]):
-                serials = self.by_dict.serials(pieces.copy_of(unsure).tobytes(), add)
-                pieces.keys[unsure] = serials << 8 | _DICT_TAG
+            serials, needs_dict = self.by_row.serials(pieces, add)
+            pieces.keys[pieces.long] = (serials << 8) | _ROW_TAG
+            if len(others := pieces.long[needs_dict]):
+                serials = self.by_dict.serials(pieces.copy_of(others).tobytes(), add)
+                pieces.keys[others] = (serials << 8) | _DICT_TAG
         return pieces.keys
 
 
@@ -123,23 +133,24 @@ def eight_bytes_at(data: Array, starts: Indices) -> Array:
     b'quick br'
     """
     aligned = data[: len(data) // 8 * 8].view("<u8")
-    places, bits = starts >> 3, (starts << 3 & 63).view(np.uint64)
+    places = starts >> 3  # starts // 8
+    skipped_bits = ((starts & 7) << 3).view(np.uint64)  # starts % 8 * 8
     low, high = aligned.take(places), aligned[1:].take(places)
-    low >>= bits
-    high <<= 64 - bits
+    low >>= skipped_bits
+    high <<= 64 - skipped_bits
     low |= high
     return low
 
 
 class _SerialsByRow:
-    """Serial numbers for pieces of up to ROW_BYTES: found by a hash, and then compared."""
+    """Serials for pieces of up to ROW_BYTES: found by a hash, and then compared."""
 
     def __init__(self, expected: int) -> None:
         self.hashes = KeyTable(expected)
-        self.rows = np.zeros((1, 4), np.uint64)  # by serial number: the first piece with that hash
+        self.rows = np.zeros((1, 4), np.uint64)  # by serial: the first piece with that hash
 
     def serials(self, pieces: Pieces, add: bool) -> tuple[Indices, Mask]:
-        """By long piece: its number, and whether that is no use, for its length or a collision."""
+        """By long piece: its serial, and whether that is no use, as it is too long or collides."""
         if add:
             serials, new = self.hashes.find_or_add(pieces.hashes)
             self.rows = with_room(self.rows, self.hashes.size + 1)
@@ -152,14 +163,14 @@ class _SerialsByRow:
 
 
 class _SerialsByDict:
-    """Serial numbers for any pieces, at the speed of Python."""
+    """Serials for any pieces, at the speed of Python."""
 
     def __init__(self) -> None:
         self.known: dict[bytes, int] = {}
         self.unused = count(ABSENT + 1)
 
     def serials(self, pieces: list[bytes], add: bool) -> Indices:
-        if add:
+        if add:  # a known piece uses up a serial too, but they only have to differ
             serials = map(self.known.setdefault, pieces, self.unused)
         else:
             serials = map(self.known.get, pieces, repeat(ABSENT))

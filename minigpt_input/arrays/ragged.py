@@ -70,7 +70,8 @@ def place_in_chain(goes_on: Mask) -> Indices:
     array([0, 1, 2, 0, 1])
     """
     indices = np.arange(len(goes_on))
-    return indices - np.maximum.accumulate(np.where(goes_on, 0, indices))
+    chain_starts = np.maximum.accumulate(np.where(goes_on, 0, indices))
+    return indices - chain_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +123,15 @@ class Ragged:
     def holds(self, is_marked: Mask) -> Mask:
         """For each row, whether any of its values is marked. It is quick if few are."""
         holds = np.zeros(len(self), np.bool_)
-        holds[self.offsets.searchsorted(is_marked.nonzero()[0], side="right") - 1] = True
+        rows = self.offsets.searchsorted(is_marked.nonzero()[0], side="right") - 1
+        holds[rows] = True
         return holds
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def __getitem__(self, row: int) -> Array:
-        row = range(len(self))[row]
+        row = range(len(self))[row]  # which counts from the end, or raises, as a list would
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
     def take(self, rows: Array) -> "Ragged":
@@ -146,13 +148,21 @@ class Ragged:
         return Ragged(taken.values, taken.offsets.take(choices.offsets))
 
     def placed(self, rows: Indices) -> "Ragged":
-        """The inverse of `take`, where `rows` names each row once: row i moves to `rows[i]`."""
+        """The inverse of `take`, where `rows` names each row once: row i moves to `rows[i]`.
+
+        >>> Ragged.from_bytes([b"a", b"bc", b"d"]).placed(np.array([2, 0, 1])).tobytes()
+        [b'bc', b'd', b'a']
+        """
         order = np.empty_like(rows)
         order[rows] = np.arange(len(rows))
         return self.take(order)
 
     def groups(self, size: int) -> Iterator["Ragged"]:
-        """Consecutive rows with about `size` values, to keep the arrays made from them small."""
+        """Consecutive rows with about `size` values, to keep the arrays made from them small.
+
+        >>> [group.tobytes() for group in Ragged.from_bytes([b"a", b"bcd", b"e"]).groups(3)]
+        [[b'a', b'bcd'], [b'e']]
+        """
         bounds = self.offsets.searchsorted(np.arange(0, len(self.values), size)).tolist()
         for first, end in pairwise(sorted({0, *bounds, len(self)})):
             offsets = self.offsets[first : end + 1]

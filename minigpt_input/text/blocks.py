@@ -22,7 +22,16 @@ WITHIN_DOCUMENT = -2  # only the block ends here
 
 
 class Block(NamedTuple):
-    """Texts, each followed by a boundary, and cut into pieces. Each boundary is a piece."""
+    """Texts, each followed by a boundary, and cut into pieces. Each boundary is a piece.
+
+    A *boundary* is the byte 0xFF, which UTF-8 never holds. Added tokens are taken out of a document
+    beforehand, so it may be several texts. Here `|` is a boundary:
+
+        documents    "to be<s>or", "not"
+        data         to be|or|not|
+        offsets      0, 2, 5, 6, 8, 9, 12, 13
+        boundaries   the ID of <s>, END_OF_DOCUMENT, END_OF_DOCUMENT
+    """
 
     data: Array  # (bytes + padding,) uint8
     offsets: Indices  # (pieces + 1,)
@@ -59,15 +68,18 @@ def group_texts(
     characters = 0
     for text in texts:
         group.append(text if type(text) is str else check_text(text))
-        characters += len(text) + 1
+        characters += len(text) + 1  # with its boundary
         if characters < size:
             continue
         if len(text) > size:
-            if policy.refuses_other_strings:  # which a cut could part
+            if policy.refuses_other_strings:  # look for them now, since a cut may fall inside one
                 policy.check(text)
-            for chunk, next_chunk in pairwise(pretokenizer.cutter.chunks(text, size)):
-                yield TextGroup([*group[:-1], chunk], goes_on=True)
-                group = [next_chunk]
+            # The first chunk takes the text's place in this group. Each later one is a group.
+            chunks = iter(pretokenizer.cutter.chunks(text, size))
+            group[-1] = next(chunks)
+            for chunk in chunks:
+                yield TextGroup(group, goes_on=True)
+                group = [chunk]
         yield TextGroup(group, goes_on=False)
         group, characters = [], 0
     if group:
@@ -79,19 +91,24 @@ def blocks_of(group: TextGroup, pretokenizer: Pretokenizer, policy: TokenPolicy)
     block = make_block(group.texts, pretokenizer, policy)
     if group.goes_on:
         block.boundaries[-1] = WITHIN_DOCUMENT
-    yield from [block] if len(block.data) <= LARGE_BLOCK else _in_smaller_blocks(block)
+    if len(block.data) <= LARGE_BLOCK:
+        yield block
+    else:
+        yield from _in_smaller_blocks(block)
 
 
 def _in_smaller_blocks(block: Block) -> Iterator[Block]:
     """Once the pieces are known, a block may end after any, which bounds later memory."""
     data, offsets, boundaries = block
-    one_more_boundary = PieceArrays.from_texts([""]).data
+    boundary_and_padding = PieceArrays.from_texts([""]).data
+    # Each block has the pieces from `first` to `end`, and gets a boundary of its own after them.
     ends = offsets.searchsorted(np.arange(BLOCK_SIZE, offsets[-1], BLOCK_SIZE))
     for first, end in pairwise(sorted({0, *ends.tolist(), len(offsets) - 1})):
         starts, stop = offsets[first:end], offsets[end]
-        own, boundaries = np.split(boundaries, [np.count_nonzero(data.take(starts) == BOUNDARY)])
+        boundary_count = np.count_nonzero(data.take(starts) == BOUNDARY)
+        own, boundaries = boundaries[:boundary_count], boundaries[boundary_count:]
         yield Block(
-            np.concatenate([data[starts[0] : stop], one_more_boundary]),
+            np.concatenate([data[starts[0] : stop], boundary_and_padding]),
             np.append(starts, [stop, stop + 1]) - starts[0],
             np.append(own, WITHIN_DOCUMENT),
         )
@@ -101,7 +118,7 @@ def make_block(documents: list[str], pretokenizer: Pretokenizer, policy: TokenPo
     texts, boundaries = pretokenizer.between_tokens(documents, policy)
     try:
         pieces = PieceArrays.from_texts(texts)
-    except UnicodeEncodeError:
+    except UnicodeEncodeError:  # a surrogate, which is too rare to look for beforehand
         pieces = PieceArrays.from_texts([well_formed(text) for text in texts])
     pieces = apply_steps(pretokenizer.steps, pieces)
     return Block(pieces.data, pieces.offsets, np.array(boundaries, np.intp))

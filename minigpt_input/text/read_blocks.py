@@ -12,6 +12,8 @@ BLOCKS_AHEAD = 4  # that other threads get ready
 
 
 class ReadBlock(NamedTuple):
+    """A block whose pieces have been read as integers: their keys, rows and hashes."""
+
     pieces: Pieces
     boundaries: Indices
 

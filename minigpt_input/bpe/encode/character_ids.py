@@ -17,10 +17,12 @@ class CharacterIds:
     """
 
     def __init__(self, tokens: Ragged) -> None:
-        begun = offsets_of(~continues_character(tokens.values)).take(tokens.offsets)
+        character_offsets = offsets_of(~continues_character(tokens.values)).take(tokens.offsets)
+        is_one_character = np.diff(character_offsets) == 1  # by ID
+        # A single byte beyond ASCII is no character. The extra 0 serves an empty last token.
         first_bytes = np.append(tokens.values, np.uint8(0)).take(tokens.offsets[:-1])
         is_fallback = (tokens.lengths == 1) & (first_bytes >= 0x80)
-        ids = ((np.diff(begun) == 1) & ~is_fallback).nonzero()[0]
+        ids = (is_one_character & ~is_fallback).nonzero()[0]
         codes = _codes(tokens.take(ids).values)
         # By code point. The last entry stands for all that are higher.
         self.ids = np.full(int(codes.max(initial=0)) + 2, NO_ID, np.int32)

@@ -20,7 +20,7 @@ class Dropout:
     def __init__(self, probability: float, seed: int | None) -> None:
         self.probability = probability
         self._random = Random(seed)  # for single draws, which NumPy makes slowly
-        self._spared = self._pairs_until_a_drop()
+        self._spared = self._pairs_until_a_drop()  # how many more pairs are kept before one drops
 
     def drops(self) -> bool:
         """Whether to drop one pair."""
@@ -42,7 +42,7 @@ class Dropout:
         return True
 
     def _pairs_until_a_drop(self) -> int:
-        """One draw from the geometric distribution stands for a coin toss for each of them."""
+        """One draw from the geometric distribution takes the place of a coin toss for each pair."""
         if self.probability in (0, 1):
             return 0 if self.probability else sys.maxsize
         pairs = math.log1p(-self._random.random()) / math.log1p(-self.probability)
@@ -63,9 +63,11 @@ class Dropout:
         # Most columns keep their best pair, and then it does not matter what befalls the others.
         unlucky = ((best < no_pair) & self._drops_each(best.shape)).nonzero()[0]
         rest = scores.take(unlucky, axis=1)  # (height, unlucky)
+        # In these, the best pair has been dropped. Each other pair now takes its chance.
         rest[(rest == best[unlucky]) | self._drops_each(rest.shape)] = no_pair
         best[unlucky] = rest.min(axis=0)
-        scores[:, unlucky[best[unlucky] >= no_pair]] = no_pair
+        finished = unlucky[best[unlucky] >= no_pair]
+        scores[:, finished] = no_pair
         return best
 
     def _drops_each(self, shape: tuple[int, ...]) -> Array:

@@ -46,11 +46,14 @@ def merge_tokens(
     >>> merge_tokens([b"a", b"a", b"a", b"b"], lambda a, b: ranks.get(a + b, UNMERGEABLE))
     [b'aa', b'ab']
     """
-    # These three lists go by position too.
-    preceding = [*range(-1, end := len(tokens))]
-    following = [*preceding[2:], end]
-    current = [*map(priority, tokens, tokens[1:]), UNMERGEABLE]  # of the pair that starts here
+    # By position: where the token before and the one after are, with -1 and `end` for none,
+    # and the priority of the pair that starts here.
+    end = len(tokens)
+    preceding = [*range(-1, end)]
+    following = [*range(1, end + 1)]
+    current = [*map(priority, tokens, tokens[1:]), UNMERGEABLE]
 
+    # An entry is a pair's priority, called its rank here, and the position of its left token.
     heap = [(rank, left) for left, rank in enumerate(current) if rank != UNMERGEABLE]
     heapify(heap)
     dropped: list[tuple[int, int]] = []
@@ -59,15 +62,21 @@ def merge_tokens(
         if current[left] != rank:  # this pair has lost a token to an earlier merge
             continue
         if dropout:
+            # Where ranks tie, an outdated entry can equal the true one. They are one pair.
+            if dropped and dropped[-1] == (rank, left):
+                continue
             if dropout.drops():
                 dropped.append((rank, left))
                 continue
             while dropped:  # they get a new chance at the next merge
                 heappush(heap, dropped.pop())
+
         right = following[left]
         joined = tokens[left] = tokens[left] + tokens[right]
         tokens[right] = b""
         current[left] = current[right] = UNMERGEABLE
+
+        # Two pairs are new: the joined token with the one after it, and with the one before.
         after = following[left] = following[right]
         if after < end:
             preceding[after] = left

@@ -11,7 +11,9 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
 
 NO_TOKEN = -1
-NEVER = (1 << 23) - 1  # the priority of a pair that does not merge; it loses to every other
+# The priority of a pair that does not merge. It is the highest that leaves room, in an int32,
+# for the 8 bits of a row in `side_by_side`.
+NEVER = (1 << 23) - 1
 # Pieces up to this long are merged with these tables, so no longer token has to be in them.
 MAX_PIECE_BYTES = 256
 
@@ -28,11 +30,12 @@ class TokenTable:
         ids = can_occur.nonzero()[0]
         self.pieces = PieceTable(expected=len(ids))
         self.pieces.add(padded(tokens.values), tokens.offsets.take(ids), tokens.lengths.take(ids))
-        self.ids = np.insert(ids.astype(np.int32), ABSENT, NO_TOKEN)  # by index in `pieces`
+        self.ids = ids.astype(np.int32)
+        self._id_by_index = _by_index(self.ids, if_absent=NO_TOKEN)
 
     def find(self, data: Array, starts: Indices, lengths: Indices) -> Array:
         """The token that each slice of the padded `data` spells, or NO_TOKEN."""
-        return self.ids.take(self.pieces.find(data, starts, lengths))
+        return self._id_by_index.take(self.pieces.find(data, starts, lengths))
 
 
 class MergeTable:
@@ -46,19 +49,22 @@ class MergeTable:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.tokens = TokenTable(vocabulary)
-        self.has_ties = vocabulary.ranks is not None  # then `joined_ids` is of no use
+        # (pairs,) each: `left`, `right`, `priorities` and `joined` list the pairs that merge.
         if vocabulary.merges is None:
             self.left, self.right, joined = _ways_to_cut(vocabulary.token_bytes, self.tokens)
-            priorities = joined if vocabulary.ranks is None else vocabulary.ranks.take(joined)
-            self.joined_ids = np.arange(len(vocabulary.tokens), dtype=np.int32)  # by priority
+            self.priorities = joined if vocabulary.ranks is None else vocabulary.ranks.take(joined)
+            self.joined_by_priority = np.arange(len(vocabulary.tokens), dtype=np.int32)
         else:
             self.left, self.right, joined = vocabulary.merges.T.astype(np.int32, order="C")
-            priorities = np.arange(len(vocabulary.merges), dtype=np.int32)
-            self.joined_ids = joined
-        self.pairs = KeyTable()
-        self.pairs.add(_pair_keys(self.left, self.right))
-        self.priorities = np.insert(priorities, ABSENT, NEVER)  # by index in `pairs`
-        self.joined_by_pair = np.insert(joined, ABSENT, NO_TOKEN)  # likewise
+            self.priorities = np.arange(len(vocabulary.merges), dtype=np.int32)
+            self.joined_by_priority = joined
+        # `joined_by_priority` is quicker than the method `joined`, but is wrong if ranks are given.
+        self.has_ranks = vocabulary.ranks is not None
+
+        self._pairs = KeyTable()
+        self._pairs.add(_pair_keys(self.left, self.right))
+        self._priority_by_index = _by_index(self.priorities, if_absent=NEVER)
+        self._joined_by_index = _by_index(joined, if_absent=NO_TOKEN)
 
         every_byte = np.arange(HIGHEST_BYTE + 1)
         self.byte_ids = np.full(256, NO_TOKEN, np.int32)
@@ -68,7 +74,8 @@ class MergeTable:
         self.has_every_byte = bool((self.byte_ids[UTF8_BYTES] != NO_TOKEN).all())
         self.characters = CharacterIds(vocabulary.token_bytes) if vocabulary.characters else None
         # Pieces start as bytes, whose IDs are low as a rule. Their pairs need no hashing.
-        self.low_pairs: Array = self.priority(*np.divmod(np.arange(_LOW_IDS**2), _LOW_IDS))
+        left, right = np.divmod(np.arange(_LOW_IDS**2), _LOW_IDS)
+        self._low_priorities: Array = self.priority(left, right)  # by left * _LOW_IDS + right
 
     def first_ids(self, pieces: Ragged) -> Ragged:
         """What merging starts from. A byte that the vocabulary lacks is NO_TOKEN."""
@@ -78,24 +85,34 @@ class MergeTable:
 
     def priority(self, left: Array, right: Array) -> Array:
         """The priority of each pair of IDs, or NEVER. Either ID may be NO_TOKEN."""
-        return self.priorities.take(self.pairs.find(_pair_keys(left, right)))
+        return self._priority_by_index.take(self._pairs.find(_pair_keys(left, right)))
 
     def joined(self, left: Array, right: Array) -> Array:
-        """The ID that each pair merges into."""
-        return self.joined_by_pair.take(self.pairs.find(_pair_keys(left, right)))
+        """The ID that each pair merges into, or NO_TOKEN."""
+        return self._joined_by_index.take(self._pairs.find(_pair_keys(left, right)))
 
     def neighbour_priorities(self, ids: Array) -> Array:
-        """The priority of each token with the next one, which may not be NO_TOKEN."""
+        """The priority of each token with the next one. No ID may be NO_TOKEN."""
         if ids.max() < _LOW_IDS:
             pairs: Array = ids[:-1] * _LOW_IDS + ids[1:]
-            return self.low_pairs.take(pairs)
+            return self._low_priorities.take(pairs)
         return self.priority(ids[:-1], ids[1:])
 
 
 merge_table = once_for_each(MergeTable)
 
 
+def _by_index(values: Array, if_absent: int) -> Array:
+    """A value for each index of a hash table, given those of its keys in order.
+
+    >>> _by_index(np.array([70, 30]), if_absent=-1)
+    array([-1, 70, 30])
+    """
+    return np.insert(values, ABSENT, if_absent)
+
+
 def _pair_keys(left: Array, right: Array) -> Array:
+    """The left ID in the high half of a uint64, and the right ID in the low half."""
     keys: Array = left.astype(np.int64)
     keys <<= 32
     keys += right
@@ -103,20 +120,24 @@ def _pair_keys(left: Array, right: Array) -> Array:
 
 
 def _ways_to_cut(tokens: Ragged, table: TokenTable) -> Array:
-    """(3, ways): the left, right and whole ID, for every way to cut a token into two tokens."""
-    ids = table.ids[ABSENT + 1 :]
-    ids = ids[tokens.lengths.take(ids) <= MAX_PIECE_BYTES]
-    ways, done = [np.zeros((3, 0), np.int32)], 0
+    """(3, ways): the left, right and whole ID, for every way to cut a token into two tokens.
+
+    With the tokens a, b, ab, ba and aba, the last one gives two ways: a + ba, and ab + a.
+    """
+    ids = table.ids[tokens.lengths.take(table.ids) <= MAX_PIECE_BYTES]
+    ways, tokens_done = [np.zeros((3, 0), np.int32)], 0
     for group in tokens.take(ids).groups(_GROUP_BYTES):
         data, cut_counts = padded(group.values), group.lengths - 1
-        token = np.arange(len(group)).repeat(cut_counts)  # by cut
+        # (cuts,) each: the token's row in the group, where it is cut, and where it starts.
+        rows = np.arange(len(group)).repeat(cut_counts)
         cuts = ranges(group.offsets[:-1] + 1, cut_counts)
-        starts = group.offsets.take(token)
+        starts = group.offsets.take(rows)
         left = table.find(data, starts, cuts - starts)
+
         hits = (left != NO_TOKEN).nonzero()[0]  # only these need their right half looked up
-        token, cuts = token.take(hits), cuts.take(hits)
-        right = table.find(data, cuts, group.offsets.take(token + 1) - cuts)
-        found = np.stack([left.take(hits), right, ids.take(done + token)])
+        left, rows, cuts = left.take(hits), rows.take(hits), cuts.take(hits)
+        right = table.find(data, cuts, group.offsets.take(rows + 1) - cuts)
+        found = np.stack([left, right, ids.take(tokens_done + rows)])
         ways.append(found.compress(right != NO_TOKEN, axis=1))
-        done += len(group)
+        tokens_done += len(group)
     return np.concatenate(ways, axis=1)

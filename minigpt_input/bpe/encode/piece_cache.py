@@ -33,7 +33,8 @@ class PieceCache:
         self.ids: Array = np.array([BOUNDARY_ID], np.int32)
         self.offsets = np.array([0, 0, 1])
         self.waiting: list[Ragged] = []  # new pieces, which have an index but no IDs yet
-        self.bytes_waiting = self.bytes_taken = 0
+        self.bytes_waiting = 0
+        self.bytes_taken = 0  # of the pieces that have their IDs
 
     @property
     def is_full(self) -> bool:
@@ -56,6 +57,7 @@ class PieceCache:
         return Ragged(self.ids, self.offsets)
 
     def _append(self, rows: Ragged) -> None:
+        """Store the IDs of the waiting pieces, which have the last indices of the table."""
         end_row = len(self.table) + 1
         first_row = end_row - len(rows)
         start = self.offsets[first_row]

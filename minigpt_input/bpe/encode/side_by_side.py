@@ -29,8 +29,9 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from minigpt_input.bpe.encode.dropout import Dropout
 
-# A cell's score is its pair's priority, and in the lowest bits its row. So the lowest score of a
+# A cell's *score* is its pair's priority, and in the lowest bits its row. So the lowest score of a
 # column is the best pair, the leftmost of equals, and also tells where that pair is.
+# Priority 5 in row 2 has the score 5 * 256 + 2.
 ROW_BITS = (MAX_PIECE_BYTES - 1).bit_length()
 ROW_MASK = (1 << ROW_BITS) - 1
 NO_PAIR = NEVER << ROW_BITS
@@ -65,7 +66,10 @@ def fits_a_column(pieces: Ragged, table: MergeTable) -> Mask:
 def merge_words(
     words: Ragged, table: MergeTable, fewest_tokens: int = 1, dropout: "Dropout | None" = None
 ) -> Ragged:
-    """Merge each row of IDs until no pair is left, or only `fewest_tokens`."""
+    """Merge each row of IDs until no pair is left, or only `fewest_tokens`.
+
+    Encoding leaves that at 1. With 2, a token's own bytes show which pair it is made from.
+    """
     if not len(words):
         return words
     by_length = words.lengths.astype(np.uint16).argsort(kind="stable")
@@ -75,16 +79,22 @@ def merge_words(
         while matrix.merge_best_pairs(fewest_tokens, dropout):
             pass
         merged.append(matrix.words())
-    return Ragged.concatenate(merged[::-1]).placed(by_length)
+    shortest_first = Ragged.concatenate(merged[::-1])
+    return shortest_first.placed(by_length)
 
 
 def _similar_lengths(sorted_lengths: Indices) -> Iterator[slice]:
-    """Groups of words that each make a matrix with few empty cells, the longest words first."""
+    """Groups of words that each make a matrix with few empty cells, the longest words first.
+
+    >>> list(_similar_lengths(np.repeat([3, 100], [5000, 1000])))
+    [slice(5000, 6000, None), slice(0, 5000, None)]
+    """
     end = len(sorted_lengths)
     while end:
         height = int(sorted_lengths[end - 1]) + 1
         similar = end - int(sorted_lengths.searchsorted(_SIMILAR_LENGTH * height))
-        width = min(max(similar, _FEWEST_CELLS // height), _MOST_CELLS // height, end)
+        width = max(similar, _FEWEST_CELLS // height)  # shorter words fill up a small matrix
+        width = min(width, _MOST_CELLS // height, end)
         yield slice(end - width, end)
         end -= width
 
@@ -108,9 +118,12 @@ class Matrix:
         places = np.minimum(starts + rows, lasts)  # (height, width)
         priorities = np.append(table.neighbour_priorities(words.values), np.int32(NEVER))
         priorities[lasts] = NEVER
-        self.scores = (priorities.take(places) << ROW_BITS | rows).ravel()
+
+        # (cells,) each: the score of the pair that starts there, the token, and the two links.
+        self.scores = ((priorities.take(places) << ROW_BITS) | rows).ravel()
         is_empty = (rows >= self.lengths.astype(np.int32)).view(np.int8)
-        self.ids = (words.values.take(places) | is_empty * NO_TOKEN).ravel()  # -1 has every bit set
+        # NO_TOKEN is -1, which has every bit set. So this is `np.where`, but quicker.
+        self.ids = (words.values.take(places) | (is_empty * NO_TOKEN)).ravel()
         self.following = np.arange(self.width, self.width + len(self.ids))
         self.preceding = self.following - 2 * self.width
 
@@ -119,20 +132,21 @@ class Matrix:
         scores = self.scores.reshape(self.height, self.width)
         # (width,) the best score of each column
         best = dropout.best_survivors(scores, NO_PAIR) if dropout else scores.min(axis=0)
+        # A column that still has a pair has lost one token in every round so far.
         can_merge = (best < NO_PAIR) & (self.lengths > fewest_tokens + self.rounds)
         if not len(columns := can_merge.nonzero()[0]):
             return False
         self.rounds += 1
-        best = best.take(columns)
+        winners = best.take(columns)  # (columns that merge,) as is all that follows
 
-        # Four cells in a row: before, left, right, after. The left one gets the joined token.
-        left = (best & ROW_MASK) * self.width + columns
+        # Four tokens in a row: before, left, right, after. The left cell gets the joined token.
+        left = (winners & ROW_MASK) * self.width + columns
         right = self.following.take(left)
         before, after = self.preceding.take(left), self.following.take(right)
-        if self.table.has_ties:  # a priority does not tell which pair it is
+        if self.table.has_ranks:  # they may tie, so a priority does not tell which pair it is
             joined = self.table.joined(self.ids.take(left), self.ids.take(right))
         else:
-            joined = self.table.joined_ids.take(best >> ROW_BITS)
+            joined = self.table.joined_by_priority.take(winners >> ROW_BITS)
         self.ids[left] = joined
         self.ids[right], self.scores[right] = NO_TOKEN, NO_PAIR
         self.following[left], self.preceding[after] = after, left
@@ -145,7 +159,8 @@ class Matrix:
 
     def _score_pairs(self, cells: Indices, next_ids: Array) -> None:
         priorities = self.table.priority(self.ids.take(cells), next_ids)
-        self.scores[cells] = priorities << ROW_BITS | self.scores.take(cells) & ROW_MASK
+        rows = self.scores.take(cells) & ROW_MASK
+        self.scores[cells] = (priorities << ROW_BITS) | rows
 
     def words(self) -> Ragged:
         """The tokens of each column, without the empty cells."""

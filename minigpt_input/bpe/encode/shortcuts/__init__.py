@@ -1,4 +1,14 @@
 """Quicker ways to the same IDs. Each file says why it is exact, and what it gains.
 
+    short_texts.py       a short text goes without arrays
+    inner_cuts.py        pieces are cut into fragments that repeat more, before the look-up
+    unheld_bytes.py      the same for BPE over characters
+    combined.py          chains the next three, for the pieces that are new
+    long_pieces.py       a long piece is merged as windows
+    few_pieces.py        a few pieces are merged one by one
+    characters_first.py  the merges inside a character come from a table
+
+BPE-dropout uses none of them, since every argument rests on the best pair always merging.
+
 The encoder works without any of them: `Encoder(vocabulary, pretokenizer, shortcuts=False)`.
 """

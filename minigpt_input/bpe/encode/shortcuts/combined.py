@@ -8,7 +8,7 @@ from minigpt_input.bpe.encode.merge_table import MAX_PIECE_BYTES, merge_table
 from minigpt_input.bpe.encode.shortcuts.characters_first import character_table, first_words
 from minigpt_input.bpe.encode.shortcuts.few_pieces import are_few
 from minigpt_input.bpe.encode.shortcuts.inner_cuts import neighbour_table
-from minigpt_input.bpe.encode.shortcuts.long_pieces import merge_long_pieces
+from minigpt_input.bpe.encode.shortcuts.long_pieces import can_use_windows, merge_long_pieces
 from minigpt_input.bpe.encode.shortcuts.unheld_bytes import cut_table
 from minigpt_input.bpe.encode.side_by_side import fits_a_column, merge_pieces, merge_words
 from minigpt_input.bpe.vocabulary import Vocabulary
@@ -21,17 +21,18 @@ def merge_with_shortcuts(pieces: Ragged, vocabulary: Vocabulary) -> Ragged:
     def merge_short(pieces: Ragged) -> Ragged:
         if are_few(pieces):
             return merge_one_by_one(pieces, vocabulary)
-        if not fits_a_column(pieces, table).all():  # the vocabulary lacks a byte
+        if not fits_a_column(pieces, table).all():  # a byte or character has no ID
             return merge_pieces(pieces, vocabulary)
         return merge_words(first_words(pieces, vocabulary), table)
 
-    if vocabulary.characters and not table.has_every_byte:  # seams are mended from IDs' bytes
+    if not can_use_windows(vocabulary):
         return merge_pieces(pieces, vocabulary)
     merge_long = partial(merge_long_pieces, vocabulary=vocabulary, merge_windows=merge_short)
     return either(pieces, pieces.lengths > MAX_PIECE_BYTES, merge_long, merge_short)
 
 
 def build_shortcut_tables(vocabulary: Vocabulary) -> None:
+    """Make now what the shortcuts would make when they first need it."""
     if vocabulary.characters:
         cut_table(vocabulary)
     else:

@@ -10,7 +10,7 @@ from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.bpe.encode.merge_table import MAX_PIECE_BYTES
 
 BYTES_PER_ROUND = 20  # what `merge_one` gets done in the time of one round
-_ROUNDS_TO_SET_UP = 4
+_ROUNDS_TO_SET_UP = 4  # making a matrix takes as long as this many
 
 
 def are_few(pieces: Ragged) -> bool:

@@ -27,9 +27,8 @@ def cut_at_unheld_bytes(block: Block, vocabulary: Vocabulary) -> Block:
         return block
     end = block.offsets[-1]
     starts_fragment = np.empty(end + 1, np.bool_)
-    cut_table(vocabulary).take(
-        byte_pairs(block.data[: end + 1]), out=starts_fragment[1:], mode="wrap"
-    )
+    pairs = byte_pairs(block.data[: end + 1])
+    cut_table(vocabulary).take(pairs, out=starts_fragment[1:], mode="wrap")  # the quickest mode
     starts_fragment[block.offsets] = True
     return block._replace(offsets=starts_fragment.nonzero()[0])
 
@@ -38,7 +37,8 @@ def cut_at_unheld_bytes(block: Block, vocabulary: Vocabulary) -> Block:
 def cut_table(vocabulary: Vocabulary) -> Mask:
     """By `byte_pairs`: whether to cut between the two."""
     tokens = vocabulary.token_bytes
-    is_cut = ~continues_character(np.arange(256, dtype=np.uint8)).repeat(256)  # by the second byte
+    second_bytes = np.arange(256, dtype=np.uint8).repeat(256)
+    is_cut = ~continues_character(second_bytes)
     # With a boundary after each token, no pair reaches from one token into the next.
     is_cut[byte_pairs(np.insert(tokens.values, tokens.offsets[1:], BOUNDARY))] = False
     return is_cut
