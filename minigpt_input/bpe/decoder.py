@@ -21,6 +21,9 @@ class Decoder(dict[int, bytes]):
         self.vocabulary = vocabulary
         self.added = _outside_the_tokens(vocabulary)
         self.strips = vocabulary.characters.strips if vocabulary.characters else "nothing"
+        # SentencePiece shows its unknown token as " ⁇ ", and that space is no prefix.
+        shown = dict(vocabulary.characters.decodes_to if vocabulary.characters else ())
+        self._unknown_ids = shown.keys() & {token.id for token in vocabulary.rules.added_tokens}
 
     def __missing__(self, key: int) -> bytes:
         token_id, tokens = index(key), self.vocabulary.tokens
@@ -37,7 +40,7 @@ class Decoder(dict[int, bytes]):
 
     def without_prefix(self, data: bytes, first_id: int) -> bytes:
         """The bytes that start a text, without the space that encoding put in front."""
-        if self.strips == "one_space":
+        if self.strips == "one_space" and first_id not in self._unknown_ids:
             return data.removeprefix(b" ")
         if self.strips == "spaces_of_first_token":
             first = self[int(first_id)]

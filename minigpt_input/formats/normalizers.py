@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, get_args
 
+from minigpt_input.errors import FormatError
 from minigpt_input.formats.dialects import to_oniguruma
-from minigpt_input.formats.parsing import Node
+from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import as_stage, components, read_pattern, read_text
+from minigpt_input.text.normalizing import normalize
 from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.pattern.tree import can_be_empty
 from minigpt_input.text.rules import (
@@ -16,6 +18,7 @@ from minigpt_input.text.rules import (
     Prepend,
     Replace,
     ReplaceMatches,
+    SplitRules,
     Strip,
     UnicodeForm,
 )
@@ -55,6 +58,16 @@ def _read_replace(node: Node, new: str) -> Normalizer:
     if node["String"].value is None:
         return ReplaceMatches(pattern, new)
     return Replace(node["String"].value, new)
+
+
+def refuse_vanishing_tokens(rules: SplitRules, file_name: str) -> None:
+    """Hugging Face finds an empty token everywhere, and so cuts all text into single characters."""
+    for token in rules.added_tokens:
+        if token.normalized and not token.verbatim and not normalize(token.text, rules.normalizers):
+            raise FormatError(
+                f"{file_name}: the normalizer leaves nothing of the added token "
+                f'{brief(token.text)}; set its "normalized" to false, or remove it'
+            )
 
 
 def write_normalizers(normalizers: Iterable[Normalizer]) -> dict[str, Any] | None:

@@ -27,10 +27,11 @@ from minigpt_input.text.rules import (
     SplitRules,
 )
 
-OTHER_MODELS = (
-    "only BPE is supported. To measure another kind through its own library, pass that library's "
-    "object in Python, or -t module:name to a command"
+_MEASURING = (
+    "The commands stats, compare, ngram, check and bench read it as it is, through its own "
+    "library; in Python, their functions take that library's object"
 )
+OTHER_MODELS = f"only BPE is supported. {_MEASURING}"
 
 
 class PieceType(IntEnum):
@@ -187,12 +188,16 @@ def _refuse_unsupported(model: Any) -> None:
         )
     if (kind := _MODEL_TYPES.get(model.trainer_spec.model_type, "unknown")) != "BPE":
         raise InputError(f"it is a SentencePiece {kind} model; {OTHER_MODELS}")
-    for spec in (model.normalizer_spec, model.denormalizer_spec):
-        if spec.precompiled_charsmap:
-            raise InputError(
-                f"its normalizer {brief(spec.name.decode())} is not supported; train the model "
-                "with normalization_rule_name=identity"
-            )
+    if model.normalizer_spec.precompiled_charsmap:
+        raise InputError(
+            f"its normalizer {brief(model.normalizer_spec.name.decode())} is not supported. "
+            'Train it again in sentencepiece with normalization_rule_name="identity" in place of '
+            f"the default, nmt_nfkc; the IDs will differ. {_MEASURING}"
+        )
+    if model.denormalizer_spec.precompiled_charsmap:
+        raise InputError(
+            "its denormalizer is not supported; train it again without denormalization_rule_tsv"
+        )
     if model.trainer_spec.treat_whitespace_as_suffix:
         raise InputError("treat_whitespace_as_suffix is not supported")
     if not model.normalizer_spec.escape_whitespaces:

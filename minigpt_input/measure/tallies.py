@@ -119,7 +119,7 @@ class Tallier:
     def _common_cut(self, text: str, start: int) -> int | None:
         """The first place from `start` on where every tokenizer allows a cut."""
         while True:
-            found = [tokenizer.safe_cut(text, start) for tokenizer in self.tokenizers]
+            found = [tokenizer.chunk_cut(text, start) for tokenizer in self.tokenizers]
             cuts = [cut for cut in found if cut is not None]
             if len(cuts) < len(found):
                 return None

@@ -155,7 +155,7 @@ def test_a_character_that_tokenizers_would_drop_is_an_error(tmp_path):
         ({"normalizers": [MARK], "decoders": [UNMARK, STRIP]}, "only after Fuse"),
         ({"decoders": [UNMARK]}, "only put back the spaces"),
         ({"vocab": {"<unk>": 0, "<0x00>": 1}, "merges": [], "decoders": []}, "needs <0x01>"),
-        ({"type": "Unigram"}, "Unigram.*-t module:name"),
+        ({"type": "Unigram"}, "Unigram.*stats, compare"),
     ],
 )
 def test_refusals(settings, message, tmp_path):

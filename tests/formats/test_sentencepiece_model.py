@@ -4,6 +4,7 @@ import functools
 import pickle
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from minigpt_input.bpe.encode.encoder import Encoder
 from minigpt_input.bpe.textbook import encode_piece
 from minigpt_input.errors import FormatError, InputError
 from minigpt_input.formats.sentencepiece_model import read_sentencepiece
+from minigpt_input.measure import tallies
 from minigpt_input.text.pretokenizer import Pretokenizer
 from tests.formats.character_models import (
     MISTRAL_MODELS,
@@ -99,6 +101,25 @@ def test_tied_scores_in_the_textbook_and_in_both_loops(scores, words):
         assert encode_piece(f" {word}".encode(), ours.vocabulary) == expected[0]
 
 
+@pytest.mark.parametrize("name", [MISTRAL_MODELS[0], *TRAINED])
+def test_an_unknown_token_at_the_start_keeps_its_space(name):
+    ours, theirs = both(name)
+    ids = [theirs.unk_id(), *theirs.encode("a b")]
+    assert ours.decode(ids) == "".join(ours.decode_stream(ids)) == theirs.decode(ids)
+
+
+def test_a_long_text_is_measured_a_chunk_at_a_time(monkeypatch):
+    ours, theirs = both(MISTRAL_MODELS[0])
+    monkeypatch.setattr(tallies, "TASK_BYTES", 2000)
+    text, sizes = corpus_text("prose")[:20_000], []
+    tallier = tallies.Tallier([ours], special=None)
+    encode = tallier.encoders[0].encode
+    tallier.encoders[0].encode = lambda batch: sizes.append(len(batch[0])) or encode(batch)
+    counts = tallier.read(text, progress=False).counts[0]
+    assert counts.tolist() == np.bincount(theirs.encode(text), minlength=ours.n_vocab).tolist()
+    assert max(sizes) < 4000
+
+
 def test_control_pieces_are_special_tokens():
     ours, theirs = both(MISTRAL_MODELS[3])
     assert (ours.bos_id, ours.eos_id, ours.pad_id) == (theirs.bos_id(), theirs.eos_id(), None)
@@ -166,7 +187,11 @@ def test_formats_over_bytes_are_refused(format, tmp_path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: trained_model(model_type="unigram", vocab_size=300), "Unigram.*-t module:name"),
+        (lambda: trained_model(model_type="unigram", vocab_size=300), "Unigram.*stats, compare"),
+        (
+            lambda: trained_model(normalization_rule_name="nmt_nfkc"),
+            "'nmt_nfkc'.*normalization_rule_name=.identity.*stats, compare",
+        ),
         (lambda: trained_model(treat_whitespace_as_suffix=True), "treat_whitespace_as_suffix"),
         (lambda: trained_model()[:1000], "cut short"),
         (lambda: made_up_model({"a": 0}, b="UNUSED"), "'b' is marked as unused"),
