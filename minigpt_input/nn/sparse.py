@@ -11,7 +11,7 @@ from minigpt_input.arrays.ragged import Indices, run_starts
 from minigpt_input.errors import InputError
 from minigpt_input.nn.arrays import Floats
 
-_GATHERED_BYTES = 384 << 10  # fits a processor's second-level cache with room to spare
+_GATHERED_BYTES = 512 << 10  # fits the second-level cache of most processors
 
 
 @dataclass(frozen=True, eq=False)
