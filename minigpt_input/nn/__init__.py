@@ -10,6 +10,7 @@ from minigpt_input.nn.optimizer_base import Optimizer
 from minigpt_input.nn.optimizers import SGD, AdaGrad, AdamW, LazyAdam
 from minigpt_input.nn.positions import alibi_bias, alibi_slopes, rope, sinusoidal_table
 from minigpt_input.nn.sparse import RowSparse, sum_by_row
+from minigpt_input.nn.torch_generator import TorchGenerator
 
 __all__ = [
     "SGD",
@@ -21,6 +22,7 @@ __all__ = [
     "LazyAdam",
     "Optimizer",
     "RowSparse",
+    "TorchGenerator",
     "accumulate",
     "alibi_bias",
     "alibi_slopes",

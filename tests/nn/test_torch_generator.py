@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from minigpt_input import InputEmbedding
 from minigpt_input.errors import InputError
-from minigpt_input.nn import Embedding
-from minigpt_input.nn.torch_generator import TorchGenerator
+from minigpt_input.nn import Embedding, TorchGenerator
 
 torch = pytest.importorskip("torch")
 
