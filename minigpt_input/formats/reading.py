@@ -21,6 +21,7 @@ from minigpt_input.formats.hub import find_config_file, find_model_file, is_hub_
 from minigpt_input.formats.llama import llama_with_hash
 from minigpt_input.formats.merge_lines import with_merges_as_lines
 from minigpt_input.formats.model_config import ModelConfig, configured
+from minigpt_input.formats.normalizers import refuse_vanishing_tokens
 from minigpt_input.formats.parsing import Node, TextFile, read_bytes
 from minigpt_input.formats.ranks import format_ranks, parse_ranks
 from minigpt_input.formats.sentencepiece_model import (
@@ -106,6 +107,7 @@ def _read(path: Path, home: StrPath | None, name: str, given: Given) -> Loaded:
     if isinstance(plain, WordList):
         return Loaded(plain)
     vocabulary = configured(plain, model)
+    refuse_vanishing_tokens(vocabulary.rules, str(path))
     return Loaded(vocabulary, None if vocabulary.rules == plain.rules else plain)
 
 

@@ -94,3 +94,15 @@ def test_thousands_of_added_tokens_give_hugging_faces_ids(tmp_path):
     assert [ours.encode(line, allowed_special="all") for line in lines] == expected
     with pytest.raises(SpecialTokenError, match=r"'<\|3\|>', after ''"):
         ours.encode_batch(["a" * 9000, *lines[1:]])
+
+
+@pytest.mark.parametrize("in_config", [False, True])
+def test_an_added_token_that_normalises_to_nothing_is_refused(in_config, tmp_path):
+    content = layout([replace("-", "")], tokens=[("--", {"normalized": True})])
+    if in_config:
+        token = content["added_tokens"].pop()
+        listed = {"added_tokens_decoder": {token["id"]: token}}
+        write_json(tmp_path / "tokenizer_config.json", listed)
+    write_json(tmp_path / "tokenizer.json", content)
+    with pytest.raises(FormatError, match="leaves nothing of the added token '--'"):
+        mi.load_tokenizer(tmp_path)
