@@ -1,5 +1,6 @@
 """Sentences whose words have tags, in the layouts that tagged corpora come in."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from minigpt_input.files import StrPath
 Sentence = list[tuple[str, str]]  # (word, tag)
 
 _JOINERS = "_/"
+_QUOTED = re.compile(r'"(?:[^"]|"")+"')
 _CONLLU_WIDTH, _CONLLU_TAG_COLUMN = 10, 4
 _WORD_HEADINGS, _TAG_HEADINGS = {"word", "token", "form"}, {"tag", "pos", "upos", "label"}
 _LAYOUTS = "write a sentence a line as word_TAG or word/TAG, or a word, a tab and its tag a line"
@@ -49,6 +51,16 @@ def _items(line: str) -> list[str]:
     return list(filter(None, line.replace("\t", " ").split(" ")))
 
 
+def _cells(line: str) -> list[str]:
+    r"""A spreadsheet may put quotes around a cell, but in a corpus a lone quote is a word.
+
+    >>> _cells('"\t"NN"')
+    ['"', 'NN']
+    """
+    cells = [cell.strip() for cell in line.split("\t")]
+    return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+
+
 def _from_joined(name: str, lines: list[str], joiner: str) -> Iterator[Sentence]:
     for line_number, line in enumerate(lines, 1):
         sentence = []
@@ -63,7 +75,8 @@ def _from_joined(name: str, lines: list[str], joiner: str) -> Iterator[Sentence]
 
 
 def _from_columns(name: str, lines: list[str], column: int | None) -> Iterator[Sentence]:
-    rows = [line.split("\t") if "\t" in line else _items(line) for line in lines]
+    has_tabs = 2 * sum("\t" in line for line in lines) > sum(map(bool, lines))
+    rows = [_cells(line) if has_tabs and line else _items(line) for line in lines]
     ((width, _),) = Counter(map(len, filter(None, rows))).most_common(1)
     is_conllu = any(len(row) == _CONLLU_WIDTH and row[0] == "1" for row in rows)
     word_column, usual_column = (2, _CONLLU_TAG_COLUMN) if is_conllu else (1, 2)
@@ -76,8 +89,7 @@ def _from_columns(name: str, lines: list[str], column: int | None) -> Iterator[S
             yield sentence
             sentence = []
         elif row is not header and _holds_word(row, is_conllu):
-            cells = [cell.strip() for cell in row]
-            if len(cells) != width or not all(pair := (cells[word_column - 1], cells[column - 1])):
+            if len(row) != width or not all(pair := (row[word_column - 1], row[column - 1])):
                 raise FormatError(f"{name}:{line_number}: expected {width} columns; {_LAYOUTS}")
             sentence.append(pair)
     yield sentence
@@ -90,5 +102,5 @@ def _holds_word(row: list[str], is_conllu: bool) -> bool:
 
 
 def _is_header(row: list[str]) -> bool:
-    first, *others = (cell.strip().lower() for cell in row)
+    first, *others = (cell.lower() for cell in row)
     return first in _WORD_HEADINGS and not _TAG_HEADINGS.isdisjoint(others)

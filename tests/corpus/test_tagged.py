@@ -15,6 +15,7 @@ LAYOUTS = [
     "\ta_b/X  1/2/NUM #/SYM\n\n\tcafé/NOUN",
     "a_b\tX\n1/2\tNUM\n#\tSYM\n\ncafé\tNOUN\n",
     "Word\tTag\na_b\tX\n1/2\tNUM\n#\tSYM\n\t\ncafé\tNOUN\n",
+    '"a_b"\t"X"\n"1/2"\t"NUM"\n"#"\t"SYM"\n\n"café"\t"NOUN"\n',
     "-DOCSTART- -X- O\n\na_b X O\n1/2 NUM O\n# SYM O\n\ncafé NOUN O\n",
     "# text = a b\n"
     + conllu("1-2", "both", "_")
@@ -43,6 +44,7 @@ def test_another_column_may_hold_the_tags(tmp_path):
         ("\n \n", "no tagged words"),
         ("a_X\nb_X c\nd_X\n", "a.txt:2: 'c' is not word_TAG"),
         ("a\tX\nb\nc\tX\n", "a.txt:2: expected 2 columns"),
+        ("My title\na\tX\nb\tX\n", "a.txt:1: expected 2 columns"),
         ("word,tag\na,X\n", "a.txt:1: .* a tab"),
         ("No tags here.\nNor are there any here.\n", "a.txt:.: .* word_TAG"),
     ],

@@ -207,14 +207,13 @@ class HiddenMarkovModel(TextScorer):
     def _rows(self, sequences: Sequences) -> Ragged:
         if isinstance(sequences, str) or not isinstance(sequences, Iterable):
             raise WrongTypeError(f"expected sequences of token IDs, not {type(sequences).__name__}")
-
-        def checked(ids: ArrayLike) -> Array:
-            if isinstance(ids, int | np.integer):
-                raise WrongTypeError("expected several sequences of token IDs; for one, pass [ids]")
-            return check_ids(ids, self.vocab_size)
-
-        rows = map_batch(checked, sequences)
+        given = list(sequences)
+        if given and isinstance(given[0], int | np.integer):
+            raise WrongTypeError("expected several sequences of token IDs; for one, pass [ids]")
+        rows = map_batch(check_ids, given)
         values = np.concatenate([np.empty(0, np.intp), *rows], dtype=np.intp)
+        if ((values < 0) | (values >= self.vocab_size)).any():  # quicker than a check of each row
+            map_batch(lambda ids: check_ids(ids, self.vocab_size), rows)
         return Ragged.from_lengths(values, np.fromiter(map(len, rows), np.intp))
 
     def _check_room_for(self, rows: Ragged) -> None:

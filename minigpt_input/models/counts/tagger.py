@@ -29,7 +29,12 @@ SMALLEST_CLASS = 5  # different rare words
 LONGEST_ENDING = 3  # characters
 ANY_WORD = "any"  # the class of last resort
 # As in the Penn Treebank, "can't" is "ca" and "n't", and "well-known" and "3.5" stay whole.
-_WORD = regex.compile(r"(?i)\w+(?=n't\b)|n't\b|'(?:[smd]|re|ve|ll)\b|\w+(?:[-./]\w+|[,:]\d+)*|\S")
+_WORD = regex.compile(
+    r"""\w+(?=n['\u2019]t\b) | n['\u2019]t\b | ['\u2019](?:[smd]|re|ve|ll)\b
+    | \w+(?:[-./]\w+|[,:]\d+)* | \X""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 def word_classes(word: str) -> list[str]:
@@ -100,10 +105,12 @@ class Tagger:
         """The model's token for each word: its own, or else that of its narrowest class."""
         if isinstance(words, str):
             raise WrongTypeError("a sentence must be a list of words; pass [tagger.split(text)]")
-        known = self.words
-        return [
-            known[word] if word in known else self._class_id(word) for word in check_texts(words)
-        ]
+        return [self._token_id(word) for word in check_texts(words)]
+
+    def _token_id(self, word: str) -> int:
+        if word not in self.words:  # editors curl quotes, and most corpora do not
+            word = word.translate(_STRAIGHT_QUOTES)
+        return self.words[word] if word in self.words else self._class_id(word)
 
     def split(self, text: str) -> list[str]:
         """The words of a sentence. Punctuation is split off, except from a known word."""

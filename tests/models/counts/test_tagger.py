@@ -44,6 +44,11 @@ def test_punctuation_is_split_from_unknown_words_only():
     assert "|".join(words) == "Mr.|O|'s|well-known|cafe\u0301|ca|n't|,|at|3,000|."
 
 
+def test_curly_quotes_are_read_as_straight_ones():
+    tagger = mi.Tagger.train([[("is", "VERB"), ("n't", "ADV")]])
+    assert tagger.encode(tagger.split("isn\u2019t")) == [0, 1]
+
+
 @pytest.mark.parametrize("sentences", [[], [[]], "text", EXAMPLES[0], [[("a", None)]], [3]])
 def test_anything_but_tagged_sentences_is_refused(sentences):
     with pytest.raises(InputError, match="sentence"):
