@@ -98,11 +98,11 @@ def test_thousands_of_added_tokens_give_hugging_faces_ids(tmp_path):
 
 @pytest.mark.parametrize("in_config", [False, True])
 def test_an_added_token_that_normalises_to_nothing_is_refused(in_config, tmp_path):
-    content = layout([replace("-", "")], tokens=[("--", {"normalized": True})])
+    content = layout([replace("-", "")], tokens=[("---", {"normalized": True})])
     if in_config:
         token = content["added_tokens"].pop()
         listed = {"added_tokens_decoder": {token["id"]: token}}
         write_json(tmp_path / "tokenizer_config.json", listed)
     write_json(tmp_path / "tokenizer.json", content)
-    with pytest.raises(FormatError, match="leaves nothing of the added token '--'"):
+    with pytest.raises(FormatError, match="leaves nothing of the added token '---'"):
         mi.load_tokenizer(tmp_path)
