@@ -2,8 +2,8 @@
 
     OMP_NUM_THREADS=1 python -m benchmarks.language_models FOLDER [--plot docs/gradients.svg]
 
-Each is a run of the `fit` command, with its defaults but for a size near 790,000 parameters. Times
-are CPU time. FOLDER keeps the runs and their figures, and no model there is trained again.
+Each neural one is a run of the `fit` command, with about 790,000 parameters and the same learning
+rate. Times are CPU time. FOLDER keeps those runs and their figures, so they are not trained again.
 """
 
 import argparse
@@ -15,11 +15,13 @@ from time import process_time
 from unittest.mock import patch
 
 import numpy as np
+from matplotlib import rc_context
 
 from benchmarks.corpora import data_path
-from minigpt_input import Corpus, NGramModel, charts
+from minigpt_input import Corpus, HiddenMarkovModel, NGramModel, RecurrentModel, charts
 from minigpt_input.cli import main as command
 from minigpt_input.models.model_kinds import load_model
+from minigpt_input.models.token_ids import decoded_size
 from minigpt_input.models.training_data import data_from_texts
 from minigpt_input.nn.losses import IGNORE_INDEX
 
@@ -28,7 +30,7 @@ SIZES = {
     "mlp": "--hidden-size 368",
     "gru": "--hidden-size 288",
     "lstm": "--hidden-size 256",
-    "gpt": "--layers 3",
+    "gpt": "--layers 3 --learning-rate 0.005",
 }
 NAMES = {"rnn": "RNN", "mlp": "Fixed window", "gru": "GRU", "lstm": "LSTM", "gpt": "MiniGPT"}
 PROMPT, SAMPLE_TOKENS = "ROMEO:\n", 32
@@ -60,18 +62,46 @@ def gradient_by_distance(model, x, y):
     return norms / norms[0]
 
 
+def open_lstm(vocab_size):
+    """An untrained LSTM that keeps about 0.9 of its memory at each step, the sigmoid of 2."""
+    model = RecurrentModel(vocab_size, 128, CONTEXT_SIZE, cell="lstm")
+    _, keep, _, _ = np.split(model.weights["layers.0.input.bias"], 4)
+    keep += 2
+    return model
+
+
 def plot(curves, path):
     figure = charts.new_picture()
     y_label = "gradient's size, relative to the last token's"
     axes = charts.add_chart(figure, "How far back a gradient reaches", "tokens back", y_label)
     lines = [axes.semilogy(np.where(curve, curve, np.nan))[0] for curve in curves.values()]
     charts.add_legend(axes, lines, list(curves))
-    figure.savefig(path, metadata={"Date": None})
+    with rc_context({"svg.fonttype": "none"}):  # text as text keeps the file small
+        figure.savefig(path, metadata={"Date": None})
 
 
 def print_row(name, size, bits, seconds, sample):
     shown = sample.strip().replace("\n", " / ")
     print(f"| {name} | {size} | {bits:.3f} | {seconds:.2g} s | {shown} |", flush=True)
+
+
+def print_ngram_row(data, prompt, bits):
+    start = process_time()
+    model = NGramModel(data.tokenizer.n_vocab).fit(data.train[:])
+    seconds = process_time() - start
+    size = f"{sum(len(level.keys) for level in model.counts.levels):,} counts"
+    sample = data.tokenizer.decode(model.sample(SAMPLE_TOKENS, prompt))
+    print_row("3-gram", size, bits, seconds, sample)
+
+
+def print_markov_row(data, prompt):
+    start = process_time()
+    model = HiddenMarkovModel(data.tokenizer.n_vocab, 128).fit([data.train[:]], context_size=256)
+    seconds = process_time() - start
+    bits = model.bits_per_byte(data.held_out, decoded_size(data.held_out, data.tokenizer))
+    size = f"{sum(table.size for table in model.tables):,}"
+    sample = data.tokenizer.decode(model.sample(SAMPLE_TOKENS, prompt))
+    print_row("Hidden Markov", size, bits, seconds, sample)
 
 
 def main():
@@ -92,13 +122,10 @@ def main():
         size = f"{report['parameters']:,}"
         print_row(name, size, report["bits_per_byte"], report["seconds"], sample)
         curves[name] = gradient_by_distance(model, x, y)
-    start = process_time()
-    ngrams = NGramModel(tokenizer.n_vocab).fit(data.train[:])
-    seconds = process_time() - start
-    size = f"{sum(len(level.keys) for level in ngrams.counts.levels):,} counts"
-    sample = tokenizer.decode(ngrams.sample(SAMPLE_TOKENS, prompt))
-    print_row("3-gram", size, report["baseline_bits_per_byte"], seconds, sample)
+    print_ngram_row(data, prompt, report["baseline_bits_per_byte"])
+    print_markov_row(data, prompt)
 
+    curves["LSTM, untrained, gate open"] = gradient_by_distance(open_lstm(tokenizer.n_vocab), x, y)
     for name, curve in curves.items():
         print(name, ", ".join(f"{back} back: {curve[back]:.2g}" for back in (5, 20, 60)))
     if arguments.plot:

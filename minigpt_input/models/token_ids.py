@@ -1,5 +1,6 @@
 """What models need from a tokenizer of any kind."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -27,11 +28,23 @@ def decoded_size(ids: Array, tokenizer: "Tokenizer") -> int:
     # Import here, so that programs which use only the models start faster.
     from minigpt_input.tokenizers.bpe import BPETokenizer
 
+    is_end = np.zeros(len(ids), bool)
     with suppress(KeyError):
-        ids = ids[ids != tokenizer.eot_token]
-    if isinstance(tokenizer, BPETokenizer):  # whose tokens may end inside a character
-        return sum(len(tokenizer.decode_bytes(ids[block])) for block in blocks(len(ids)))
-    return sum(len(tokenizer.decode(ids[block]).encode()) for block in blocks(len(ids)))
+        is_end = ids == tokenizer.eot_token
+    text_ids = ids[~is_end]
+    if not isinstance(tokenizer, BPETokenizer):  # the spaces between words are in no token
+        texts = (tokenizer.decode(text_ids[block]) for block in blocks(len(text_ids)))
+        return sum(len(text.encode()) for text in texts)
+    # Some tokenizers put a space before each document, which decoding takes off again.
+    firsts = ids[1:][is_end[:-1] & ~is_end[1:]]
+    whole = tokenizer.decode_single_token_bytes
+    prefixes = _size(firsts, whole) - _size(firsts, lambda first: tokenizer.decode_bytes([first]))
+    return _size(text_ids, whole) - prefixes
+
+
+def _size(ids: Array, to_bytes: Callable[[int], bytes]) -> int:
+    tokens, counts = (array.tolist() for array in np.unique(ids, return_counts=True))
+    return sum(count * len(to_bytes(token)) for token, count in zip(tokens, counts, strict=True))
 
 
 def joined_ids(documents: list[str], tokenizer: "Tokenizer", special: str | None = None) -> Array:

@@ -30,6 +30,7 @@ _KINDS = {
     "optimizer": "an optimiser's state",
     "ngram": "an n-gram model",
     "hmm": "a hidden Markov model",
+    "tagger": "a tagger",
 }
 
 Settings = dict[str, Any]
