@@ -1,7 +1,7 @@
 """Gradients of tables, stored as the few rows that a batch touched."""
 
+import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from minigpt_input.arrays.ragged import Indices, run_starts
 from minigpt_input.errors import InputError
 from minigpt_input.nn.arrays import Floats
 
-_GATHERED_BYTES = 512 << 10  # fits the second-level cache of most processors
+_COMMON = 32  # a row that occurs this often is worth a NumPy call of its own
+_CACHED_VALUES = 3 << 15  # so many sums, and as many values to add, stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +63,8 @@ def sum_by_row(rows: Indices, values: Floats, n_rows: int) -> RowSparse:
     """Add each `values[i]` into row `rows[i]` of a table of zeros, in at least float32.
 
     `rows` is one-dimensional, and within range(n_rows). Up to rounding the result is that of
-    `np.add.at`, but rows that occur equally often are summed together, as (count, rows, dim)
-    blocks. A batch of n IDs has fewer than sqrt(2n) different counts, so the loop is short.
+    `np.add.at`, which is slow. In a text most IDs are rare and a few are common, so rare rows are
+    summed side by side, and common ones one at a time.
 
     >>> gradient = sum_by_row(np.array([2, 0, 2]), np.array([[1.0], [5.0], [3.0]]), n_rows=4)
     >>> gradient.rows, np.asarray(gradient).ravel()
@@ -75,38 +76,36 @@ def sum_by_row(rows: Indices, values: Floats, n_rows: int) -> RowSparse:
     by_count = _stable_order(counts, len(rows) + 1)
     starts, counts = starts[by_count], counts[by_count]
 
-    values = np.ascontiguousarray(values)  # or else each `take` would copy all of them
-    sums = np.empty((len(starts), *values.shape[1:]), np.result_type(values, np.float32))
-    for first, stop in pairwise([*run_starts(counts).tolist(), len(counts)]):
-        occurrences = order[np.arange(counts[first])[:, None] + starts[first:stop]]  # (count, rows)
-        _sum_occurrences(values, occurrences, out=sums[first:stop])
-    return RowSparse(rows[order[starts]], sums, n_rows)
+    dtype, dim = np.result_type(values, np.float32), math.prod(values.shape[1:])
+    # Contiguous, or else each `take` would copy all of them.
+    vectors = np.ascontiguousarray(values, dtype).reshape(len(rows), dim)
+    sums = np.empty((len(starts), dim), dtype)
+
+    n_rare = int(counts.searchsorted(_COMMON))
+    rows_at_once = max(1, _CACHED_VALUES // max(1, dim))
+    for first in range(0, n_rare, rows_at_once):
+        block = slice(first, min(first + rows_at_once, n_rare))
+        _sum_in_rounds(vectors, order, starts[block], counts[block], out=sums[block])
+
+    ones = np.ones(counts.max(initial=0), dtype)  # a product with ones is quicker than `np.sum`
+    common = zip(starts[n_rare:].tolist(), counts[n_rare:].tolist(), sums[n_rare:], strict=True)
+    for start, count, total in common:
+        np.dot(ones[:count], vectors.take(order[start : start + count], axis=0), out=total)
+    return RowSparse(rows[order[starts]], sums.reshape(len(starts), *values.shape[1:]), n_rows)
 
 
-def _sum_occurrences(values: Floats, occurrences: Indices, out: Floats) -> None:
-    """`out[row]` becomes the sum of `values[occurrences[:, row]]`."""
-    count, n_rows = occurrences.shape
-    if count == 1 and values.dtype == out.dtype:
-        # Most rows occur once, and need no sum. In its default mode, `take` would copy twice.
-        values.take(occurrences[0], axis=0, out=out, mode="clip")
-        return
-    # Gather only as many vectors at a time as are still in the cache when they are summed.
-    at_once = max(1, _GATHERED_BYTES // max(1, out[0].nbytes))
-    rows_at_once = max(1, at_once // count)
-    for first in range(0, n_rows, rows_at_once):
-        rows = slice(first, first + rows_at_once)
-        total = out[rows].reshape(-1)  # a view
-        _sum_of(values, occurrences[:at_once, rows], total)
-        for start in range(at_once, count, at_once):  # only for the commonest rows
-            total += _sum_of(
-                values, occurrences[start : start + at_once, rows], np.empty_like(total)
-            )
+def _sum_in_rounds(
+    vectors: Floats, order: Indices, starts: Indices, counts: Indices, out: Floats
+) -> None:
+    """Give every row its first vector, then add the second where there is one, and so on.
 
-
-def _sum_of(values: Floats, occurrences: Indices, out: Floats) -> Floats:
-    """A product with ones is a sum, and quicker than `np.sum`."""
-    gathered = values.take(occurrences, axis=0).reshape(len(occurrences), -1)
-    return np.dot(np.ones(len(occurrences), out.dtype), gathered, out=out)
+    Row i sums the `counts[i]` vectors that `order` lists from `starts[i]`. The counts ascend, so
+    the rows that still take part in a round are the last ones.
+    """
+    vectors.take(order[starts], axis=0, out=out, mode="clip")  # the default mode copies twice
+    for done in range(1, counts[-1]):
+        first = counts.searchsorted(done, "right")
+        out[first:] += vectors.take(order[starts[first:] + done], axis=0)
 
 
 def _stable_order(keys: Indices, limit: int) -> Indices:

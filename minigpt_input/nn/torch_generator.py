@@ -62,7 +62,7 @@ class TorchGenerator:
         return self._twister.randint(2**32, size=count, dtype=np.uint32)
 
 
-def _fraction(words: NDArray[np.uint32 | np.uint64], dtype: type[np.floating]) -> Floats:
+def _fraction(words: NDArray[np.integer], dtype: type[np.floating]) -> Floats:
     """Uniform values in [0, 1), from as many of each word's low bits as the float can hold."""
     steps = 2 ** (np.finfo(dtype).nmant + 1)
     fractions: Floats = (words & (steps - 1)).astype(dtype) / steps

@@ -190,9 +190,9 @@ def test_sparse_arithmetic_equals_dense():
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int8])
-def test_sum_by_row_of_more_than_the_cache_holds(dtype):
+def test_sum_by_row_of_rare_and_common_rows_in_several_blocks(dtype):
     generator = np.random.default_rng(0)
-    rows = generator.permutation(np.repeat(np.arange(133), [300, 300, 129] + [3] * 90 + [1] * 40))
+    rows = generator.permutation(np.repeat(np.arange(133), [300, 32, 31] + [3] * 90 + [1] * 40))
     values = generator.integers(-9, 9, (2, 500, len(rows))).astype(dtype).T  # not contiguous
     expected = np.zeros((133, 500, 2))
     np.add.at(expected, rows, values.astype(np.float64))
