@@ -28,7 +28,7 @@ def encode_corpus(
     text_tokens = byte_count = spelled = 0
     after_document = False
     with progress_bar("Encoding", documents.size, "B", progress) as advance:
-        for task in documents.tasks(TOKEN_TASK_BYTES, tokenizer.safe_cut):
+        for task in documents.tasks(TOKEN_TASK_BYTES, tokenizer.chunk_cut):
             if batch := task.texts():
                 if not encoded:
                     spellings.check(batch)
