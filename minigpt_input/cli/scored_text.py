@@ -85,7 +85,7 @@ def fit_and_score(
         warnings.warn(MiniGPTWarning(f"{tokenizer.name} {note}"), stacklevel=1)
 
     loss = model.loss(test_ids)
-    bits = loss * len(test_ids) / math.log(2)
+    bits = loss * len(test_ids) / math.log(2)  # `bits_per_byte` would score the text again
     result: dict[str, Any] = {
         "test_tokens": len(test_ids),
         "loss": loss,

@@ -2,7 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from contextlib import suppress
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -207,13 +209,15 @@ class HiddenMarkovModel(TextScorer):
     def _rows(self, sequences: Sequences) -> Ragged:
         if isinstance(sequences, str) or not isinstance(sequences, Iterable):
             raise WrongTypeError(f"expected sequences of token IDs, not {type(sequences).__name__}")
-        given = list(sequences)
+        given: list[Any] = list(sequences)
         if given and isinstance(given[0], int | np.integer):
             raise WrongTypeError("expected several sequences of token IDs; for one, pass [ids]")
-        rows = map_batch(check_ids, given)
+        if all(isinstance(ids, list) for ids in given):
+            with suppress(InputError):  # one check is quicker, but cannot say which list is wrong
+                values = check_ids(chain.from_iterable(given), self.vocab_size).astype(np.intp)
+                return Ragged.from_lengths(values, np.fromiter(map(len, given), np.intp))
+        rows = map_batch(lambda ids: check_ids(ids, self.vocab_size), given)
         values = np.concatenate([np.empty(0, np.intp), *rows], dtype=np.intp)
-        if ((values < 0) | (values >= self.vocab_size)).any():  # quicker than a check of each row
-            map_batch(lambda ids: check_ids(ids, self.vocab_size), rows)
         return Ragged.from_lengths(values, np.fromiter(map(len, rows), np.intp))
 
     def _check_room_for(self, rows: Ragged) -> None:

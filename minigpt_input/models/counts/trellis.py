@@ -58,7 +58,7 @@ def forward(model: StateTables, ids: Array, batch: Batch) -> Iterator[Column]:
     predicted = model.start[None]
     for places in batch:
         predicted = predicted[: len(places)]
-        belief = predicted * model.emissions.T[ids[places]]
+        belief = predicted * model.emissions.T.take(ids[places], axis=0)
         probability = belief.sum(axis=1)
         belief /= np.maximum(probability, SMALLEST_DIVISOR)[:, None]
         yield Column(predicted, belief, probability)
