@@ -23,6 +23,7 @@ from minigpt_input.formats.merge_lines import with_merges_as_lines
 from minigpt_input.formats.model_config import ModelConfig, configured
 from minigpt_input.formats.normalizers import refuse_vanishing_tokens
 from minigpt_input.formats.parsing import Node, TextFile, read_bytes
+from minigpt_input.formats.post_processors import with_post_processor
 from minigpt_input.formats.ranks import format_ranks, parse_ranks
 from minigpt_input.formats.sentencepiece_model import (
     is_sentencepiece,
@@ -108,6 +109,8 @@ def _read(path: Path, home: StrPath | None, name: str, given: Given) -> Loaded:
         return Loaded(plain)
     vocabulary = configured(plain, model)
     refuse_vanishing_tokens(vocabulary.rules, str(path))
+    if home is not None and path.name.lower() != "tokenizer.json":  # that has its own, or none
+        vocabulary = with_post_processor(vocabulary)
     return Loaded(vocabulary, None if vocabulary.rules == plain.rules else plain)
 
 

@@ -19,9 +19,9 @@ from minigpt_input.bpe.encode.shortcuts import (
     few_pieces,
     inner_cuts,
     long_pieces,
-    merge_with_shortcuts,
 )
 from minigpt_input.bpe.encode.shortcuts.characters_first import first_words
+from minigpt_input.bpe.encode.shortcuts.combined import merge_with_shortcuts
 from minigpt_input.bpe.encode.shortcuts.inner_cuts import neighbour_table
 from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
 from minigpt_input.errors import InputError

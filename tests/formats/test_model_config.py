@@ -7,6 +7,7 @@ import pytest
 import minigpt_input as mi
 from minigpt_input.errors import FormatError, InputError, MiniGPTWarning
 from minigpt_input.formats.roles import settings_of
+from tests.formats.character_models import trained_model
 from tests.formats.samples import hub_file, write_json
 from tests.support import corpus_text, run_command
 
@@ -61,6 +62,20 @@ def test_a_model_survives_loading_and_saving(model, tmp_path):
     if ours.pad_id is not None:
         padded = original(texts, padding=True, add_special_tokens=False).input_ids
         assert ours.encode_padded(texts)[0].tolist() == padded
+
+
+@pytest.mark.parametrize(("bos", "eos"), [(True, False), (True, True), (False, False)])
+def test_a_sentencepiece_folder_keeps_its_bos_and_eos(bos, eos, tmp_path):
+    pytest.importorskip("sentencepiece")
+    (source := tmp_path / "source").mkdir()
+    (source / "tokenizer.model").write_bytes(trained_model(byte_fallback=True))
+    config = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": bos, "add_eos_token": eos}
+    write_json(source / "tokenizer_config.json", config)
+    ours = mi.load_tokenizer(source)
+    ours.save(f"{tmp_path}/saved/")
+    original, again = auto_tokenizer(source), auto_tokenizer(tmp_path / "saved")
+    assert again("a b").input_ids == ours.encode("a b", bos=bos, eos=eos)
+    assert again("a b", "the").input_ids == original("a b", "the").input_ids
 
 
 @pytest.mark.parametrize("special_tokens", [["<|endoftext|>"], []])
