@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from hashlib import sha256
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, overload
 
 from numpy.typing import ArrayLike
 
@@ -43,7 +43,7 @@ MakeWeight = Callable[[str, tuple[int, ...]], Floats]  # an array, from its name
 
 
 class MeanLoss(float):
-    """A loss in nats per token. If the tokenizer is known, it has its `bits_per_byte` too."""
+    """A loss in nats per token, with its `bits_per_byte` unless the targets stand for no text."""
 
     bits_per_byte: float | None = None
 
@@ -87,13 +87,17 @@ class NeuralModel(ABC):
         """Every array that learns, under the names that gradients use. They are not copies."""
         return {**self.embedding.parameters(), **self.weights}
 
-    def evaluate(self, batches: Iterable[Batch], tokenizer: Tokenizer | None = None) -> MeanLoss:
+    @overload
+    def evaluate(self, batches: Iterable[Batch], tokenizer: None = None) -> float: ...
+    @overload
+    def evaluate(self, batches: Iterable[Batch], tokenizer: Tokenizer) -> MeanLoss: ...
+    def evaluate(self, batches: Iterable[Batch], tokenizer: Tokenizer | None = None) -> float:
         """The mean loss in nats per token over `(x, y)` batches, such as a DataLoader's.
 
         Given the `tokenizer` that made the IDs, the result has `.bits_per_byte` too.
         """
         if tokenizer is None:
-            return MeanLoss(mean_loss(self, batches))
+            return mean_loss(self, batches)
         if is_another(tokenizer, self.embedding.tokenizer_fingerprint):
             raise InputError("the model was trained with another tokenizer; pass that one")
         batches = FixedBatches(batches)

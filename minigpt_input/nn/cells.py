@@ -40,7 +40,7 @@ def lstm_step(from_input: Floats, from_hidden: Floats, state: State) -> tuple[St
     sums = from_input + from_hidden
     # torch calls these the input gate, the forget gate, the cell gate and the output gate.
     gates, candidate = sigmoid(sums), np.tanh(sums[2])
-    write, keep, show = gates[0], gates[1], gates[3]
+    write, keep, show = gates[0], gates[1], gates[3]  # one call for all four is the quickest
     memory = keep * old_memory + write * candidate
     squashed = np.tanh(memory)
     hidden = show * squashed

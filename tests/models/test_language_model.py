@@ -72,7 +72,7 @@ def test_bits_per_byte_count_the_text_behind_the_targets():
     loss = model.evaluate(iter([batch]), tokenizer)
     assert loss.bits_per_byte == pytest.approx(loss * len(targets) / np.log(2) / 6)
     assert history.bits_per_byte == {2: loss.bits_per_byte}
-    assert model.evaluate([batch]).bits_per_byte is None
+    assert model.evaluate([batch]) == loss
     with pytest.raises(InputError, match="another tokenizer"):
         model.evaluate([batch], tokenizer.truncated(258))
 

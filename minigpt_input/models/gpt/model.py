@@ -212,10 +212,11 @@ class MiniGPT(LanguageModel):
     @classmethod
     def _from_file(cls, file: WeightFile, source: StrPath) -> Self:
         """`from_pretrained` reads a GPT-2 too, which has none of our settings."""
-        if file.settings:
-            return super()._from_file(file, source)
+        embedding = InputEmbedding.from_file(file)
+        if file.settings:  # checkpoints store the family's name, so a subclass keeps it too
+            return cls._from_arrays(embedding, file.read, file.section("model"), "MiniGPT")
         model = cls._from_arrays(
-            InputEmbedding.from_file(file),
+            embedding,
             lambda name, shape: file.read(gpt2_name(name), shape),
             gpt2_settings(config_path(source)),
             "GPT-2",
