@@ -1,4 +1,8 @@
-"""Each split step, done for a whole block at once. `steps` has the same as plain functions."""
+"""Each split step, done for a whole block at once. `steps` has the same as plain functions.
+
+Most tokenizers have one step, a `Split`: `apply_step` hands it to `_find`, and that to `masks` or
+to the automaton. The rest serves tokenizers with several steps, delimiters or prefix spaces.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -90,9 +94,11 @@ def stages_of(steps: tuple[Step, ...]) -> "list[Step | Automaton]":
     stages: list[Step | Automaton] = []
     for only_cuts, run in groupby(steps, lambda step: bool(_cutting_pattern(step))):
         in_a_row = [*run]
-        is_worth_it = only_cuts and len(in_a_row) > 1
-        for_all = automaton_for(*map(_cutting_pattern, in_a_row)) if is_worth_it else None
-        stages += [for_all] if for_all else in_a_row
+        can_share = only_cuts and len(in_a_row) > 1
+        if can_share and (shared := automaton_for(*map(_cutting_pattern, in_a_row))):
+            stages.append(shared)
+        else:
+            stages += in_a_row
     return stages
 
 
@@ -117,7 +123,7 @@ def apply_steps(steps: tuple[Step, ...], pieces: PieceArrays) -> PieceArrays:
 
 def build_step_tables(steps: tuple[Step, ...]) -> None:
     """Make now what `apply_steps` would make when it first needs it."""
-    for stage in stages_of(steps):
+    for stage in stages_of(steps):  # reading `strides` builds them
         if not isinstance(stage, Step):
             _ = stage.strides
         elif compiled := compiled_step(stage):
@@ -125,7 +131,8 @@ def build_step_tables(steps: tuple[Step, ...]) -> None:
 
 
 def apply_step(step: Step, pieces: PieceArrays) -> PieceArrays:
-    r"""
+    r"""The pieces after one more step.
+
     >>> pieces = PieceArrays.from_texts(["a--b c", "d"])
     >>> for step in (Delimiter("-", "Removed"), PrefixSpace(), Split(r" ?\w")):
     ...     pieces = apply_step(step, pieces)
@@ -149,7 +156,7 @@ def apply_step(step: Step, pieces: PieceArrays) -> PieceArrays:
 
 def _by_the_plain_splitter(step: Step, pieces: PieceArrays) -> PieceArrays:
     split = splitter_for(step)
-    encode = piece_bytes if isinstance(step, OnBytes) else str.encode  # which is quicker
+    encode = piece_bytes if isinstance(step, OnBytes) else str.encode  # the latter is quicker
     results: list[bytes] = []
     for piece in pieces.tobytes():
         if piece == BOUNDARY_PIECE:
@@ -167,6 +174,7 @@ def _find_within_pieces(find: _Find, pieces: PieceArrays) -> _Found:
     data = np.insert(data, pieces.cuts, EARLIER_CUT)
     starts, is_gap = find(data, None)
     kept = (data.take(starts) != EARLIER_CUT).nonzero()[0]
+    # Each inserted byte is a piece of its own. So the pieces left out so far count those bytes.
     inserted_before = kept - np.arange(len(kept))
     return starts.take(kept) - inserted_before, None if is_gap is None else is_gap.take(kept)
 
@@ -191,6 +199,7 @@ def _delimited(
         is_removed = is_delimiter & (pieces.data.take(starts) != BOUNDARY)
         return _without(PieceArrays(pieces.data, starts), is_removed[:-1])
     is_cut = np.ones(len(starts), np.bool_)
+    # Each (left, right) says whether the two are delimiters, for neighbours that become one piece.
     for left, right in JOINED_NEIGHBOURS[step.behavior]:
         is_cut[1:] &= (is_delimiter[:-1] != left) | (is_delimiter[1:] != right)
     is_cut[starts.searchsorted(pieces.offsets)] = True  # what was apart stays apart

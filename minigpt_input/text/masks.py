@@ -62,7 +62,8 @@ def gpt2_starts(data: Array) -> Mask | None:
     starts[1:] &= ~(space[:-1] & visible[1:])
 
     apostrophes, lengths = _contractions(text, starts)
-    starts[apostrophes + 1], starts[apostrophes + lengths] = False, True
+    starts[apostrophes + 1] = False  # a contraction's letters stay with its apostrophe
+    starts[apostrophes + lengths] = True
     return starts
 
 
@@ -78,7 +79,7 @@ def _contraction_lengths() -> Array:
     """By the two bytes after an apostrophe: the length of the contraction, or 0."""
     lengths = np.zeros((256, 256), np.uint8)
     for ending in (b"s", b"d", b"m", b"t", b"ll", b"ve", b"re"):
-        lengths[tuple(ending)] = 1 + len(ending)
+        lengths[tuple(ending)] = 1 + len(ending)  # one letter fills its row: any byte may follow
     return lengths
 
 
@@ -95,11 +96,12 @@ def _in_ascii(data: Array) -> Array | None:
     if not len(places):
         return data
     wide_bytes, text = data.take(places), data.copy()
-    class_of, firsts = _kinds()  # the first of each kind is in ASCII
+    class_of, firsts = _kinds()  # the first of each kind is in ASCII; of whitespace, it is the tab
     examples = firsts.take(class_of.take(code_points(wide_bytes.tobytes().decode())))
     if (examples == ord("\t")).any():
         return None
-    text[places] = examples.take((~continues_character(wide_bytes)).cumsum() - 1)
+    character_of_byte = (~continues_character(wide_bytes)).cumsum() - 1
+    text[places] = examples.take(character_of_byte)
     return text
 
 

@@ -1,4 +1,7 @@
-"""How much memory merging will take, worked out before it starts."""
+"""How much memory merging will take, worked out before it starts.
+
+A *symbol* is what a position of the pair index starts with: a byte, a character or a base's token.
+"""
 
 import numpy as np
 
@@ -41,6 +44,6 @@ def _busiest_pair(pieces: Ragged) -> int:
     """About how many positions the commonest pair has, going by a sample."""
     symbols = pieces.values
     left = np.random.default_rng(0).integers(len(symbols), size=_SAMPLE_SIZE)
-    pairs = symbols.take(left).astype(np.int64) << 32 | symbols.take(left + 1, mode="wrap")
+    pairs = (symbols.take(left).astype(np.int64) << 32) | symbols.take(left + 1, mode="wrap")
     _, counts = np.unique(pairs, return_counts=True)
     return int(counts.max()) * len(symbols) // _SAMPLE_SIZE

@@ -1,9 +1,9 @@
 """The distinct pieces as merged so far, with the count and the positions of every pair in them.
 
-The pieces lie in one array, a byte at each position, with a gap before and after each piece. (When
-training goes on from a vocabulary, its tokens stand in for bytes.) Nothing ever moves: a token made
-of three bytes covers their three positions, which is its *width*. Its ID is written at the first of
-them and at the last, so one step to either side of a token finds its neighbour.
+The pieces lie in one array, a byte at each *position*, with a gap before and after each piece. (In
+training over characters, or on from a vocabulary, those tokens stand in for bytes.) Nothing ever
+moves: a token made of three bytes covers their three positions, which is its *width*. Its ID is
+written at the first of them and at the last, so one step to either side finds its neighbour.
 
     position       0   1   2   3   4   5   6   7
     at the start   .   l   o   w   .   l   o   .
@@ -59,7 +59,8 @@ class PairIndex:
     def __init__(self, pieces: Ragged, piece_counts: Array, vocab_size: int) -> None:
         positions = len(pieces.values) + len(pieces) + 1
         is_token = np.ones(positions, np.bool_)
-        is_token[pieces.offsets + np.arange(len(pieces) + 1)] = False
+        gaps = pieces.offsets + np.arange(len(pieces) + 1)  # each moves the later pieces on by one
+        is_token[gaps] = False
 
         # By position. These take most of training's memory, so each has the smallest type it can.
         # A gap reads as token 0, of width 1. It has no pair, so nothing merges with it.
@@ -138,7 +139,7 @@ class PairIndex:
         """Take these occurrences off their pairs' counts. Returns which of them held a pair."""
         pairs = self.pair_at.take(positions)
         np.subtract.at(self.counts, pairs, self.weights.take(positions).astype(np.int64))
-        self.counts[NO_PAIR] = 0
+        self.counts[NO_PAIR] = 0  # quicker than leaving out the positions with no pair
         self.pair_at[positions] = NO_PAIR
         return np.flatnonzero(pairs != NO_PAIR)
 
@@ -174,9 +175,10 @@ class PairIndex:
 
         pairs, new = np.arange(first, end), slice(first, end)
         self.counts[new] = np.add.reduceat(self.weights.take(positions), starts, dtype=np.int64)
-        self.pair_tokens[new, 0], self.pair_tokens[new, 1] = divmod(keys.take(starts), vocab_size)
+        left_tokens, right_tokens = divmod(keys.take(starts), vocab_size)
+        self.pair_tokens[new, 0], self.pair_tokens[new, 1] = left_tokens, right_tokens
         self.pair_at[positions] = pairs.astype(np.uint32).repeat(ends - starts)
-        used = int(self.offsets[first])
+        used = int(self.offsets[first])  # the new lists go after all earlier ones
         self.listed[used : used + len(positions)] = positions
         self.offsets[first + 1 : end + 1] = used + ends
         return pairs

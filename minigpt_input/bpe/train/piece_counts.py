@@ -48,6 +48,7 @@ def count_pieces(
                 tally.add(block.pieces, 1)
             else:
                 tally.add(block.pieces, weights.take(_document_of_each_piece(block)))
+                # Drop the documents that have ended, so that the next block counts from 0 again.
                 weights = weights[np.count_nonzero(block.boundaries == END_OF_DOCUMENT) :]
     return tally.result()
 

@@ -1,7 +1,7 @@
 """The best pairs in order: by count, and then by the tie rule.
 
-There are far too many pairs to sort in every round. So only a shortlist is sorted, which holds
-every pair that reaches a bar. Once a pair exists it can only lose occurrences, so one that is below
+There are far too many pairs to sort in every round. So only a *shortlist* is sorted, which holds
+every pair that reaches a *bar*. A pair that exists can only lose occurrences, so one that is below
 the bar stays there, and can be forgotten until the shortlist runs out and the bar is lowered.
 """
 
@@ -25,6 +25,9 @@ class Shortlist(NamedTuple):
 
     def select(self, chosen: Array) -> "Shortlist":
         return Shortlist(self.pairs[chosen], self.counts[chosen], self.keys[chosen])
+
+    def followed_by(self, other: "Shortlist") -> "Shortlist":
+        return Shortlist(*(np.concatenate(both) for both in zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,7 @@ class Ranking:
         """Tell the ranking about the pairs that a merge has made."""
         frequent = new_pairs[self._index.counts.take(new_pairs) >= self.bar.count]
         if len(frequent):
-            columns = zip(self.shortlist, self._looked_up(frequent), strict=True)
-            self.shortlist = Shortlist(*map(np.concatenate, columns))
+            self.shortlist = self.shortlist.followed_by(self._looked_up(frequent))
 
     def best(self) -> Indices:
         """Some of the best pairs, the very best first. Empty if none is frequent enough."""
@@ -91,24 +93,28 @@ class Ranking:
     def _refill(self) -> None:
         """Look through all pairs, and lower the bar until about a shortlist's worth reach it."""
         all_counts = self._index.counts[: self._index.next_pair]
-        count = self.bar.count
-        while (
-            count > self._min_frequency and np.count_nonzero(all_counts >= count) < SHORTLIST_SIZE
-        ):
-            count = int(count * _BAR_STEP)
-        count = max(count, self._min_frequency)
+        count = self._count_that_enough_reach(all_counts)
         pairs = (all_counts >= count).nonzero()[0]
 
         # That may let in far too many. Raise the bar again, first by count and then by key,
         # since rare pairs tie by the thousand.
         if len(pairs) > SHORTLIST_SIZE:
-            count = -nth_smallest(-all_counts.take(pairs), SHORTLIST_SIZE)
+            count = -nth_smallest(-all_counts.take(pairs), SHORTLIST_SIZE)  # so, the nth largest
             pairs = pairs[all_counts.take(pairs) >= count]
         found = self._looked_up(pairs)
         tied_keys = found.keys[found.counts == count]
         key = nth_smallest(tied_keys, SHORTLIST_SIZE) if len(tied_keys) > SHORTLIST_SIZE else None
         self.bar = Bar(count, key)
         self.shortlist = found.select(self.bar.is_reached(found.counts, found.keys))
+
+    def _count_that_enough_reach(self, all_counts: Array) -> int:
+        """Step down from the bar's count, but not below `min_frequency`."""
+        count = self.bar.count
+        while count > self._min_frequency:
+            if np.count_nonzero(all_counts >= count) >= SHORTLIST_SIZE:
+                return count
+            count = int(count * _BAR_STEP)
+        return self._min_frequency
 
 
 def nth_smallest(values: Array, n: int) -> Any:

@@ -1,8 +1,8 @@
 """Training with whole arrays: many merges a round, with the textbook's result.
 
 Two pairs *overlap* if they share a token somewhere in the corpus, as (x, a) and (a, b) do in
-`x a b`. A round takes the best pairs in order, and stops before the first that overlaps a better
-one. The textbook, merging one pair at a time, would choose the same pairs:
+`x a b`. A *round* takes the best pairs in order, its *candidates*, and stops before the first that
+overlaps a better one. The textbook, merging one pair at a time, would choose the same pairs:
 
 1. They do not overlap, so merging one does not change the count of another.
 2. No new pair can come between them. Merging (a, b) makes pairs such as (x, ab), which occurs only
@@ -65,6 +65,7 @@ class Trainer:
         self.learned = Learned(list(tokens))
         self.max_merges, self.tie_break = max_merges, tie_break
         self.max_token_length = max_token_length
+        # Those that a merge could make again. Training from single bytes has none.
         self.known_tokens = {token for token in tokens if len(token) > 1}
         vocab_size = len(tokens) + max_merges
         self.token_lengths = np.zeros(vocab_size, np.intp)  # by token ID, in bytes
@@ -116,7 +117,7 @@ class Trainer:
         if len(candidates) == 1:
             return 1
         neighbours = self.index.neighbours(found)  # (2, occurrences) of pair IDs
-        place_of_pair = self._place_of_pair()
+        place_of_pair = self._place_of_pair()  # OUTSIDE or BANNED for every pair, so far
         place_of_pair[candidates] = np.arange(len(candidates))
         size = round_size(len(candidates), found.places, place_of_pair.take(neighbours))
         place_of_pair[candidates] = OUTSIDE  # clean, for the next round
@@ -181,11 +182,11 @@ def round_size(candidate_count: int, places: Indices, neighbour_places: Array) -
     2
     """
     # Of two candidates that overlap, the round stops before the worse.
-    stops = np.maximum(places, neighbour_places)
+    stops = np.maximum(places, neighbour_places)  # (2, occurrences)
     # It stops right after a candidate whose merge may make the next best pair. That can be so if
     # the candidate overlaps itself (`aaaa` gives (aa, aa)) or a banned pair, however frequent.
-    is_last = (neighbour_places == places) | (neighbour_places == BANNED)
-    stops += is_last  # in both cases the maximum was the candidate's own place
+    ends_round = (neighbour_places == places) | (neighbour_places == BANNED)
+    stops += ends_round  # in both cases the maximum was the candidate's own place
     return int(stops.min(initial=candidate_count))
 
 
@@ -202,7 +203,8 @@ def round_size_by_bytes(counts: Array, places: Indices, neighbour_counts: Array)
     2
     """
     highest = neighbour_counts.max(axis=0)  # (occurrences,)
-    more_frequent = (-counts).searchsorted(-highest)  # negated, as `searchsorted` needs them rising
+    # How many candidates are more frequent than that. Negated, as `searchsorted` needs them rising.
+    more_frequent = (-counts).searchsorted(-highest)
     return int(np.maximum(more_frequent, places + 1).min())  # (a, b) itself is always safe
 
 

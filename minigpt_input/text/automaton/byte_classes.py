@@ -1,5 +1,7 @@
 """The class of each character, as one byte that the machines can read.
 
+A *class* is the characters that belong to the same sets of a pattern, which so treats them alike.
+
 An ASCII character stays as it is. Any other gets a *stand-in*, a byte from 0xC0 on that names its
 class. So a stand-in can take the place of a character's first byte in UTF-8, where the bytes that
 continue it (0x80 to 0xBF) and the boundaries between texts (0xFE and 0xFF) speak for themselves.
@@ -22,7 +24,8 @@ MOST_CLASSES = EARLIER_CUT - _FIRST_STAND_IN
 
 
 class ByteClasses:
-    r"""
+    r"""Gives a text its stand-ins. `class_of_byte` then tells the class of every byte.
+
     >>> from minigpt_input.text.pattern.parser import parse
     >>> classes = ByteClasses([parse(r"\p{L}")])
     >>> classes.by_character("a é€").tobytes()
@@ -34,7 +37,8 @@ class ByteClasses:
     """
 
     def __init__(self, sets: Iterable[CharacterSet]) -> None:
-        class_of, self.examples = character_classes(sets)  # (code points,), (classes,)
+        # (code points,): the class of each. (classes,): one code point of each.
+        class_of, self.examples = character_classes(sets)
         if len(self.examples) > MOST_CLASSES:
             raise NoTables(f"it tells more than {MOST_CLASSES} classes of characters apart")
         classes = np.arange(len(self.examples))

@@ -66,12 +66,14 @@ class Automaton:
         return self.find_in_classes(self.classes.by_byte(data, places))
 
     def _find_by_characters(self, data: Array, texts: list[str] | None) -> Found:
+        """For text with much beyond ASCII, where there are far fewer characters than bytes."""
         first_bytes = (~continues_character(data)).nonzero()[0]  # (characters,)
-        if texts:
+        if texts:  # a boundary after each, and one more for the byte of padding
             text = BOUNDARY_CHARACTER.join([*texts, BOUNDARY_CHARACTER])
         else:
             text = data.tobytes().decode(errors="surrogateescape")
-        starts, is_gap = self.find_in_classes(self.classes.by_character(text)[: len(first_bytes)])
+        classes = self.classes.by_character(text)[: len(first_bytes)]
+        starts, is_gap = self.find_in_classes(classes)
         return Found(first_bytes.take(starts, mode="wrap"), is_gap)
 
     def find_in_classes(self, classes: Array) -> Found:

@@ -30,12 +30,14 @@ def _backward_for_both(
 
     def step(state: _Both, symbol: int) -> tuple[_Both, int]:
         first_symbol, second_symbol = symbol_pairs[symbol]
-        first_state, first_outlook = first.backward.step(state[0], first_symbol)
+        first_state, second_states_after = state
+        first_state, first_outlook = first.backward.step(first_state, first_symbol)
         # These go by the state in which the first step's forward machine comes to this character.
-        second_states = np.take(state[1], first.forward.next_state[first_outlook])
+        second_states = np.take(second_states_after, first.forward.next_state[first_outlook])
         second_outlooks = second.backward.output[second_symbol, second_states]
         second_states = second.backward.next_state[second_symbol, second_states]
-        second_states[first.forward.output[first_outlook] & STARTS > 0] = 0  # a text ends here
+        first_cuts_here = (first.forward.output[first_outlook] & STARTS) != 0
+        second_states[first_cuts_here] = 0  # to the second step, a text ends before this character
 
         outlook = first_outlook, tuple(second_outlooks.tolist())
         output = outlooks.setdefault(outlook, len(outlooks))
@@ -48,9 +50,11 @@ def _backward_for_both(
 def _forward_for_both(first: Machine, second: Machine, outlooks: list[_Both]) -> Machine:
     def step(states: tuple[int, int], symbol: int) -> tuple[tuple[int, int], int]:
         first_outlook, second_outlooks = outlooks[symbol]
-        first_state, first_label = first.step(states[0], first_outlook)
-        arrives_in = 0 if first_label & STARTS else states[1]  # after a cut, a new text starts
-        second_state, second_label = second.step(arrives_in, second_outlooks[states[0]])
+        first_before, second_before = states
+        first_state, first_label = first.step(first_before, first_outlook)
+        if first_label & STARTS:  # after a cut, a new text starts
+            second_before = 0
+        second_state, second_label = second.step(second_before, second_outlooks[first_before])
         return (first_state, second_state), second_label & STARTS
 
     return explored(step, (0, 0), len(outlooks))

@@ -42,7 +42,8 @@ class Branch(NamedTuple):
 
 
 class Graph:
-    """
+    """The nodes of a pattern, and the index of the one at which a match starts.
+
     >>> from minigpt_input.text.pattern.parser import parse
     >>> graph = Graph(parse("a+"))
     >>> graph.start, graph.nodes[graph.start]
@@ -88,12 +89,13 @@ class Graph:
                 return _first_live(then, another_round)
             return _first_live(another_round, then)
 
+        # From the end: first the rounds that may be left out, and then the required ones.
         node, required = then, repeat.least
         if repeat.most is None:
             node = self._reserve()
             body = self._build(repeat.body, then=node)
             self.nodes[node] = round_or_leave(body)
-            if required:
+            if required:  # entering the loop at its body serves as one of them
                 node, required = body, required - 1
         else:
             for _ in range(repeat.most - repeat.least):
@@ -123,6 +125,7 @@ class Graph:
         return copy_of(start)
 
     def _reserve(self) -> int:
+        """An index for a node that is filled in later, since a loop has to lead back to it."""
         return self._add(Branch(FAIL, FAIL, FAIL))
 
     def _add(self, node: Take | Branch) -> int:

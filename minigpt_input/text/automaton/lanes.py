@@ -2,7 +2,8 @@
 
 A machine is sequential: each state needs the one before. So the symbols are folded into *lanes*,
 which are the columns of an array, and each row moves all lanes on by one symbol. A lane should
-start in the state in which the lane before it ends. That is first guessed, and then checked.
+start in the state in which the lane before it ends: its *entry* is that lane's *exit*. The entry is
+first guessed, and then checked. A *repair* runs the lanes with a wrong entry again.
 """
 
 from math import isqrt
@@ -44,14 +45,16 @@ def run_in_lanes(machine: Machine, symbols: Array) -> Array:
     >>> run_in_lanes(parity, fold(np.array([1, 0, 0, 1, 1, 0]), rows=2)).T.ravel()
     array([1, 1, 1, 0, 1, 1])
     """
-    cells = _first_cells(machine, symbols)  # (rows, lanes)
+    cells = _first_cells(machine, symbols)  # (rows, lanes), to which `_walk` adds the states
     entries = _guessed_entries(machine, cells)  # (lanes,)
     exits = _walk(machine, cells, entries)  # (lanes,)
 
-    repairs, lanes_redone = FEWEST_REPAIRS + len(entries) // _LANES_PER_REPAIR, 0
+    repairs_left = FEWEST_REPAIRS + len(entries) // _LANES_PER_REPAIR
+    lanes_redone = 0
     while len(wrong := (entries[1:] != exits[:-1]).nonzero()[0] + 1):
-        repairs, lanes_redone = repairs - 1, lanes_redone + len(wrong)
-        if repairs >= 0 and lanes_redone <= len(entries):
+        repairs_left -= 1
+        lanes_redone += len(wrong)
+        if repairs_left >= 0 and lanes_redone <= len(entries):  # repairing is still the cheaper
             true_entries = exits.take(wrong - 1)  # unless that lane is wrong too
         else:  # a long run, as of digits, is passing a wrong guess on from lane to lane
             chained = _chained_entries(machine, symbols)

@@ -8,7 +8,7 @@ from minigpt_input.arrays.ragged import Array, Indices
 
 
 class Machine(NamedTuple):
-    """It starts in state 0."""
+    """It starts in state 0. A *symbol* is what it reads in one step: a row of both tables."""
 
     next_state: Array  # (symbols, states)
     output: Array  # (symbols, states)
@@ -43,8 +43,8 @@ def distinct_rows(table: Array) -> tuple[Indices, Indices]:
 def with_fewest_states(machine: Machine) -> Machine:
     """States that no input tells apart become one.
 
-    This is Moore's algorithm: group the states by their outputs, then part those that go on to
-    different groups, until nothing changes.
+    This is Moore's algorithm: group the states by their outputs, then separate those that go on
+    to different groups, until nothing changes.
 
     >>> counts_to_four = Machine(np.array([[1, 2, 3, 0]]), output=np.array([[5, 6, 5, 6]]))
     >>> with_fewest_states(counts_to_four)
@@ -54,13 +54,14 @@ def with_fewest_states(machine: Machine) -> Machine:
     groups_before = 0
     while len(firsts) > groups_before:
         groups_before = len(firsts)
+        # A row for each state: its own group, and the group that each symbol leads it to.
         firsts, group = distinct_rows(np.vstack([group, group[machine.next_state]]).T)
     return Machine(group[machine.next_state[:, firsts]].astype(np.uint8), machine.output[:, firsts])
 
 
 def with_fewest_symbols(machine: Machine) -> tuple[Machine, Indices]:
     """Symbols that act alike become one. Also gives the new symbol for each old one."""
-    firsts, new_symbols = distinct_rows(np.hstack(machine))
+    firsts, new_symbols = distinct_rows(np.hstack([machine.next_state, machine.output]))
     return Machine(machine.next_state[firsts], machine.output[firsts]), new_symbols
 
 

@@ -11,7 +11,7 @@ from minigpt_input.text.automaton.two_passes import IN_GAP, STARTS, Tables
 class Neighbours(NamedTuple):
     """Each array goes by the symbols of (the character before the cut, the one after it)."""
 
-    harmless: Mask  # a cut may part one piece in two, but changes nothing else
+    harmless: Mask  # a cut may make two of one piece, but changes nothing else
     kept_whole: Mask  # one piece may hold both characters
     parted: Mask  # (before, after, 2, 2): two pieces may meet here; by whether each is a gap
 
@@ -52,15 +52,17 @@ def study_neighbours(tables: Tables) -> Neighbours:
         label_before = forward.output[outlook_before, from_left]
         label_after = forward.output[outlook_after, forward_at_cut]
 
+        # In the left half, backward starts afresh at the cut.
         same = leftward[backward_at_cut] == leftward[0]
         same &= label_before == forward.output[backward.output[before, 0], from_left]
-        same &= label_after | STARTS == forward.output[outlook_after, 0]
+        # In the right half forward does, and there a piece starts in any case.
+        same &= (label_after | STARTS) == forward.output[outlook_after, 0]
         rightward = forward.next_state[outlook_after, forward_at_cut]
         same &= rightward == forward.next_state[outlook_after, 0]
         harmless[before, after[~same]] = False
 
-        starts = label_after & STARTS > 0
+        starts = (label_after & STARTS) != 0
         kept_whole[before, after[~starts]] = True
-        gaps = (label[starts] // IN_GAP for label in (label_before, label_after))
-        parted[before, after[starts], *gaps] = True
+        gap_before, gap_after = label_before[starts] // IN_GAP, label_after[starts] // IN_GAP
+        parted[before, after[starts], gap_before, gap_after] = True
     return Neighbours(harmless, kept_whole, parted)

@@ -36,15 +36,18 @@ class Strides:
     """Runs both passes. It changes nothing of its own, so threads may share one."""
 
     def __init__(self, singles: Tables) -> None:
+        # Backward meets the later byte of a pair first. As a uint16, that byte is the high half.
         later, earlier = singles.symbol_of[:, None], singles.symbol_of
         symbol_of_pair = later + singles.backward.symbols * earlier  # (256, 256)
         pairs = smallest(Tables(symbol_of_pair, *_doubled(singles, width=1)))
         self._symbol_of_pair = pairs.symbol_of.astype("<u2")
         self._pair_symbols = pairs.backward.symbols
         if can_double(pairs):
-            self.width, (self.backward, self.forward) = 4, _doubled(pairs, width=2)
+            self.width = 4  # bytes a step
+            self.backward, self.forward = _doubled(pairs, width=2)
         else:
-            self.width, self.backward, self.forward = 2, pairs.backward, pairs.forward
+            self.width = 2
+            self.backward, self.forward = pairs.backward, pairs.forward
 
     def labels(self, text: Array) -> Array:
         """The label of each byte that `ByteClasses` has made. The last must be a boundary."""
@@ -59,8 +62,10 @@ class Strides:
         """(rows, lanes). More boundaries fill up the last lane."""
         rows = lanes.rows_for(len(text) // self.width)
         filling = np.full(-len(text) % (rows * self.width), BOUNDARY, np.uint8)
-        pairs = self._symbol_of_pair.take(np.concatenate([text, filling]).view("<u2"), mode="wrap")
+        two_bytes = np.concatenate([text, filling]).view("<u2")
+        pairs = self._symbol_of_pair.take(two_bytes, mode="wrap")
         if self.width == 2:
             return lanes.fold(pairs, rows)
-        neighbours = pairs.view("<u4")  # the earlier pair is the low half
-        return lanes.fold((neighbours >> 16) + self._pair_symbols * (neighbours & 0xFFFF), rows)
+        two_pairs = pairs.view("<u4")  # the later pair is the high half
+        # As in `two_at_a_time`: the symbol that backward meets first, plus so many times the other.
+        return lanes.fold((two_pairs >> 16) + self._pair_symbols * (two_pairs & 0xFFFF), rows)

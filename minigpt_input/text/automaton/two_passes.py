@@ -66,6 +66,7 @@ class Place:
 
     def __init__(self, graph: Graph, live_takes: Iterable[int]) -> None:
         self.nodes = graph.nodes
+        # Whether each node is live. A `Take` that is missing is not, and branches are worked out.
         self.known = {ACCEPT: True, FAIL: False} | dict.fromkeys(live_takes, True)
 
     def destination(self, node: int) -> int:
@@ -87,11 +88,11 @@ def backward_machine(graph: Graph, examples: Array) -> tuple[Machine, list[Outlo
     point of each class.
     """
     takes = {index: node for index, node in enumerate(graph.nodes) if isinstance(node, Take)}
-    takers = [
+    takers = [  # by class: the `Take` nodes that can take it
         frozenset(index for index, take in takes.items() if example in take.characters)
         for example in examples.tolist()
     ]
-    outlooks: dict[Outlook, int] = {}
+    outlooks: dict[Outlook, int] = {}  # those met so far, and the output that stands for each
 
     @cache
     def state_before(live: frozenset[int]) -> frozenset[int]:
@@ -104,7 +105,8 @@ def backward_machine(graph: Graph, examples: Array) -> tuple[Machine, list[Outlo
         else:
             outlook = Outlook(state & takers[byte_class - FIRST_CLASS])
         output = outlooks.setdefault(outlook, len(outlooks))
-        return state if byte_class == CONTINUES else state_before(outlook.live), output
+        next_state = state if byte_class == CONTINUES else state_before(outlook.live)
+        return next_state, output
 
     machine = explored(step, state_before(frozenset()), FIRST_CLASS + len(examples))
     return machine, list(outlooks)
@@ -118,17 +120,25 @@ def forward_machine(graph: Graph, outlooks: list[Outlook]) -> Machine:
     """
     places = [Place(graph, outlook.live) for outlook in outlooks]
 
+    def after_taking(node: int) -> int:
+        return cast(Take, graph.nodes[node]).then
+
     def step(node: int, symbol: int) -> tuple[int, int]:
         place, special = places[symbol], outlooks[symbol].special
-        if special is not None:
-            return (node, 0) if special == CONTINUES else (_BETWEEN_PIECES, STARTS)
-        reached, label = place.destination(node), 0
-        if reached in (ACCEPT, FAIL, _WITHIN_GAP):
-            reached, label = place.destination(graph.start), STARTS
-            if reached == ACCEPT or not place.is_live(reached):
-                is_new = node != _WITHIN_GAP or reached == ACCEPT  # an empty match parts a gap
-                return _WITHIN_GAP, IN_GAP + STARTS * is_new
-        return cast(Take, graph.nodes[reached]).then, label
+        if special == CONTINUES:
+            return node, 0
+        if special == END_OF_TEXT:  # a boundary is a piece of its own
+            return _BETWEEN_PIECES, STARTS
+        going_on = place.destination(node)
+        if going_on not in (ACCEPT, _BETWEEN_PIECES, _WITHIN_GAP):
+            return after_taking(going_on), 0
+        first = place.destination(graph.start)
+        is_empty_match = first == ACCEPT
+        if not is_empty_match and place.is_live(first):
+            return after_taking(first), STARTS
+        if node == _WITHIN_GAP and not is_empty_match:  # an empty match cuts a gap in two
+            return _WITHIN_GAP, IN_GAP
+        return _WITHIN_GAP, IN_GAP + STARTS
 
     return explored(step, _BETWEEN_PIECES, len(outlooks))
 
@@ -144,7 +154,8 @@ def explored(
     array([[0, 1, 2],
            [1, 2, 0]])
     """
-    states, index_of, entries = [start], {start: 0}, []
+    states, index_of = [start], {start: 0}
+    entries = []  # (next state, output), by state and then by symbol
     for state in states:  # which grows meanwhile
         for symbol in range(symbols):
             following, output = step(state, symbol)
@@ -156,11 +167,13 @@ def explored(
             entries.append((index_of[following], output))
         if len(states) > MOST_STATES:
             raise NoTables(f"it needs more than {MOST_STATES} states")
-    return Machine(*np.array(entries).reshape(len(states), symbols, 2).T)
+    next_states, outputs = np.array(entries).reshape(len(states), symbols, 2).T
+    return Machine(next_states, outputs)
 
 
 def smallest(tables: Tables) -> Tables:
     """Outlooks that act alike become one, and then so can the backward states that write them."""
+    # Forward needs rows only for the outlooks that backward writes, so count those afresh.
     written, outlooks = np.unique(tables.backward.output, return_inverse=True)
     forward = Machine(tables.forward.next_state[written], tables.forward.output[written])
     forward, new_outlooks = with_fewest_symbols(with_fewest_states(forward))
