@@ -36,14 +36,15 @@ from minigpt_input.threads import Workers
 # Blocks wait to be expanded until their new pieces have this many bytes, or there are this many.
 POOLED_BYTES = 1 << 19
 POOLED_BLOCKS = 16
+# A text with fewer blocks than this is done before threads would pay for their start.
 BLOCKS_WORTH_THREADS = 16
-_MOST_IDLE_CACHES = 8
+_MOST_IDLE_CACHES = 8  # one for each call that ran at the same time; the oldest go first
 
 
 class _LookedUpBlock(NamedTuple):
     indices: Array  # (pieces,) int32
-    boundaries: Indices
-    ids_by_index: Ragged
+    boundaries: Indices  # what each stands for, as in a Block
+    ids_by_index: Ragged  # the cache's IDs, one row for each index
 
 
 class EncodedBlock(NamedTuple):
@@ -75,7 +76,8 @@ class Encoder:
         size, offsets = 0, [np.zeros(1, np.intp)]
         for block in self.encode_blocks(texts, policy, threads):
             offsets.append(block.document_ends + size)
-            start, size = size, size + len(block.ids)
+            start = size
+            size += len(block.ids)
             ids = with_room(ids, size)
             ids[start:size] = block.ids
         ids.resize(size, refcheck=False)
@@ -84,8 +86,10 @@ class Encoder:
     def encode_blocks(
         self, texts: Iterable[str], policy: TokenPolicy, threads: int = 1
     ) -> Iterator[EncodedBlock]:
+        """The four stages as a pipeline. With one thread, `workers.map` is a plain `map`."""
         groups = blocks.group_texts(texts, self.pretokenizer, policy)
         is_long = _known_characters(texts) > BLOCKS_WORTH_THREADS * blocks.BLOCK_SIZE
+        # Of a text whose length is unknown or small, this thread does the first blocks by itself.
         alone = 0 if is_long else BLOCKS_WORTH_THREADS
         with Workers(threads - 1) as workers:
             split = workers.map(partial(self._split, policy=policy), groups, BLOCKS_AHEAD, alone)
@@ -101,6 +105,7 @@ class Encoder:
 
     def _look_up_and_merge(self, split: Iterator[ReadBlock]) -> Iterator[_LookedUpBlock]:
         """Stages 2 and 3. Several blocks are pooled, since merging gains from many new pieces."""
+        # Each turn takes one pool: its first block here, and the others from the same iterator.
         for first in split:
             with self._borrowed_cache() as cache:
                 pool = []
@@ -131,6 +136,7 @@ class Encoder:
 
 
 def _known_characters(texts: Iterable[str]) -> int:
+    """How many the texts have, or 0 if finding out would use them up."""
     return sum(map(length_hint, texts)) if isinstance(texts, list | tuple) else 0
 
 
@@ -163,12 +169,13 @@ def resolve_boundaries(ids: Array, meanings: Indices) -> EncodedBlock:
     >>> resolve_boundaries(ids, np.array([50256, END_OF_DOCUMENT]))
     EncodedBlock(ids=array([    7, 50256,     8], dtype=uint32), document_ends=array([3]))
     """
-    is_dropped = meanings < 0
+    is_dropped = meanings < 0  # the end of a document or of a block; the others are IDs
     if len(meanings) == 1:  # the usual case for a long text, and one that needs no search
         places, kept = np.array([len(ids) - 1]), ids[:-1]
     else:
         places = (ids == BOUNDARY_ID).nonzero()[0]
         ids[places] = meanings
         kept = ids[ids >= 0]
-    places_in_kept = places - (np.cumsum(is_dropped) - is_dropped)
+    dropped_before = np.cumsum(is_dropped) - is_dropped
+    places_in_kept = places - dropped_before
     return EncodedBlock(kept.view(np.uint32), places_in_kept[meanings == END_OF_DOCUMENT])
