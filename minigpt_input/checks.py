@@ -1,13 +1,14 @@
 """One check each for the arguments that many functions take."""
 
 import array
+import functools
 import math
 import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTyp
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 
 def check_integer(name: str, value: object, minimum: int, maximum: int | None = None) -> int:
@@ -45,6 +47,29 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise InputError(Option(name), f" must be one of {', '.join(choices)}, not {value!r}")
+
+
+def foreign_keywords(
+    **remedies: str,
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Make a function say what to write in place of keywords that people know from elsewhere.
+
+    >>> foreign_keywords(digits="pass ndigits")(round)(0.5, digits=2)
+    Traceback (most recent call last):
+    minigpt_input.errors.WrongTypeError: there is no argument digits here; pass ndigits
+    """
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @functools.wraps(function)
+        def checked(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            for name in keywords:
+                if name in remedies:
+                    raise WrongTypeError(f"there is no argument {name} here; {remedies[name]}")
+            return function(*args, **keywords)
+
+        return checked
+
+    return decorate
 
 
 def check_text(text: object) -> str:

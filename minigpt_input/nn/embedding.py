@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from minigpt_input.arrays.ragged import Indices
-from minigpt_input.checks import check_integer, check_number
+from minigpt_input.checks import check_integer, check_number, foreign_keywords
 from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath, file_in
 from minigpt_input.nn.arrays import (
@@ -52,6 +52,9 @@ class InputEmbedding:
     array([7, 5])
     """
 
+    @foreign_keywords(
+        output_dim="pass dim", max_length="pass context_size", context_length="pass context_size"
+    )
     def __init__(
         self,
         vocab_size: int,

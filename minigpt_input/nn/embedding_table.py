@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from minigpt_input.checks import check_integer, check_number
+from minigpt_input.checks import check_integer, check_number, foreign_keywords
 from minigpt_input.errors import InputError, Option, WrongTypeError
 from minigpt_input.nn.arrays import (
     GPT2_STD,
@@ -21,6 +21,7 @@ from minigpt_input.nn.sparse import RowSparse, sum_by_row
 from minigpt_input.nn.torch_generator import TorchGenerator
 
 Generator = np.random.Generator | TorchGenerator
+_WRITE_RANDOM = "for a new table, write Embedding.random(n_rows, dim, seed=0)"
 
 
 class Embedding:
@@ -39,6 +40,7 @@ class Embedding:
            [3., 3.]])
     """
 
+    @foreign_keywords(num_embeddings=_WRITE_RANDOM, embedding_dim=_WRITE_RANDOM)
     def __init__(self, weight: ArrayLike, padding_idx: int | None = None) -> None:
         if isinstance(weight, Integral):  # torch's layer takes the two sizes
             sizes = f"{weight}, {padding_idx or 'dim'}"
@@ -136,10 +138,7 @@ def _check_table(weight: ArrayLike) -> Floats:
     except ValueError as error:
         raise InputError("the rows of a table must be equally long") from error
     if table.ndim != 2:
-        raise InputError(
-            f"a table has the shape (rows, dim), not {table.shape}; "
-            "for a new one, write Embedding.random(rows, dim, seed=0)"
-        )
+        raise InputError(f"a table has the shape (rows, dim), not {table.shape}; {_WRITE_RANDOM}")
     if table.dtype not in (np.float32, np.float64):
         raise InputError(
             f"a table must be float32 or float64, not {table.dtype}; "

@@ -52,6 +52,8 @@ def test_a_torch_weight_is_copied_and_torch_ids_work(dtype):
     ("mistake", "remedy"),
     [
         (lambda: Embedding(6, 3), r"write Embedding.random\(6, 3, seed=0\)"),
+        (lambda: Embedding(num_embeddings=6, embedding_dim=3), "write Embedding.random"),
+        (lambda: InputEmbedding(6, output_dim=3, context_size=4), "pass dim"),
         (lambda: Embedding((6, 3)), "write Embedding.random"),
         (lambda: Embedding(torch.nn.Embedding(6, 3)), r"the layer's \.weight"),
         (lambda: Embedding([[1, 2]]), r"pass np.asarray\(table, np.float32\)"),
