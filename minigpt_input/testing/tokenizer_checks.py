@@ -69,7 +69,7 @@ def check_tokenizer(
     check_integer("max_length", max_length, 1, 1 << 24)
     check_integer("threads", threads, 1, 64)
     check_integer("seed", seed, 0)
-    deadline = effort() + check_number("max_seconds", max_seconds)
+    check_number("max_seconds", max_seconds)
     subject = Subject(encode, decode, check_texts(special_tokens))
     properties = Properties(subject, None if reference is None else Subject(reference))
     offers = Offers(properties)
@@ -81,7 +81,7 @@ def check_tokenizer(
     if search and texts is not None:
         _draw_from(texts, run, max_examples, seed)
     elif search:
-        _search_built_in(run, seed, max_examples, max_length, deadline)
+        _search_built_in(run, seed, max_examples, max_length, max_seconds)
 
     together = {
         "not constant": run.check_not_constant,
@@ -175,7 +175,7 @@ def _draw_from(texts: "SearchStrategy[str]", run: Search, max_examples: int, see
 
 
 def _search_built_in(
-    run: Search, seed: int, max_examples: int, max_length: int, deadline: float
+    run: Search, seed: int, max_examples: int, max_length: int, max_seconds: float
 ) -> None:
     sides = [one for one in (run.properties.subject, run.properties.reference) if one]
     tokens = next((side.tokens for side in sides if side.tokens), [])
@@ -202,6 +202,7 @@ def _search_built_in(
         ("buffer sizes", make.buffers(MEDIUM + 1, max_length)),
         (LONG_AND_DENSE, make.dense(MEDIUM + 1, max_length)),
     ]
+    deadline = effort() + max_seconds  # only now, as a large vocabulary takes seconds to set up
     for done, (kind, samples) in enumerate(stages):
         # Most stages need less than an equal share of the time, so each may take two.
         share = min(1, 2 / (len(stages) - done + 1)) * max(0, deadline - effort())

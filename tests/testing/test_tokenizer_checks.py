@@ -13,7 +13,7 @@ from minigpt_input import BPETokenizer, WordTokenizer
 from minigpt_input.bpe.textbook import encode_piece, single_bytes
 from minigpt_input.errors import InputError
 from minigpt_input.formats.encodings import load_encoding
-from minigpt_input.testing import TokenizerCheckError, check_tokenizer
+from minigpt_input.testing import TokenizerCheckError, check_tokenizer, tokenizer_checks
 from minigpt_input.text.patterns import GPT2_ORIGINAL
 from tests.support import shared_path
 
@@ -110,6 +110,18 @@ def test_the_harness_of_the_broken_tokenizers_passes_when_it_merges_rightly():
     vocabulary()
     right = merging_at(lambda ranks: [ranks.index(min(ranks))])
     assert check_tokenizer(right, decode, encode, max_seconds=2) > 100
+
+
+def test_setting_up_does_not_use_up_the_time(monkeypatch):
+    make, clock = tokenizer_checks.SearchTexts, [0]
+
+    def make_slowly(*arguments):
+        clock[0] += 9
+        return make(*arguments)
+
+    monkeypatch.setattr(tokenizer_checks, "effort", lambda: clock[0])
+    monkeypatch.setattr(tokenizer_checks, "SearchTexts", make_slowly)
+    assert check_tokenizer(str.encode, None, max_seconds=1, max_length=50, max_examples=5) > 0
 
 
 def test_the_report_names_the_check_the_text_and_the_result():
