@@ -8,7 +8,7 @@
     few_pieces.py        a few pieces are merged one by one
     characters_first.py  the merges inside a character come from a table
 
-BPE-dropout uses none of them, since every argument rests on the best pair always merging.
+BPE-dropout uses none of them: a cut, a window or a table would change its chances.
 
 The encoder works without any of them: `Encoder(vocabulary, pretokenizer, shortcuts=False)`.
 """

@@ -30,7 +30,7 @@ from minigpt_input.lazy import once_for_each
 from minigpt_input.text.blocks import LARGE_BLOCK, Block
 from minigpt_input.text.unicode import byte_pairs, within
 
-_SLOT_BITS = 20  # a million slots, of which the largest vocabularies fill a few in a hundred
+_SLOT_BITS = 20  # a million slots, so that two pairs of characters seldom share one
 _SAMPLE_STEP = 101  # bytes; a prime, so that it does not fall in step with the characters
 _SIX_BYTES = (1 << 48) - 1
 _FIRST_BYTES = 0xE0, 0xEF  # the lowest and highest that begin a character of three bytes
