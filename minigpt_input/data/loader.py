@@ -10,7 +10,7 @@ from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_integer
 from minigpt_input.data.shuffling import Permutation
 from minigpt_input.data.tokens import Tokens
-from minigpt_input.data.windows import Windows, check_flag, inputs_and_targets
+from minigpt_input.data.windows import Windows, book_keywords, check_flag, inputs_and_targets
 from minigpt_input.errors import InputError, Option
 
 STATE_VERSION = 1
@@ -31,6 +31,7 @@ class DataLoader:
     [[[0, 1], [2, 3]], [[4, 5], [6, 7]]]
     """
 
+    @book_keywords
     def __init__(
         self,
         tokens: Tokens | ArrayLike,

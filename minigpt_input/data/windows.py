@@ -9,9 +9,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from minigpt_input.arrays.ragged import Array, Indices, ranges
-from minigpt_input.checks import check_ids, check_integer
+from minigpt_input.checks import check_ids, check_integer, foreign_keywords
 from minigpt_input.data.tokens import Tokens
-from minigpt_input.errors import InputError, Option
+from minigpt_input.errors import InputError, Option, WrongTypeError
+
+# The names of Raschka's book, whose readers translate its code.
+book_keywords = foreign_keywords(
+    max_length="pass context_size",
+    context_length="pass context_size",
+    txt="pass the IDs from tokenizer.encode(txt) as the first argument",
+    tokenizer="pass the IDs from tokenizer.encode(txt) as the first argument",
+    num_workers="leave it out, since batches are cut in this process",
+)
 
 
 def sliding_windows(
@@ -38,6 +47,7 @@ class Windows:
     (array([12, 13]), array([13, 14]))
     """
 
+    @book_keywords
     def __init__(
         self,
         tokens: Tokens | ArrayLike,
@@ -46,6 +56,8 @@ class Windows:
         *,
         document_ids: bool = False,
     ) -> None:
+        if isinstance(tokens, Windows):
+            raise WrongTypeError("expected token IDs, not their Windows; pass windows.tokens")
         self.tokens = tokens if isinstance(tokens, Tokens) else Tokens.from_ids(tokens)
         self.context_size = check_integer("context_size", context_size, 1)
         self.stride = self.context_size if stride is None else check_integer("stride", stride, 1)

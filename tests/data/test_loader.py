@@ -209,3 +209,16 @@ def test_windows_work_in_torchs_loader_with_workers(tmp_path, start_method):
     assert x.dtype == torch.int64 and torch.equal(y, x + 1)
     assert x.ravel().tolist() == list(range(49_900))
     assert len(DataLoader(torch.arange(9), 4, batch_size=2)) == 1
+
+
+@pytest.mark.parametrize(
+    ("keywords", "remedy"),
+    [
+        ({"max_length": 4}, "pass context_size"),
+        ({"num_workers": 0}, "leave it out"),
+        ({"tokens": Windows(range(9), 4)}, "pass windows.tokens"),
+    ],
+)
+def test_the_books_arguments_say_what_to_write(keywords, remedy):
+    with pytest.raises(InputError, match=remedy):
+        DataLoader(**{"tokens": range(9), "context_size": 4, "batch_size": 1} | keywords)

@@ -11,7 +11,7 @@ from minigpt_input import BPETokenizer, Corpus, GloVe, Word2Vec, WordTokenizer
 from minigpt_input.errors import InputError, SpecialTokenError, WrongTypeError
 from minigpt_input.models.vectors import glove
 from minigpt_input.models.vectors.sentences import read_sentences
-from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.rules import NFC, AddedToken
 
 TEXT = "the cat saw the dog"
 
@@ -49,7 +49,9 @@ def test_lone_surrogates_are_one_word_that_can_be_saved(model, tmp_path):
 def test_two_tokens_with_one_name_are_one_word():
     trained = BPETokenizer.train("", 256, special_tokens=[]).vocabulary
     # The added token takes the first "é" but not the second, which NFC makes only afterwards.
-    rules = replace(trained.rules, added_tokens=(AddedToken("é", 257, special=False),), nfc=True)
+    rules = replace(
+        trained.rules, added_tokens=(AddedToken("é", 257, special=False),), normalizers=(NFC,)
+    )
     tokens = [*trained.tokens, "é".encode()]
     vocabulary = replace(trained, tokens=tokens, rules=rules, whole_pieces=True)
     tokenizer = BPETokenizer.from_vocabulary(vocabulary)
