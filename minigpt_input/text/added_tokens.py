@@ -84,7 +84,7 @@ class TokenFinder(Finder):
         places = starts.searchsorted(boundary_ends)
         text_ends = np.insert(starts, places, boundary_ends - 1).tolist()
         text_starts = [0, *np.insert(ends, places, boundary_ends)[:-1].tolist()]
-        following = np.insert(self._token_array.take(indices), places, followers)
+        following = np.insert(self._token_array.take(indices), places, np.array(followers, object))
         texts = [joined[start:end] for start, end in zip(text_starts, text_ends, strict=True)]
         return texts, following.tolist()
 
