@@ -176,6 +176,6 @@ def resolve_boundaries(ids: Array, meanings: Indices) -> EncodedBlock:
         places = (ids == BOUNDARY_ID).nonzero()[0]
         ids[places] = meanings
         kept = ids[ids >= 0]
-    dropped_before = np.cumsum(is_dropped) - is_dropped
+    dropped_before: Indices = np.cumsum(is_dropped) - is_dropped
     places_in_kept = places - dropped_before
     return EncodedBlock(kept.view(np.uint32), places_in_kept[meanings == END_OF_DOCUMENT])

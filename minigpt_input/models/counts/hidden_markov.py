@@ -125,7 +125,7 @@ class HiddenMarkovModel(TextScorer):
             columns = list(trellis.forward(self.tables, rows.values, batch))
             posteriors, _ = trellis.backward(self.tables, columns)
             result[np.concatenate(batch)] = np.concatenate(posteriors)
-        _check_possible(rows, ~result.any(axis=1))
+        _check_possible(rows, result.sum(axis=1) == 0)
         return np.split(result, rows.offsets[1:])[:-1]
 
     def viterbi(self, sequences: Sequences) -> list[list[int]]:

@@ -114,7 +114,7 @@ class Tagger:
 
     def split(self, text: str) -> list[str]:
         """The words of a sentence. Punctuation is split off, except from a known word."""
-        words = []
+        words: list[str] = []
         for item in check_text(text).split():
             words += [item] if item in self.words else _WORD.findall(item)
         return words

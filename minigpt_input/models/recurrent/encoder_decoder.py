@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from minigpt_input.arrays.ragged import Indices
+from minigpt_input.arrays.ragged import Array, Indices
 from minigpt_input.checks import check_choice, check_ids, check_integer
 from minigpt_input.corpus.pairs import Pair
 from minigpt_input.errors import InputError, MiniGPTWarning, Option, WrongTypeError
@@ -170,7 +170,7 @@ class EncoderDecoder(NeuralModel):
 
         return logits, attention, backward
 
-    def _mask(self, sources: Indices, targets: Indices) -> NDArray[np.bool_]:
+    def _mask(self, sources: Array, targets: Array) -> NDArray[np.bool_]:
         if sources.ndim == targets.ndim == 2 and len(sources) == len(targets) and targets.size:
             mask = sources != self.pad_id
             if mask.any(axis=1).all() and (mask[:, :-1] >= mask[:, 1:]).all():
@@ -237,7 +237,8 @@ class EncoderDecoder(NeuralModel):
         """(target, source): where the decoder looks as it writes each token, EOS included."""
         if self.context == "fixed":
             raise InputError("this model has a fixed context; train one with attention")
-        return self._forward([self._with_eos(source)], [self._with_eos(target)])[1][0]
+        weights: Floats = self._forward([self._with_eos(source)], [self._with_eos(target)])[1][0]
+        return weights
 
     def translate(
         self, sources: Iterable[ArrayLike], *, beam_size: int = 1, max_new_tokens: int | None = None

@@ -59,7 +59,7 @@ class FixedWindowModel(UntiedModel):
         self.window = check_integer("window", window, 1, MAX_WINDOW)
         self.hidden_size = check_integer("hidden_size", hidden_size, 1)
         self.n_layers = check_integer("n_layers", n_layers, 1, MAX_LAYERS)
-        shapes = {}
+        shapes: dict[str, tuple[int, ...]] = {}
         for layer in range(n_layers):
             input_size = hidden_size if layer else window * embedding.dim
             shapes |= linear_shapes(f"layers.{layer}", input_size, hidden_size)

@@ -58,7 +58,7 @@ class RecurrentModel(UntiedModel):
         self.kind = check_choice("cell", kind, CELLS)
         self.hidden_size = check_integer("hidden_size", hidden_size, 1)
         self.n_layers = check_integer("n_layers", n_layers, 1, MAX_LAYERS)
-        shapes = {}
+        shapes: dict[str, tuple[int, ...]] = {}
         for layer in range(n_layers):
             input_size = hidden_size if layer else embedding.dim
             shapes |= recurrent_shapes(f"layers.{layer}", CELLS[kind], input_size, hidden_size)
