@@ -265,7 +265,9 @@ class _LocalPool(Generic[Task, Result]):
         sending = self._executor._call_queue
         self._stop_workers()
         self._executor.shutdown()
-        # loky does not wait for this thread. If the program ends first, it warns of a leak.
+        # The thread that sends tasks may be halfway through one. With no reader left, it gives up.
+        sending._reader.close()
+        # loky does not wait for that thread. If the program ends first, it warns of a leak.
         if sending._thread:
             sending._thread.join(_HEALTH_CHECK_SECONDS)
 

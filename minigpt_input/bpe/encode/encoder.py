@@ -35,7 +35,11 @@ from minigpt_input.threads import Workers
 
 # Blocks wait to be expanded until their new pieces have this many bytes, or there are this many.
 POOLED_BYTES = 1 << 19
-POOLED_BLOCKS = 16
+POOLED_BLOCKS = 64
+# Threads take turns between NumPy's calls, so they do better on fewer and larger ones. And their
+# pools are small, since the last pool is expanded with nothing else to do meanwhile.
+_THREADED_BLOCK_FACTOR = 2
+_THREADED_POOL = 8
 # A text with fewer blocks than this is done before threads would pay for their start.
 BLOCKS_WORTH_THREADS = 16
 _MOST_IDLE_CACHES = 8  # one for each call that ran at the same time; the oldest go first
@@ -87,14 +91,16 @@ class Encoder:
         self, texts: Iterable[str], policy: TokenPolicy, threads: int = 1
     ) -> Iterator[EncodedBlock]:
         """The four stages as a pipeline. With one thread, `workers.map` is a plain `map`."""
-        groups = blocks.group_texts(texts, self.pretokenizer, policy)
         is_long = _known_characters(texts) > BLOCKS_WORTH_THREADS * blocks.BLOCK_SIZE
-        # Of a text whose length is unknown or small, this thread does the first blocks by itself.
-        alone = 0 if is_long else BLOCKS_WORTH_THREADS
+        if threads > 1 and is_long:
+            block_size, pool_size = _THREADED_BLOCK_FACTOR * blocks.BLOCK_SIZE, _THREADED_POOL
+        else:
+            threads, block_size, pool_size = 1, blocks.BLOCK_SIZE, POOLED_BLOCKS
+        groups = blocks.group_texts(texts, self.pretokenizer, policy, block_size)
         with Workers(threads - 1) as workers:
-            split = workers.map(partial(self._split, policy=policy), groups, BLOCKS_AHEAD, alone)
-            looked_up = self._look_up_and_merge(chain.from_iterable(split))
-            yield from workers.map(_expand, looked_up, POOLED_BLOCKS, alone)
+            split = workers.map(partial(self._split, policy=policy), groups, BLOCKS_AHEAD)
+            looked_up = self._look_up_and_merge(chain.from_iterable(split), pool_size)
+            yield from workers.map(_expand, looked_up, ahead=pool_size)
 
     def _split(self, group: blocks.TextGroup, policy: TokenPolicy) -> Iterable[ReadBlock]:
         """Stage 1."""
@@ -103,13 +109,15 @@ class Encoder:
             split = (cut_within_pieces(block, self.vocabulary) for block in split)
         return read_blocks(split)
 
-    def _look_up_and_merge(self, split: Iterator[ReadBlock]) -> Iterator[_LookedUpBlock]:
+    def _look_up_and_merge(
+        self, split: Iterator[ReadBlock], pool_size: int
+    ) -> Iterator[_LookedUpBlock]:
         """Stages 2 and 3. Several blocks are pooled, since merging gains from many new pieces."""
         # Each turn takes one pool: its first block here, and the others from the same iterator.
         for first in split:
             with self._borrowed_cache() as cache:
                 pool = []
-                for pieces, boundaries in islice(chain([first], split), POOLED_BLOCKS):
+                for pieces, boundaries in islice(chain([first], split), pool_size):
                     pool.append((cache.look_up(pieces).astype(np.int32), boundaries))
                     if cache.bytes_waiting >= POOLED_BYTES:
                         break
