@@ -39,7 +39,7 @@ POOLED_BLOCKS = 64
 # Threads take turns between NumPy's calls, so they do better on fewer and larger ones. And their
 # pools are small, since the last pool is expanded with nothing else to do meanwhile.
 _THREADED_BLOCK_FACTOR = 2
-_THREADED_POOL = 8
+_THREADED_POOL = 16
 # A text with fewer blocks than this is done before threads would pay for their start.
 BLOCKS_WORTH_THREADS = 16
 _MOST_IDLE_CACHES = 8  # one for each call that ran at the same time; the oldest go first

@@ -108,8 +108,8 @@ def tokenizing(job: Job, tokenizer: Any) -> Call:
         from concurrent.futures import ThreadPoolExecutor
 
         return lambda texts: list(ThreadPoolExecutor(job.cores).map(encode, texts))
-    if job.side == OURS and job.cores > 1 and job.work in ("array", "whole"):
-        # Our threads share one call, where tiktoken's take a call each.
+    if job.side == OURS and job.work in ("array", "whole"):
+        # We take all texts in one call, which our threads share. tiktoken's take a call each.
         options = {"num_threads": job.cores, "disallowed_special": ()}
         return lambda texts: list(tokenizer.encode_ragged(texts, **options))
     return each(partial(encode, num_threads=job.cores) if job.side == OURS else encode)
