@@ -44,8 +44,10 @@ class Sides(NamedTuple):
 
 def beside_tiktoken(name: str) -> Sides:
     ranks = tiktoken.get_encoding(RANKS.get(name, "cl100k_base"))._mergeable_ranks
-    arguments = {"pat_str": ONE_STEP[name], "mergeable_ranks": ranks, "special_tokens": {}}
-    encode = tiktoken.Encoding(name, **arguments).encode_to_numpy
+    # With no special token at all, tiktoken runs 1.7 times more slowly, which would flatter us.
+    special = {"<|in no corpus|>": max(ranks.values()) + 1}
+    arguments = {"pat_str": ONE_STEP[name], "mergeable_ranks": ranks, "special_tokens": special}
+    encode = partial(tiktoken.Encoding(name, **arguments).encode_to_numpy, disallowed_special=())
     return Sides(BPETokenizer(name, **arguments), "tiktoken", lambda texts: [*map(encode, texts)])
 
 

@@ -157,6 +157,6 @@ class Routes:
 
 def _is_short(text: str, num_threads: int | None) -> bool:
     """It checks both arguments, so that a mistake shows whatever the length."""
-    if num_threads is not None:
-        usable_threads(num_threads)
+    if num_threads is not None and (type(num_threads) is not int or num_threads < 1):
+        usable_threads(num_threads)  # too slow to ask for every line
     return len(text if type(text) is str else check_text(text)) <= short_texts.SHORT_TEXT

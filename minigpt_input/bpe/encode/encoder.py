@@ -35,7 +35,7 @@ from minigpt_input.threads import Workers
 
 # Blocks wait to be expanded until their new pieces have this many bytes, or there are this many.
 POOLED_BYTES = 1 << 19
-POOLED_BLOCKS = 64
+POOLED_BLOCKS = 32
 # Threads take turns between NumPy's calls, so they do better on fewer and larger ones. And their
 # pools are small, since the last pool is expanded with nothing else to do meanwhile.
 _THREADED_BLOCK_FACTOR = 2
