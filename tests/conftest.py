@@ -51,13 +51,22 @@ def pytest_ignore_collect(collection_path, config):
     return None
 
 
+def _source_with_helpers(test):
+    """The test's source, and that of the functions in its file that it names."""
+    source, module = inspect.getsource(test), inspect.getmodule(test)
+    named = (vars(module).get(name) for name in set(re.findall(r"\w+", source)))
+    functions = [inspect.unwrap(value) for value in named if callable(value)]
+    helpers = [f for f in functions if inspect.isfunction(f) and inspect.getmodule(f) is module]
+    return "\n".join([source, *map(inspect.getsource, helpers)])
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("without"):
         deselected = {
             item
             for item in items
             if isinstance(item, pytest.Function)
-            and _asks_for_absent_package(inspect.getsource(item.function), config)
+            and _asks_for_absent_package(_source_with_helpers(item.function), config)
         }
         config.hook.pytest_deselected(items=list(deselected))
         items[:] = [item for item in items if item not in deselected]
