@@ -12,12 +12,14 @@ import pytest
 import regex
 
 from minigpt_input.testing import TokenizerCheckError, check_tokenizer
+from minigpt_input.text.pattern.parser import parse
 from minigpt_input.text.patterns import GPT2_ORIGINAL
 from tests.support import shared_path
 
 tiktoken = pytest.importorskip("tiktoken")
 
 END = "<|endoftext|>"
+UNASSIGNED = parse(r"\p{Cn}")  # as of Unicode 16, whatever this Python knows
 
 
 @functools.cache
@@ -57,8 +59,8 @@ def by_pieces(merge):
     """The right split, and `merge` for the bytes of each piece."""
 
     def encode_by_pieces(text):
-        # Unicode 17's new letters are a fault of their own.
-        if any(unicodedata.category(character) == "Cn" for character in set(text)):
+        # Letters that are newer than Unicode 16 are a fault of their own.
+        if UNASSIGNED.holds(np.array([*map(ord, set(text))], int)).any():
             return encode(text)
         return each_of(regex.findall(GPT2_ORIGINAL, text), lambda piece: merge(piece.encode()))
 
