@@ -71,7 +71,8 @@ def place_in_chain(goes_on: Mask) -> Indices:
     """
     indices = np.arange(len(goes_on))
     chain_starts = np.maximum.accumulate(np.where(goes_on, 0, indices))
-    return indices - chain_starts
+    places: Indices = indices - chain_starts
+    return places
 
 
 @dataclass(frozen=True, eq=False)

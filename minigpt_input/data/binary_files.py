@@ -49,9 +49,9 @@ def locate_npy(path: Path) -> StoredArray:
     """Only the header is read, so nothing is ever unpickled."""
     with open(path, "rb") as file:
         try:
-            old = npy.read_magic(file) == (1, 0)
+            old = npy.read_magic(file) == (1, 0)  # type: ignore[no-untyped-call, unused-ignore]
             read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
-            shape, _, dtype = read_header(file)
+            shape, _, dtype = read_header(file)  # type: ignore[no-untyped-call, unused-ignore]
         except (ValueError, TokenError) as error:
             raise FormatError(f"{path}: not a finished .npy file; write it again") from error
         if len(shape) != 1 or dtype.kind not in "iu":

@@ -63,7 +63,7 @@ class ArrayWriter:
     def finish(self) -> None:
         header = {"descr": self.dtype.str, "fortran_order": False, "shape": (self.length,)}
         with open(self.path, "r+b") as file:
-            write_array_header_1_0(file, header)
+            write_array_header_1_0(file, header)  # type: ignore[no-untyped-call, unused-ignore]
 
 
 class SplitWriter:

@@ -103,7 +103,8 @@ def gelu(x: Floats) -> tuple[Floats, Backward]:
 
 
 def _gelu_gate(x: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(x * (GELU_LINEAR + GELU_CUBIC * x * x))
+    result: Floats = 0.5 + 0.5 * np.tanh(x * (GELU_LINEAR + GELU_CUBIC * x * x))
+    return result
 
 
 def _gelu_slope(x: Floats, gate: Floats) -> Floats:

@@ -133,7 +133,8 @@ def alibi_slopes(n_heads: int) -> Floats:
     """
     power = 1 << (check_integer("n_heads", n_heads, 1).bit_length() - 1)
     steps = np.concatenate([np.arange(power) + 1.0, np.arange(n_heads - power) + 0.5])
-    return np.exp2(-8 * steps / power)
+    result: Floats = np.exp2(-8 * steps / power)
+    return result
 
 
 def alibi_bias(n_heads: int, query_positions: ArrayLike, key_positions: ArrayLike) -> Floats:
