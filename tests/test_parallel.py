@@ -169,7 +169,8 @@ def test_a_containers_cpu_limit_counts(monkeypatch):
 
 
 SCRIPT = f"""
-import os, sys, time
+import os, signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it at first
 sys.path.insert(0, {str(ROOT)!r})
 from minigpt_input.parallel import map_in_order
 
