@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from minigpt_input.arrays.ragged import Array, Indices, run_starts, with_room
+from minigpt_input.arrays.ragged import Array, Indices, with_room
 
 ABSENT = 0  # the index of every key that is not in the table
 
@@ -64,6 +64,12 @@ class KeyTable:
         >>> KeyTable().find_or_add(np.array([70, 70, 30, 70], np.uint64))
         (array([1, 1, 2, 1]), array([0, 2]))
         """
+        indices, new = self.indices_if_added(keys)
+        self.add(keys.take(new))
+        return indices, new
+
+    def indices_if_added(self, keys: Array) -> tuple[Indices, Indices]:
+        """What `find_or_add` would give. The table stays as it is."""
         # In text nearly every key is in its slot, so only the few others get the whole search.
         entries = self._compared_entries(keys)
         missed = ((entries >= self.lowest_check_bit) | (entries == 0)).nonzero()[0]
@@ -78,7 +84,6 @@ class KeyTable:
         new = absent.compress(firsts == absent)
         indices[new] = np.arange(self.size + 1, self.size + 1 + len(new))
         indices[absent] = indices.take(firsts)
-        self.add(keys.take(new))
         return indices, new
 
     def add(self, keys: Array) -> None:
@@ -135,9 +140,15 @@ def first_occurrences(keys: Array) -> Indices:
     >>> first_occurrences(np.array([7, 3, 7, 7, 3], np.uint64))
     array([0, 1, 0, 0, 1])
     """
-    order = keys.argsort()  # the quickest sort, which may shuffle equal keys
-    starts = run_starts(keys.take(order))
-    first_of_run = np.minimum.reduceat(order, starts)  # (distinct keys,)
-    firsts = np.empty_like(order)
-    firsts[order] = first_of_run.repeat(np.diff(starts, append=len(keys)))
+    # Each slot of a scratch table gets the first position that wants it, which is as a rule
+    # that of the same key. The others go through a dict.
+    slot_bits = (_SLOTS_PER_KEY * len(keys) + 1).bit_length()
+    slots, positions = hash_slots(keys, slot_bits), np.arange(len(keys))
+    first_in_slot = np.empty(1 << slot_bits, np.intp)
+    first_in_slot[slots] = len(keys)
+    np.minimum.at(first_in_slot, slots, positions)
+    firsts = first_in_slot.take(slots)
+    others = (keys.take(firsts) != keys).nonzero()[0]
+    first_of: dict[int, int] = {}
+    firsts[others] = [*map(first_of.setdefault, keys.take(others).tolist(), others.tolist())]
     return firsts

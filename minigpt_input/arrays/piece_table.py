@@ -3,32 +3,34 @@
 A piece becomes a 64-bit key that no other piece has, and a `KeyTable` does the rest.
 
 - Nine in ten English pieces have at most 8 bytes. Their key is those bytes, read as one integer.
-- A longer piece first gets a *serial*: a count that tells it from the other long pieces. Up to 32
-  bytes, a hash finds the serial, and the bytes are then compared. Longer pieces, and those whose
-  hash belongs to another, get theirs from a dict.
+- Up to 32 bytes, the key is a hash. The piece is then compared with the one that first had it.
+- Longer pieces, and those whose hash belongs to another, get a *serial* from a dict: a count that
+  tells them apart.
 
     piece              key, the lowest byte first
     " the"             20 74 68 65 FF FF FF FF
-    " international"   FE 01 00 00 00 00 00 00     serial 1, by hash
-    "-" * 80           FD 01 00 00 00 00 00 00     serial 1, by dict
+    " international"   FE, and seven bytes of the hash
+    "-" * 80           FD 01 00 00 00 00 00 00     serial 1
 
 UTF-8 holds none of the bytes FD, FE and FF, so keys of different kinds are never equal.
 """
 
+from collections.abc import Iterator
 from itertools import count, repeat
 from typing import Self
 
 import numpy as np
 
 from minigpt_input.arrays.key_table import ABSENT, KeyTable
-from minigpt_input.arrays.ragged import Array, Indices, Mask, Ragged, with_room
+from minigpt_input.arrays.ragged import Array, Indices, Ragged, with_room
 
 HIGHEST_BYTE = 0xF4  # in UTF-8
 KEY_BYTES = 8
 ROW_BYTES = 32  # a piece up to this long is compared as a row of four integers
 PADDING = b"\xff" * ROW_BYTES  # must follow the data, so that a row can be read at any piece
 
-_ROW_TAG, _DICT_TAG = 0xFE, 0xFD
+_HASH_TAG, _SERIAL_TAG = 0xFE, 0xFD
+_ALL_BUT_TAG = ~np.uint64(0xFF)
 # Any large odd numbers would do, since a collision costs only time.
 _HASH_FACTORS = np.array(
     [0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3, 0x589965CC75374CC3], np.uint64
@@ -50,20 +52,20 @@ class Pieces:
 
     def __init__(self, data: Array, starts: Indices, lengths: Indices) -> None:
         self.data, self.starts, self.lengths = data, starts, lengths
-        self.keys = short_keys(data, starts, lengths)  # a table replaces those of the long pieces
-        self.long = (lengths > KEY_BYTES).nonzero()[0]
+        self.keys = short_keys(data, starts, lengths)
+        long = (lengths > KEY_BYTES).nonzero()[0]
+        fits_row = lengths.take(long) <= ROW_BYTES
+        self.too_long = long.compress(~fits_row)  # only a table can give these their keys
+        self.hashed = long.compress(fits_row) if len(self.too_long) else long
 
-        # The rest goes by long piece. Its *row* is its first 32 bytes, filled up with 0xFF.
-        starts, lengths = starts.take(self.long), lengths.take(self.long)
-        # A view, not a copy, whose item i is data[i : i + 32].
+        # (hashed pieces, 4). A piece's *row* is its bytes, filled up to 32 with 0xFF.
+        # This is a view, not a copy, whose item i is data[i : i + 32].
         row_at_every_byte = np.ndarray(
             len(data) - ROW_BYTES + 1, f"V{ROW_BYTES}", data, strides=(1,)
         )
-        self.rows = row_at_every_byte[starts].view("<u8").reshape(-1, 4)
-        self.rows |= _FILLERS.take(lengths, axis=0, mode="clip")
-        self.exceeds_row = lengths > ROW_BYTES
-        self.hashes = self.rows @ _HASH_FACTORS
-        self.hashes *= ~self.exceeds_row  # those go to the dict, so they share the hash 0
+        self.rows = row_at_every_byte[starts.take(self.hashed)].view("<u8").reshape(-1, 4)
+        self.rows |= _FILLERS.take(lengths.take(self.hashed), axis=0)
+        self.keys[self.hashed] = ((self.rows @ _HASH_FACTORS) & _ALL_BUT_TAG) | _HASH_TAG
 
     @classmethod
     def between(cls, data: Array, offsets: Indices) -> Self:
@@ -85,33 +87,63 @@ class PieceTable:
 
     def __init__(self, expected: int = 0) -> None:
         self.table = KeyTable(expected)
-        self.by_row = _SerialsByRow(expected // 2)
-        self.by_dict = _SerialsByDict()
+        self.rows = np.zeros((expected + 1, 4), np.uint64)  # by index, for the hashed pieces
+        self.serials: dict[bytes, int] = {}
+        self._unused_serials = count(ABSENT + 1)
 
     def __len__(self) -> int:
         return self.table.size
 
     def find(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
         """The index of each piece, or ABSENT. It changes nothing, so threads may share it."""
-        return self.table.find(self._keys(Pieces(data, starts, lengths), add=False))
+        pieces = Pieces(data, starts, lengths)
+        indices = self.table.find(pieces.keys)
+        strangers = self._strangers(pieces, indices)
+        in_dict = np.append(pieces.too_long, strangers.compress(indices.take(strangers) != ABSENT))
+        if len(in_dict):
+            serials = map(self.serials.get, pieces.copy_of(in_dict).tobytes(), repeat(ABSENT))
+            indices[in_dict] = self.table.find(_serial_keys(serials))
+        return indices
 
     def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Ragged]:
         """Like `find`, but absent pieces are added, and returned too."""
         return self.add_pieces(Pieces(data, starts, lengths))
 
     def add_pieces(self, pieces: Pieces) -> tuple[Indices, Ragged]:
-        indices, new = self.table.find_or_add(self._keys(pieces, add=True))
+        self._give_serials(pieces, pieces.too_long)
+        indices, new = self._try_keys(pieces)
+        if len(strangers := self._strangers(pieces, indices)):  # hashes seldom collide
+            self._give_serials(pieces, strangers)
+            indices, new = self._try_keys(pieces)
+        self.table.add(pieces.keys.take(new))
         return indices, pieces.copy_of(new)
 
-    def _keys(self, pieces: Pieces, add: bool) -> Array:
-        """Fill in the keys of the long pieces. Unless `add`, a new one's serial is ABSENT."""
-        if len(pieces.long):
-            serials, needs_dict = self.by_row.serials(pieces, add)
-            pieces.keys[pieces.long] = (serials << 8) | _ROW_TAG
-            if len(others := pieces.long[needs_dict]):
-                serials = self.by_dict.serials(pieces.copy_of(others).tobytes(), add)
-                pieces.keys[others] = (serials << 8) | _DICT_TAG
-        return pieces.keys
+    def _try_keys(self, pieces: Pieces) -> tuple[Indices, Indices]:
+        """The indices, and the places of the new pieces, whose rows are stored meanwhile."""
+        indices, new = self.table.indices_if_added(pieces.keys)
+        if len(new):
+            is_new = np.zeros(len(indices), np.bool_)
+            is_new[new] = True
+            new_rows = is_new.take(pieces.hashed).nonzero()[0]
+            self.rows = with_room(self.rows, len(self) + len(new) + 1)
+            self.rows[indices.take(pieces.hashed.take(new_rows))] = pieces.rows.take(new_rows, 0)
+        return indices, new
+
+    def _strangers(self, pieces: Pieces, indices: Indices) -> Indices:
+        """The places of the hashed pieces that differ from the piece whose index they got."""
+        stored = self.rows.take(indices.take(pieces.hashed), axis=0)
+        # Four booleans make one uint32, which is quicker to test than `any` along a row.
+        return pieces.hashed.compress((stored != pieces.rows).view(np.uint32)[:, 0] != 0)
+
+    def _give_serials(self, pieces: Pieces, chosen: Indices) -> None:
+        if len(chosen):  # a known piece uses up a serial too, but they only have to differ
+            texts = pieces.copy_of(chosen).tobytes()
+            serials = map(self.serials.setdefault, texts, self._unused_serials)
+            pieces.keys[chosen] = _serial_keys(serials)
+
+
+def _serial_keys(serials: Iterator[int]) -> Array:
+    return (np.fromiter(serials, np.uint64) << 8) | _SERIAL_TAG
 
 
 def short_keys(data: Array, starts: Indices, lengths: Indices) -> Array:
@@ -134,44 +166,11 @@ def eight_bytes_at(data: Array, starts: Indices) -> Array:
     """
     aligned = data[: len(data) // 8 * 8].view("<u8")
     places = starts >> 3  # starts // 8
-    skipped_bits = ((starts & 7) << 3).view(np.uint64)  # starts % 8 * 8
-    low, high = aligned.take(places), aligned[1:].take(places)
-    low >>= skipped_bits
-    high <<= 64 - skipped_bits
+    low, high = aligned.take(places, mode="wrap"), aligned[1:].take(places, mode="wrap")
+    # Each new array would push others out of the processor's cache, so `places` is used again.
+    bits = np.bitwise_and(starts, 7, out=places).view(np.uint64)  # starts % 8
+    bits <<= 3
+    low >>= bits
+    high <<= np.subtract(64, bits, out=bits)
     low |= high
     return low
-
-
-class _SerialsByRow:
-    """Serials for pieces of up to ROW_BYTES: found by a hash, and then compared."""
-
-    def __init__(self, expected: int) -> None:
-        self.hashes = KeyTable(expected)
-        self.rows = np.zeros((1, 4), np.uint64)  # by serial: the first piece with that hash
-
-    def serials(self, pieces: Pieces, add: bool) -> tuple[Indices, Mask]:
-        """By long piece: its serial, and whether that is no use, as it is too long or collides."""
-        if add:
-            serials, new = self.hashes.find_or_add(pieces.hashes)
-            self.rows = with_room(self.rows, self.hashes.size + 1)
-            self.rows[serials.take(new)] = pieces.rows.take(new, axis=0)
-        else:
-            serials = self.hashes.find(pieces.hashes)
-        # Four booleans make one uint32, which is quicker to test than `any` along a row.
-        differs = (self.rows.take(serials, axis=0) != pieces.rows).view(np.uint32)[:, 0] != 0
-        return serials, pieces.exceeds_row | (differs & (serials != ABSENT))
-
-
-class _SerialsByDict:
-    """Serials for any pieces, at the speed of Python."""
-
-    def __init__(self) -> None:
-        self.known: dict[bytes, int] = {}
-        self.unused = count(ABSENT + 1)
-
-    def serials(self, pieces: list[bytes], add: bool) -> Indices:
-        if add:  # a known piece uses up a serial too, but they only have to differ
-            serials = map(self.known.setdefault, pieces, self.unused)
-        else:
-            serials = map(self.known.get, pieces, repeat(ABSENT))
-        return np.fromiter(serials, np.intp, len(pieces))

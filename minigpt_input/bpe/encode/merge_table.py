@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from minigpt_input.arrays.key_table import ABSENT, KeyTable
+from minigpt_input.arrays.key_table import ABSENT
+from minigpt_input.arrays.pair_table import NO_VALUE, PairTable
 from minigpt_input.arrays.piece_table import HIGHEST_BYTE, PieceTable, padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged, ranges
 from minigpt_input.bpe.characters import UTF8_BYTES
@@ -11,9 +12,9 @@ from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.lazy import once_for_each
 
 NO_TOKEN = -1
-# The priority of a pair that does not merge. It is the highest that leaves room, in an int32,
-# for the 8 bits of a row in `side_by_side`.
-NEVER = (1 << 23) - 1
+# The priority of a pair that does not merge. Its 23 bits leave room, in an int32, for the 8 bits
+# of a row in `side_by_side`.
+NEVER = NO_VALUE
 # Pieces up to this long are merged with these tables, so no longer token has to be in them.
 MAX_PIECE_BYTES = 256
 
@@ -31,7 +32,7 @@ class TokenTable:
         self.pieces = PieceTable(expected=len(ids))
         self.pieces.add(padded(tokens.values), tokens.offsets.take(ids), tokens.lengths.take(ids))
         self.ids = ids.astype(np.int32)
-        self._id_by_index = _by_index(self.ids, if_absent=NO_TOKEN)
+        self._id_by_index = np.insert(self.ids, ABSENT, NO_TOKEN)
 
     def find(self, data: Array, starts: Indices, lengths: Indices) -> Array:
         """The token that each slice of the padded `data` spells, or NO_TOKEN."""
@@ -49,22 +50,18 @@ class MergeTable:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.tokens = TokenTable(vocabulary)
+        self.has_ranks = vocabulary.ranks is not None
         # (pairs,) each: `left`, `right`, `priorities` and `joined` list the pairs that merge.
         if vocabulary.merges is None:
             self.left, self.right, joined = _ways_to_cut(vocabulary.token_bytes, self.tokens)
             self.priorities = joined if vocabulary.ranks is None else vocabulary.ranks.take(joined)
-            self.joined_by_priority = np.arange(len(vocabulary.tokens), dtype=np.int32)
+            self._joined_by_priority = None
         else:
             self.left, self.right, joined = vocabulary.merges.T.astype(np.int32, order="C")
             self.priorities = np.arange(len(vocabulary.merges), dtype=np.int32)
-            self.joined_by_priority = joined
-        # `joined_by_priority` is quicker than the method `joined`, but is wrong if ranks are given.
-        self.has_ranks = vocabulary.ranks is not None
-
-        self._pairs = KeyTable()
-        self._pairs.add(_pair_keys(self.left, self.right))
-        self._priority_by_index = _by_index(self.priorities, if_absent=NEVER)
-        self._joined_by_index = _by_index(joined, if_absent=NO_TOKEN)
+            self._joined_by_priority = np.append(joined, np.int32(NO_TOKEN))  # the last for NEVER
+        self._priorities = PairTable(self.left, self.right, self.priorities)
+        self._joined = PairTable(self.left, self.right, joined) if self.has_ranks else None
 
         every_byte = np.arange(HIGHEST_BYTE + 1)
         self.byte_ids = np.full(256, NO_TOKEN, np.int32)
@@ -85,11 +82,18 @@ class MergeTable:
 
     def priority(self, left: Array, right: Array) -> Array:
         """The priority of each pair of IDs, or NEVER. Either ID may be NO_TOKEN."""
-        return self._priority_by_index.take(self._pairs.find(_pair_keys(left, right)))
+        return self._priorities.get(left, right)
 
     def joined(self, left: Array, right: Array) -> Array:
         """The ID that each pair merges into, or NO_TOKEN."""
-        return self._joined_by_index.take(self._pairs.find(_pair_keys(left, right)))
+        found = (self._joined or self._priorities).get(left, right)
+        return np.where(found == NO_VALUE, NO_TOKEN, self.joined_at(found))
+
+    def joined_at(self, priorities: Array) -> Array:
+        """The ID that each priority makes. It is quicker than `joined`, but not for `has_ranks`."""
+        if self._joined_by_priority is None:  # under tiktoken's rule, the priority is that ID
+            return priorities
+        return self._joined_by_priority.take(priorities, mode="clip")
 
     def neighbour_priorities(self, ids: Array) -> Array:
         """The priority of each token with the next one. No ID may be NO_TOKEN."""
@@ -100,23 +104,6 @@ class MergeTable:
 
 
 merge_table = once_for_each(MergeTable)
-
-
-def _by_index(values: Array, if_absent: int) -> Array:
-    """A value for each index of a hash table, given those of its keys in order.
-
-    >>> _by_index(np.array([70, 30]), if_absent=-1)
-    array([-1, 70, 30])
-    """
-    return np.insert(values, ABSENT, if_absent)
-
-
-def _pair_keys(left: Array, right: Array) -> Array:
-    """The left ID in the high half of a uint64, and the right ID in the low half."""
-    keys: Array = left.astype(np.int64)
-    keys <<= 32
-    keys += right
-    return keys.view(np.uint64)
 
 
 def _ways_to_cut(tokens: Ragged, table: TokenTable) -> Array:

@@ -146,7 +146,7 @@ class Matrix:
         if self.table.has_ranks:  # they may tie, so a priority does not tell which pair it is
             joined = self.table.joined(self.ids.take(left), self.ids.take(right))
         else:
-            joined = self.table.joined_by_priority.take(winners >> ROW_BITS)
+            joined = self.table.joined_at(winners >> ROW_BITS)
         self.ids[left] = joined
         self.ids[right], self.scores[right] = NO_TOKEN, NO_PAIR
         self.following[left], self.preceding[after] = after, left
