@@ -143,11 +143,11 @@ def first_occurrences(keys: Array) -> Indices:
     # Each slot of a scratch table gets the first position that wants it, which is as a rule
     # that of the same key. The others go through a dict.
     slot_bits = (_SLOTS_PER_KEY * len(keys) + 1).bit_length()
-    slots, positions = hash_slots(keys, slot_bits), np.arange(len(keys))
-    first_in_slot = np.empty(1 << slot_bits, np.intp)
+    slots, positions = hash_slots(keys, slot_bits), np.arange(len(keys), dtype=np.int32)
+    first_in_slot = np.empty(1 << slot_bits, np.int32)
     first_in_slot[slots] = len(keys)
     np.minimum.at(first_in_slot, slots, positions)
-    firsts = first_in_slot.take(slots)
+    firsts = first_in_slot.take(slots).astype(np.intp)
     others = (keys.take(firsts) != keys).nonzero()[0]
     first_of: dict[int, int] = {}
     firsts[others] = [*map(first_of.setdefault, keys.take(others).tolist(), others.tolist())]

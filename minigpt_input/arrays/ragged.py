@@ -45,11 +45,11 @@ def _ranges(starts: Array, ends: Array, offsets: Indices) -> Indices:
     if (starts == ends).any():  # an empty range has no place for its jump
         kept = starts != ends
         starts, ends, offsets = starts[kept], ends[kept], offsets[np.append(kept, True)]
-    jumps = starts.astype(np.intp)
-    jumps[1:] -= ends[:-1] - 1
+    jumps = starts[1:] - ends[:-1]
+    jumps += 1
     steps = np.ones(offsets[-1], np.intp)
-    steps[offsets[:-1]] = jumps
-    return steps.cumsum(out=steps)
+    steps[:1], steps[offsets[1:-1]] = starts[:1], jumps
+    return steps.cumsum()  # not in place, since NumPy would then keep other threads waiting
 
 
 def run_starts(sorted_keys: Array) -> Indices:

@@ -14,13 +14,11 @@ from minigpt_input.bpe import textbook
 from minigpt_input.bpe.conversion import check_same_ids, merges_of, reachable
 from minigpt_input.bpe.encode import side_by_side
 from minigpt_input.bpe.encode.merge_one import merge_piece
-from minigpt_input.bpe.encode.merge_table import merge_table
 from minigpt_input.bpe.encode.shortcuts import (
     few_pieces,
     inner_cuts,
     long_pieces,
 )
-from minigpt_input.bpe.encode.shortcuts.characters_first import first_words
 from minigpt_input.bpe.encode.shortcuts.combined import merge_with_shortcuts
 from minigpt_input.bpe.encode.shortcuts.inner_cuts import neighbour_table
 from minigpt_input.bpe.vocabulary import Vocabulary, vocabulary_from_ranks
@@ -45,11 +43,6 @@ def merge_with_arrays(pieces, vocabulary):
     return by_core
 
 
-def with_characters_first(pieces, vocabulary):
-    words = first_words(Ragged.from_bytes(pieces), vocabulary)
-    return side_by_side.merge_words(words, merge_table(vocabulary)).tolist()
-
-
 @given(merge_tables(), st.lists(words, max_size=12))
 def test_matrix_and_heap_equal_the_textbook(vocabulary, pieces):
     merging_only = replace(vocabulary, whole_pieces=False)
@@ -63,7 +56,6 @@ def test_matrix_and_heap_equal_the_textbook(vocabulary, pieces):
 def test_shortcuts_for_other_scripts_change_nothing(vocabulary, texts):
     pieces = [text[:60].encode() for text in [*texts, "aéа中乂a中а乂éa乂中中aаé"]]
     expected = [merge_piece(piece, vocabulary) for piece in pieces]
-    assert with_characters_first(pieces, vocabulary) == expected
     assert merge_with_arrays(pieces, vocabulary) == expected
 
 
@@ -79,7 +71,6 @@ def test_characters_under_shuffled_priorities(seed):
     vocabulary = replace(trained, merges=trained.merges[order])
     pieces = [text.encode() for text in texts]
     expected = [merge_piece(piece, vocabulary) for piece in pieces]
-    assert with_characters_first(pieces, vocabulary) == expected
     assert merge_with_arrays(pieces, vocabulary) == expected
 
 
@@ -127,11 +118,10 @@ def test_a_fragment_is_no_whole_piece():
     assert by_every_route(tokenizer, "文件,显示文件") == [256, *",显示文件".encode()]
 
 
-def test_the_shortcuts_for_other_scripts_do_shorten_the_work():
+def test_inner_cuts_do_shorten_the_work():
     tokenizer = BPETokenizer.train(["文件", "显示"] * 2, 270, special_tokens=[])
     pieces = Ragged.from_bytes(["显示文件".encode()])
     assert neighbour_table(tokenizer.vocabulary).cuts(padded(pieces.values)).tolist() == [6]
-    assert len(first_words(pieces, tokenizer.vocabulary).values) < 12
 
 
 @given(merge_tables(), st.text("abc ", max_size=60))

@@ -50,18 +50,17 @@ class MergeTable:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.tokens = TokenTable(vocabulary)
-        self.has_ranks = vocabulary.ranks is not None
         # (pairs,) each: `left`, `right`, `priorities` and `joined` list the pairs that merge.
         if vocabulary.merges is None:
-            self.left, self.right, joined = _ways_to_cut(vocabulary.token_bytes, self.tokens)
-            self.priorities = joined if vocabulary.ranks is None else vocabulary.ranks.take(joined)
-            self._joined_by_priority = None
+            left, right, joined = _ways_to_cut(vocabulary.token_bytes, self.tokens)
+            priorities = joined if vocabulary.ranks is None else vocabulary.ranks.take(joined)
         else:
-            self.left, self.right, joined = vocabulary.merges.T.astype(np.int32, order="C")
-            self.priorities = np.arange(len(vocabulary.merges), dtype=np.int32)
-            self._joined_by_priority = np.append(joined, np.int32(NO_TOKEN))  # the last for NEVER
-        self._priorities = PairTable(self.left, self.right, self.priorities)
-        self._joined = PairTable(self.left, self.right, joined) if self.has_ranks else None
+            left, right, joined = vocabulary.merges.T.astype(np.int32, order="C")
+            priorities = np.arange(len(joined))
+        self._priorities = PairTable(left, right, priorities)
+        self._joined_by_priority = None if vocabulary.merges is None else joined
+        # Ranks may tie, and then a priority does not tell which pair it is.
+        self.joined_by_pair = None if vocabulary.ranks is None else PairTable(left, right, joined)
 
         every_byte = np.arange(HIGHEST_BYTE + 1)
         self.byte_ids = np.full(256, NO_TOKEN, np.int32)
@@ -84,16 +83,11 @@ class MergeTable:
         """The priority of each pair of IDs, or NEVER. Either ID may be NO_TOKEN."""
         return self._priorities.get(left, right)
 
-    def joined(self, left: Array, right: Array) -> Array:
-        """The ID that each pair merges into, or NO_TOKEN."""
-        found = (self._joined or self._priorities).get(left, right)
-        return np.where(found == NO_VALUE, NO_TOKEN, self.joined_at(found))
-
     def joined_at(self, priorities: Array) -> Array:
-        """The ID that each priority makes. It is quicker than `joined`, but not for `has_ranks`."""
+        """The ID that the merge with each priority makes, unless there is a `joined_by_pair`."""
         if self._joined_by_priority is None:  # under tiktoken's rule, the priority is that ID
             return priorities
-        return self._joined_by_priority.take(priorities, mode="clip")
+        return self._joined_by_priority.take(priorities)
 
     def neighbour_priorities(self, ids: Array) -> Array:
         """The priority of each token with the next one. No ID may be NO_TOKEN."""

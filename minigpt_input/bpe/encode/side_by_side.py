@@ -143,8 +143,8 @@ class Matrix:
         left = (winners & ROW_MASK) * self.width + columns
         right = self.following.take(left)
         before, after = self.preceding.take(left), self.following.take(right)
-        if self.table.has_ranks:  # they may tie, so a priority does not tell which pair it is
-            joined = self.table.joined(self.ids.take(left), self.ids.take(right))
+        if by_pair := self.table.joined_by_pair:
+            joined = by_pair.get(self.ids.take(left), self.ids.take(right))
         else:
             joined = self.table.joined_at(winners >> ROW_BITS)
         self.ids[left] = joined

@@ -22,7 +22,6 @@ from minigpt_input.arrays.key_table import ABSENT, hash_slots
 from minigpt_input.arrays.piece_table import HIGHEST_BYTE, PieceTable, eight_bytes_at, padded
 from minigpt_input.arrays.ragged import Array, Indices, Ragged
 from minigpt_input.bpe.encode.merge_table import merge_table
-from minigpt_input.bpe.encode.shortcuts.characters_first import first_words
 from minigpt_input.bpe.encode.shortcuts.unheld_bytes import cut_at_unheld_bytes
 from minigpt_input.bpe.encode.side_by_side import fits_a_column, merge_words
 from minigpt_input.bpe.vocabulary import Vocabulary
@@ -131,7 +130,7 @@ def _unreachable(tokens: Ragged, vocabulary: Vocabulary) -> PieceTable:
         needs_merging = (tokens.lengths > 1) & ~tokens.holds(tokens.values > HIGHEST_BYTE)
         tokens = tokens.take(needs_merging.nonzero()[0])
         fitting = fits_a_column(tokens, table).nonzero()[0]  # the others are taken as unreachable
-        merged = merge_words(first_words(tokens.take(fitting), vocabulary), table)
+        merged = merge_words(table.first_ids(tokens.take(fitting)), table)
         is_reached = np.zeros(len(tokens), np.bool_)
         is_reached[fitting] = merged.lengths == 1
         starts, lengths = tokens.offsets[:-1][~is_reached], tokens.lengths[~is_reached]
