@@ -17,6 +17,9 @@ from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTyp
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# What cannot be shared soon sets the pace, so more threads than this gain nothing.
+MOST_THREADS = 4
 Arguments = ParamSpec("Arguments")
 
 
@@ -82,6 +85,13 @@ def check_text(text: object) -> str:
     raise WrongTypeError(f"a text must be a str, not {type(text).__name__}; {remedy}")
 
 
+def usable_threads(num_threads: int | None) -> int:
+    """How many threads to use, the caller's among them. None asks for all that can gain."""
+    wanted = MOST_THREADS if num_threads is None else check_integer("num_threads", num_threads, 1)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(wanted, MOST_THREADS, cores or 1)
+
+
 def check_texts(texts: object) -> Iterable[str]:
     """Several texts. One string is refused, since each character would pass for a text.
 
@@ -101,7 +111,9 @@ def check_texts(texts: object) -> Iterable[str]:
     return texts
 
 
-def map_batch(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_batch(
+    function: Callable[[Item], Result], items: Iterable[Item], first_index: int = 0
+) -> list[Result]:
     """A plain loop over a batch, whose errors say which item was wrong.
 
     >>> map_batch(check_id, [7, 0.5])  # doctest: +ELLIPSIS
@@ -113,7 +125,7 @@ def map_batch(function: Callable[[Item], Result], items: Iterable[Item]) -> list
         for item in items:
             results.append(function(item))
     except InputError as error:
-        error.args = (f"at index {len(results)} of the batch: ", *error.args)
+        error.args = (f"at index {first_index + len(results)} of the batch: ", *error.args)
         raise
     return results
 

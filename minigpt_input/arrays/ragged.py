@@ -216,13 +216,15 @@ def grouped(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> I
     >>> list(grouped(["a", "bc", "defg", "h"], len, 3))
     [['a', 'bc'], ['defg'], ['h']]
     """
-    group: list[Item] = []
-    total = 0
-    for item in items:
-        group.append(item)
-        total += size(item) or 1  # so that empty items cannot pile up
-        if total >= limit:
-            yield group
-            group, total = [], 0
-    if group:
+    items = iter(items)
+    while group := [*up_to(items, size, limit)]:
         yield group
+
+
+def up_to(items: Iterator[Item], size: Callable[[Item], int], limit: int) -> Iterator[Item]:
+    """The next items, through the one that reaches `limit`."""
+    for item in items:
+        yield item
+        limit -= size(item) or 1  # so that empty items cannot pile up
+        if limit <= 0:
+            return

@@ -12,6 +12,7 @@ import numpy as np
 
 from minigpt_input.arrays.ragged import grouped
 from minigpt_input.bpe.train.piece_counts import PieceCounts, Tally, count_pieces
+from minigpt_input.checks import usable_threads
 from minigpt_input.corpus import Corpus, Task, Texts, open_texts
 from minigpt_input.corpus.sources import Source
 from minigpt_input.errors import InputError
@@ -20,7 +21,6 @@ from minigpt_input.progress import Advance, progress_bar
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
-from minigpt_input.threads import usable_threads
 from minigpt_input.tokenizers.base import Tokenizer
 
 Result = TypeVar("Result")

@@ -4,27 +4,27 @@ Both ways give the same result. Arrays are several times quicker for each token,
 up costs as much as a few thousand characters do in a plain loop.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from minigpt_input.arrays.ragged import Array, Ragged
+from minigpt_input.arrays.ragged import Array, Ragged, up_to
 from minigpt_input.bpe.decoder import Decoder
 from minigpt_input.bpe.encode.shortcuts import short_texts
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.checks import check_ids, check_text, check_texts, map_batch
+from minigpt_input.checks import check_ids, check_text, check_texts, map_batch, usable_threads
 from minigpt_input.errors import InputError
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import TokenPolicy
 from minigpt_input.text.pretokenizer import Pretokenizer
-from minigpt_input.threads import usable_threads
 
 if TYPE_CHECKING:
     from minigpt_input.bpe.encode.encoder import Encoder
 
+ITERATOR_CHARACTERS = 1 << 24  # so many of an iterator's are read, and then encoded
 SHORT_IDS = 600  # up to this many are decoded one by one
 _FEW_IDS = 10  # up to this many are quicker to check one by one than with `min`
 _FEWEST_SHARED_INTS = 1000  # a shorter list gains too little from `_int_objects`
@@ -68,8 +68,7 @@ class Routes:
     def count(self, text: str, policy: TokenPolicy, num_threads: int | None = None) -> int:
         if _is_short(text, num_threads):
             return len(self.short_encoder.encode(text, policy))
-        blocks = self.array_encoder.encode_blocks([text], policy, usable_threads(num_threads))
-        return sum(len(block.ids) for block in blocks)
+        return self.array_encoder.count(text, policy, usable_threads(num_threads))
 
     def to_ragged(
         self, texts: Iterable[str], policy: TokenPolicy, num_threads: int | None = None
@@ -90,17 +89,32 @@ class Routes:
     ) -> Ragged | list[list[int]]:
         """The IDs of each text, in the form in which its route gives them."""
         threads = usable_threads(num_threads)
-        if isinstance(texts, list | tuple):
-            if sum(map(len, check_texts(texts))) <= short_texts.SHORT_TEXT:
-                return map_batch(lambda text: self.short_encoder.encode(text, policy), texts)
-        else:  # an iterator counts as long. Its texts are kept, to find a faulty one again.
-            texts = map_batch(check_text, check_texts(texts))
+        if not isinstance(texts := check_texts(texts), list | tuple):
+            return self._encode_iterator(iter(texts), policy, threads)
+        if sum(map(len, texts)) <= short_texts.SHORT_TEXT:
+            return map_batch(lambda text: self.short_encoder.encode(text, policy), texts)
+        return self._encode_list(texts, policy, threads)
+
+    def _encode_iterator(self, texts: Iterator[str], policy: TokenPolicy, threads: int) -> Ragged:
+        """A list at a time, so that the texts need not all be in memory."""
+        results, done = [], 0
+        while True:
+            some = map_batch(check_text, up_to(texts, len, ITERATOR_CHARACTERS), done)
+            if not some:
+                return Ragged.concatenate(results or [Ragged.from_lists([], np.uint32)])
+            results.append(self._encode_list(some, policy, threads, done))
+            done += len(some)
+            del some  # or two lists would be in memory at once
+
+    def _encode_list(
+        self, texts: Sequence[str], policy: TokenPolicy, threads: int, first_index: int = 0
+    ) -> Ragged:
         try:
             return self.array_encoder.encode_ragged(texts, policy, threads)
         except InputError as error:
             fault = error
         # Texts share blocks, so the error does not tell whose it is. One by one they do.
-        map_batch(lambda text: self.count(text, policy, num_threads), texts)
+        map_batch(lambda text: self.count(text, policy, threads), texts, first_index)
         raise fault
 
     def to_bytes(self, ids: Iterable[int] | Array, starts_text: bool = True) -> bytes:

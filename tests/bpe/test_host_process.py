@@ -22,21 +22,24 @@ def vocabulary():
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["two tokenizers", "one tokenizer"])
-def test_a_thread_in_the_middle_of_encoding_holds_nobody_up(vocabulary, shared):
+def test_a_thread_in_the_middle_of_encoding_holds_nobody_up(vocabulary, shared, monkeypatch):
     first = BPETokenizer.from_vocabulary(vocabulary)
     second = first if shared else BPETokenizer.from_vocabulary(vocabulary)
     results = []
 
-    def texts():
-        yield TEXT
+    encoder = first._routes.array_encoder
+    encode_new = encoder._encode_new
+
+    def interrupted(pieces):  # the cache is borrowed and half updated at this moment
+        monkeypatch.undo()
         other = threading.Thread(target=lambda: results.append(second.encode(TEXT)), daemon=True)
         other.start()
         other.join(60)
         assert gc.isenabled()
-        yield TEXT
+        return encode_new(pieces)
 
-    encoder = first._routes.array_encoder  # which reads its texts in the middle of its work
-    assert encoder.encode_ragged(texts(), encoder.pretokenizer.policy()).tolist() == results * 2
+    monkeypatch.setattr(encoder, "_encode_new", interrupted)
+    assert [first.encode(TEXT)] == results
 
 
 FORKING = """

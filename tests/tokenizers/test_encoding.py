@@ -3,6 +3,7 @@ import pickle
 import random
 import threading
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pydoc_data.topics import topics
 
@@ -19,6 +20,7 @@ from minigpt_input.errors import InputError
 from minigpt_input.testing import trained_tokenizers, tricky_text
 from minigpt_input.text import blocks
 from minigpt_input.text.patterns import PATTERNS
+from minigpt_input.tokenizers import routes
 from tests.bpe.routes import by_every_route
 from tests.support import shared_path
 
@@ -272,7 +274,28 @@ def test_threads_change_no_id_and_end_with_the_call(
     assert fresh.encode_batch(texts, **options) == expected
     joined = [token_id for ids in expected for token_id in [*ids, 999]]
     assert fresh.encode("<|endoftext|>".join([*texts, ""]), **options) == joined
+    used.discard(threading.current_thread())
     assert used and not any(thread.is_alive() for thread in used)
+
+
+def test_an_iterator_of_texts_is_not_kept_in_memory(trained, monkeypatch):
+    class Text(str):
+        pass
+
+    monkeypatch.setattr(routes, "ITERATOR_CHARACTERS", 1000)
+    alive, most_alive = weakref.WeakSet(), 0
+
+    def texts():
+        nonlocal most_alive
+        for number in range(500):
+            alive.add(text := Text(f"word {number} " * 12))
+            most_alive = max(most_alive, len(alive))
+            yield text
+
+    ids = trained.encode_ragged(texts()).tolist()
+    assert most_alive < 15
+    assert ids == [*map(trained.encode, texts())]
+    assert trained.encode_batch(iter([])) == []
 
 
 def test_one_thread_is_the_callers(trained, small_blocks, monkeypatch):
@@ -283,7 +306,10 @@ def test_one_thread_is_the_callers(trained, small_blocks, monkeypatch):
 @pytest.mark.parametrize("container", [list, iter])
 @pytest.mark.parametrize("repeats", [1, 9999])
 @pytest.mark.parametrize("fault", ["x<a>", None])
-def test_an_error_in_a_batch_says_which_text(trained, small_blocks, container, repeats, fault):
+def test_an_error_in_a_batch_says_which_text(
+    trained, small_blocks, monkeypatch, container, repeats, fault
+):
+    monkeypatch.setattr(routes, "ITERATOR_CHARACTERS", 30_000)
     before = threading.active_count()
     with pytest.raises(InputError, match=f"at index {repeats} of the batch"):
         trained.encode_batch(container(["some words"] * repeats + [fault] + ["more"] * repeats))

@@ -9,11 +9,10 @@ Only stages 2 and 3 change the cache. So other threads can do 1 and 4 for other 
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
-from operator import length_hint
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +38,7 @@ POOLED_BLOCKS = 32
 # Threads take turns between NumPy's calls, so they do better on fewer and larger ones. And their
 # pools are small, since the last pool is expanded with nothing else to do meanwhile.
 _THREADED_BLOCK_FACTOR = 2
-_THREADED_POOL = 16
+_THREADED_POOL = 12
 # A text with fewer blocks than this is done before threads would pay for their start.
 BLOCKS_WORTH_THREADS = 16
 _MOST_IDLE_CACHES = 8  # one for each call that ran at the same time; the oldest go first
@@ -73,25 +72,31 @@ class Encoder:
         merge_table(self.vocabulary)
         build_shortcut_tables(self.vocabulary)
 
-    def encode_ragged(self, texts: Iterable[str], policy: TokenPolicy, threads: int = 1) -> Ragged:
+    def encode_ragged(self, texts: Sequence[str], policy: TokenPolicy, threads: int = 1) -> Ragged:
         """The IDs of all texts in one array."""
         # Joining the blocks at the end would double the memory. Pages that stay unused cost none.
-        ids = np.empty(_known_characters(texts), np.uint32)
+        ids = np.empty(sum(map(len, texts)), np.uint32)
         size, offsets = 0, [np.zeros(1, np.intp)]
-        for block in self.encode_blocks(texts, policy, threads):
-            offsets.append(block.document_ends + size)
-            start = size
-            size += len(block.ids)
-            ids = with_room(ids, size)
-            ids[start:size] = block.ids
+        with closing(self._encode_blocks(texts, policy, threads)) as encoded:
+            for block in encoded:
+                offsets.append(block.document_ends + size)
+                start = size
+                size += len(block.ids)
+                ids = with_room(ids, size)
+                ids[start:size] = block.ids
         ids.resize(size, refcheck=False)
         return Ragged(ids, np.concatenate(offsets))
 
-    def encode_blocks(
-        self, texts: Iterable[str], policy: TokenPolicy, threads: int = 1
-    ) -> Iterator[EncodedBlock]:
+    def count(self, text: str, policy: TokenPolicy, threads: int = 1) -> int:
+        """How many IDs the text has. They are not kept."""
+        with closing(self._encode_blocks([text], policy, threads)) as encoded:
+            return sum(len(block.ids) for block in encoded)
+
+    def _encode_blocks(
+        self, texts: Sequence[str], policy: TokenPolicy, threads: int = 1
+    ) -> Generator[EncodedBlock, None, None]:
         """The four stages as a pipeline. With one thread, `workers.map` is a plain `map`."""
-        is_long = _known_characters(texts) > BLOCKS_WORTH_THREADS * blocks.BLOCK_SIZE
+        is_long = sum(map(len, texts)) > BLOCKS_WORTH_THREADS * blocks.BLOCK_SIZE
         if threads > 1 and is_long:
             block_size, pool_size = _THREADED_BLOCK_FACTOR * blocks.BLOCK_SIZE, _THREADED_POOL
         else:
@@ -100,7 +105,8 @@ class Encoder:
         with Workers(threads - 1) as workers:
             split = workers.map(partial(self._split, policy=policy), groups, BLOCKS_AHEAD)
             looked_up = self._look_up_and_merge(chain.from_iterable(split), pool_size)
-            yield from workers.map(_expand, looked_up, ahead=pool_size)
+            # Splitting goes first. So the workers expand one pool while the next is being merged.
+            yield from workers.map(_expand, looked_up, ahead=pool_size, delay=1)
 
     def _split(self, group: blocks.TextGroup, policy: TokenPolicy) -> Iterable[ReadBlock]:
         """Stage 1."""
@@ -141,11 +147,6 @@ class Encoder:
         yield cache
         if not cache.is_full:
             self._idle_caches.append(cache)
-
-
-def _known_characters(texts: Iterable[str]) -> int:
-    """How many the texts have, or 0 if finding out would use them up."""
-    return sum(map(length_hint, texts)) if isinstance(texts, list | tuple) else 0
 
 
 def encode_pieces(pieces: Ragged, vocabulary: Vocabulary, shortcuts: bool = True) -> Ragged:
