@@ -7,6 +7,8 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from minigpt_input.text.values import Value
+
 Alphabet = Literal["bytes", "characters"]
 # What decoding drops at the start of a text, to undo the space that encoding put there.
 Strips = Literal["nothing", "one_space", "spaces_of_first_token"]
@@ -17,8 +19,8 @@ UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]  # the other 13 are in no text
 NO_ID = -1
 
 
-@dataclass(frozen=True)
-class Characters:
+@dataclass(eq=False, repr=False)
+class Characters(Value):
     """What becomes of a character that is no token, and how IDs become text again.
 
     With *byte fallback* such a character is given as its bytes, which never merge. Their tokens are

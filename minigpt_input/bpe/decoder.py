@@ -1,69 +1,94 @@
 """IDs to bytes."""
 
-from operator import index
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Ragged
 from minigpt_input.bpe.characters import NO_ID, SINGLE_BYTES
 from minigpt_input.bpe.vocabulary import Vocabulary
+from minigpt_input.checks import check_ids
 from minigpt_input.errors import UnknownTokenError
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.normalizing import normalize
 
+SHORT_IDS = 600  # up to this many are quicker one by one than with arrays
 _BLOCK_IDS = 1 << 14  # at a time, so that the arrays stay in the processor's cache
 
 
-class Decoder(dict[int, bytes]):
-    """As a dict, it holds the tokens of the IDs that it has checked so far."""
-
+class Decoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self.added = _outside_the_tokens(vocabulary)
-        self.strips = vocabulary.characters.strips if vocabulary.characters else "nothing"
+        self._by_id: list[Any] = []  # filled when first needed; a lazy property is slower to read
+        self._strips = vocabulary.characters.strips if vocabulary.characters else None
         # SentencePiece shows its unknown token as " ⁇ ", and that space is no prefix.
         shown = dict(vocabulary.characters.decodes_to if vocabulary.characters else ())
         self._unknown_ids = shown.keys() & {token.id for token in vocabulary.rules.added_tokens}
 
-    def __missing__(self, key: int) -> bytes:
-        token_id, tokens = index(key), self.vocabulary.tokens
-        token = self.added.get(token_id) or (0 <= token_id < len(tokens) and tokens[token_id])
-        if not token:
+    def token(self, token_id: int) -> bytes:
+        by_id = self._by_id or self.list_tokens()
+        token: bytes | None = by_id[token_id] if 0 <= token_id < len(by_id) else None
+        if token is None:
             raise self._unknown(token_id)
-        self[token_id] = token
         return token
 
-    def decode(self, ids: Array) -> bytes:
-        """`ids` is a one-dimensional array of integers."""
-        blocks = (ids[start : start + _BLOCK_IDS] for start in range(0, len(ids), _BLOCK_IDS))
-        return b"".join([self._decode_block(block).data for block in blocks])
+    def to_bytes(self, ids: Iterable[int] | Array, starts_text: bool = True) -> bytes:
+        """Some vocabularies put a space before a text, which goes if these IDs start one."""
+        if type(ids) is list and len(ids) <= SHORT_IDS:
+            # A call costs as much as an ID here, so the usual case makes none. The list refuses
+            # floats and large IDs, and `join` refuses None. But -1 and True would pass as indices.
+            by_id, tokens = self._by_id or self.list_tokens(), []
+            try:
+                for each in ids:
+                    tokens.append(
+                        by_id[each] if each > 1 or (type(each) is int and each >= 0) else None
+                    )
+                data = b"".join(tokens)
+            except (TypeError, ValueError, IndexError):  # the checks say what is wrong
+                data = b"".join(map(self.token, check_ids(ids).tolist()))
+        elif len(ids := check_ids(ids)) <= SHORT_IDS:
+            return self.to_bytes(ids.tolist(), starts_text)
+        else:
+            data = self._decode_blocks(ids)
+        if self._strips and starts_text and data:
+            return self._without_prefix(data, int(ids[0]))
+        return data
 
-    def without_prefix(self, data: bytes, first_id: int) -> bytes:
+    def _without_prefix(self, data: bytes, first_id: int) -> bytes:
         """The bytes that start a text, without the space that encoding put in front."""
-        if self.strips == "one_space" and first_id not in self._unknown_ids:
+        if self._strips == "one_space" and first_id not in self._unknown_ids:
             return data.removeprefix(b" ")
-        if self.strips == "spaces_of_first_token":
-            first = self[int(first_id)]
+        if self._strips == "spaces_of_first_token":
+            first = self.token(first_id)
             return first.replace(b" ", b"") + data[len(first) :]
         return data
+
+    def _decode_blocks(self, ids: Array) -> bytes:
+        blocks = (ids[start : start + _BLOCK_IDS] for start in range(0, len(ids), _BLOCK_IDS))
+        return b"".join([self._decode_block(block).data for block in blocks])
 
     def _decode_block(self, ids: Array) -> Array:
         for extreme in (int(ids.min()), int(ids.max())):
             if not 0 <= extreme < self.vocabulary.size:
                 raise self._unknown(extreme)
-        tokens = self._tokens.take(ids.astype(np.intp))
+        tokens = self._as_arrays.take(ids.astype(np.intp))
         if len(gaps := (tokens.lengths == 0).nonzero()[0]):
             raise self._unknown(int(ids[gaps[0]]))
         return tokens.values
 
+    def list_tokens(self) -> list[Any]:
+        """The bytes of every ID, those of added tokens too. A gap has None."""
+        tokens = [token or None for token in self.vocabulary.tokens]
+        tokens += [None] * (self.vocabulary.size - len(tokens))
+        for token_id, token in _outside_the_tokens(self.vocabulary).items():
+            tokens[token_id] = token or tokens[token_id]
+        self._by_id = tokens
+        return tokens
+
     @lazy_property
-    def _tokens(self) -> Ragged:
-        """The bytes of every ID, those of added tokens too. A gap has none."""
-        tokens = self.vocabulary.tokens
-        tokens = tokens + [b""] * (self.vocabulary.size - len(tokens))
-        for token_id, token in self.added.items():
-            tokens[token_id] = token
-        return Ragged.from_bytes(tokens)
+    def _as_arrays(self) -> Ragged:
+        return Ragged.from_bytes([token or b"" for token in self._by_id or self.list_tokens()])
 
     def _unknown(self, token_id: int) -> UnknownTokenError:
         return UnknownTokenError(

@@ -15,6 +15,7 @@ from minigpt_input.errors import InputError, Option, WrongTypeError
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 from minigpt_input.text.unicode import well_formed
+from minigpt_input.text.values import Value
 
 # Seventeen times the largest vocabulary in common use. Two IDs must fit in one sort key.
 MAX_VOCABULARY_SIZE = 1 << 22
@@ -28,8 +29,8 @@ PRINTABLE_BYTES = bytes([*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x
 GPT2_BYTE_ORDER = PRINTABLE_BYTES + bytes(sorted(set(range(256)) - set(PRINTABLE_BYTES)))
 
 
-@dataclass(frozen=True)
-class TrainingRecord:
+@dataclass(eq=False, repr=False)
+class TrainingRecord(Value):
     """The settings of a training run, and how it went."""
 
     vocab_size: int

@@ -2,6 +2,7 @@
 
 from binascii import a2b_base64
 from collections.abc import Mapping
+from io import BytesIO
 from typing import NamedTuple
 
 from minigpt_input.bpe.vocabulary import GPT2_BYTE_ORDER, Vocabulary
@@ -12,6 +13,7 @@ from minigpt_input.text.patterns import resolve_pattern
 from minigpt_input.text.rules import END_OF_TEXT, AddedToken, Split, SplitRules
 
 OPENAI_HOST = "https://openaipublic.blob.core.windows.net"
+_BYTES_AT_ONCE = 1 << 15  # of a file, so that its words never all take up memory
 
 FILE_HASHES = {  # SHA-256
     "vocab.bpe": "1ce1664773c50f3e0cc8842619a93edc4624525b728b188a9e0be33b7726adc5",
@@ -91,8 +93,10 @@ def _rules(name: str) -> SplitRules:
 
 
 def _ranked_tokens(file: str) -> list[bytes]:
-    data = fetch(f"{OPENAI_HOST}/encodings/{file}", FILE_HASHES[file])
-    tokens = list(map(a2b_base64, data.split()[::2]))
+    data = BytesIO(fetch(f"{OPENAI_HOST}/encodings/{file}", FILE_HASHES[file]))
+    tokens: list[bytes] = []
+    while lines := data.read(_BYTES_AT_ONCE) + data.readline():
+        tokens += map(a2b_base64, lines.split()[::2])
     if file == "p50k_base.tiktoken":  # the only one whose ranks skip a number
         tokens.insert(_GPT2[END_OF_TEXT], b"")
     return tokens

@@ -8,10 +8,13 @@ a set instead, or in a trie with whole arrays if the text is long.
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from minigpt_input.lazy import lazy_property
-from minigpt_input.text.string_trie import StringTrie
 from minigpt_input.text.unicode import BOUNDARY_CHARACTER
+
+if TYPE_CHECKING:
+    from minigpt_input.text.string_trie import StringTrie
 
 FEW_STRINGS = 400  # up to here, a regular expression compiles in some milliseconds
 LONG_TEXT = 3000  # characters; from here on, the trie is quicker than the set
@@ -103,7 +106,9 @@ class Finder:
         return _StringSet(self.strings, self._opening)
 
     @lazy_property
-    def _trie(self) -> StringTrie:
+    def _trie(self) -> "StringTrie":
+        from minigpt_input.text.string_trie import StringTrie  # few programs need it
+
         return StringTrie(self.strings)
 
 

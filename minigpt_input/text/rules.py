@@ -157,8 +157,8 @@ class AddedToken:
         return self.id  # quicker than all fields; encoding looks a token up wherever it occurs
 
 
-@dataclass(frozen=True)
-class SplitRules:
+@dataclass(eq=False, repr=False)
+class SplitRules(Value):
     """Added tokens are taken out, the rest is normalised, then each step cuts every piece."""
 
     steps: tuple[Step, ...]

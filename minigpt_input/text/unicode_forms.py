@@ -21,11 +21,11 @@ LONG_TEXT = 3000  # characters; from here on, arrays are quicker than Python's o
 
 # What composes with the character before it although it is no accent: Korean vowels and final
 # consonants, and the second halves of some vowel signs of South Asia.
-_SECOND_HALF = re.compile(
-    r"[\u1161-\u1175\u11a8-\u11c2"
-    r"\u09be\u09d7\u0b3e\u0b56\u0b57\u0bbe\u0bd7\u0cc2\u0cd5\u0cd6\u0d3e\u0d57\u0dcf\u0ddf"
-    r"\u102e\u1b35\U00011127\U0001133e\U00011357\U000114b0\U000114ba\U000114bd\U000115af]"
-)
+_SECOND_HALVES = {
+    *map(chr, [*range(0x1161, 0x1176), *range(0x11A8, 0x11C3)]),
+    *"\u09be\u09d7\u0b3e\u0b56\u0b57\u0bbe\u0bd7\u0cc2\u0cd5\u0cd6\u0d3e\u0d57\u0dcf\u0ddf",
+    *"\u102e\u1b35\U00011127\U0001133e\U00011357\U000114b0\U000114ba\U000114bd\U000115af",
+}
 
 # Its lower case is that of Unicode 17. These pairs are newer than the tables of Python 3.11.
 _LATER_LOWER_CASE = {
@@ -83,7 +83,7 @@ def starts_cluster(form: FormName, character: str) -> bool:
     if ord(character) not in unicode_property("age=9.0"):
         return True
     first = unicodedata.normalize(_decomposed(form), character)[0]
-    return not unicodedata.combining(first) and not ("C" in form and _SECOND_HALF.match(first))
+    return not unicodedata.combining(first) and not ("C" in form and first in _SECOND_HALVES)
 
 
 @lru_cache(maxsize=1 << 15)

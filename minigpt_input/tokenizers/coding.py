@@ -1,4 +1,4 @@
-"""How a BPE tokenizer encodes and decodes, under tiktoken's names. `routes` does the work."""
+"""How a BPE tokenizer encodes and decodes, under tiktoken's names. Other files do the work."""
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,8 +22,9 @@ class BPECoding(BPELookups):
     """`BPETokenizer` adds the ways to make and store one."""
 
     def build_tables(self) -> Self:
-        """Do now what the first long text would do, such as before timing or serving."""
+        """Make now the tables that the first calls would make, as before timing or serving."""
         self._routes.build_tables()
+        self._decoder.list_tokens()
         return self
 
     # Encoding. As in tiktoken, only `encode_batch` goes through a subclass's `encode`, and only
@@ -127,12 +128,12 @@ class BPECoding(BPELookups):
             return ids, []
 
         def is_blank(token_id: int) -> bool:
-            return not self._routes.decoder[token_id].strip(b" \n\t")
+            return not self._decoder.token(token_id).strip(b" \n\t")
 
         stable = len(ids) - len(ids_of_piece(pieces[-1], self.vocabulary))
         while stable and is_blank(ids[stable]) and is_blank(ids[stable - 1]):
             stable -= 1  # more text can join pieces of whitespace
-        tail = self._routes.to_bytes(ids[stable:], starts_text=False)
+        tail = self._decoder.to_bytes(ids[stable:], starts_text=False)
         encode = partial(BPECoding.encode_ordinary, self)
         return ids[:stable], completions(tail, self.vocabulary, self._sorted_tokens, encode)
 
@@ -177,11 +178,11 @@ class BPECoding(BPELookups):
         """IDs may stop within a character. By default, that gives U+FFFD."""
         if skip_special_tokens:
             tokens = self._without_special(tokens)
-        return self._routes.to_bytes(tokens).decode("utf-8", errors)
+        return self._decoder.to_bytes(tokens).decode("utf-8", errors)
 
     def decode_bytes(self, tokens: Ids) -> bytes:
         """The bytes of some IDs, which need not be whole UTF-8."""
-        return self._routes.to_bytes(tokens)
+        return self._decoder.to_bytes(tokens)
 
     def decode_bytes_batch(
         self, batch: Sequence[Ids] | Array, *, num_threads: int | None = None
@@ -190,21 +191,21 @@ class BPECoding(BPELookups):
         return map_batch(self.decode_bytes, batch)
 
     def decode_single_token_bytes(self, token: int) -> bytes:
-        return self._routes.decoder[token if type(token) is int else check_id(token)]
+        return self._decoder.token(token if type(token) is int else check_id(token))
 
     def decode_tokens_bytes(self, tokens: Ids) -> list[bytes]:
         """The bytes of each token."""
         ids = check_ids(tokens).tolist()
         if _is_overridden(self.decode_single_token_bytes, BPECoding.decode_single_token_bytes):
             return [*map(self.decode_single_token_bytes, ids)]
-        return [*map(self._routes.decoder.__getitem__, ids)]
+        return [*map(self._decoder.token, ids)]
 
     def decode_with_offsets(self, tokens: Ids) -> tuple[str, list[int]]:
         """The text, and for each token the index of the character that holds its first byte."""
         ids = check_ids(tokens)
         each_token = self.decode_tokens_bytes(ids)
         if len(ids) and self.vocabulary.characters:  # the first may lose a prefix space
-            each_token[0] = self._routes.to_bytes(ids[:1])
+            each_token[0] = self._decoder.to_bytes(ids[:1])
         token_bytes = Ragged.from_bytes(each_token)
         starts_character = token_bytes.values & 0xC0 != 0x80  # all but UTF-8's 10xxxxxx bytes
         character_of_byte = np.append(starts_character, True).cumsum() - 1  # and of the end
@@ -230,7 +231,7 @@ class BPECoding(BPELookups):
         starts_text = True
         for group in map(self._without_special, groups) if skip_special_tokens else groups:
             ids = group if isinstance(group, list) else check_ids(group)
-            yield self._routes.to_bytes(ids, starts_text)
+            yield self._decoder.to_bytes(ids, starts_text)
             starts_text = starts_text and not len(ids)
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from minigpt_input.bpe.decoder import Decoder
 from minigpt_input.bpe.encode.merge_one import ids_of_piece
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.checks import check_id
@@ -25,6 +26,7 @@ class BPELookups(Tokenizer):
         for name, token_id in role_ids(vocabulary).items():
             vars(self).setdefault(name, token_id)
         self._routes = Routes(vocabulary)
+        self._decoder = Decoder(vocabulary)
         self._pretokenizer = self._routes.pretokenizer
 
     def encode_single_token(self, text_or_bytes: str | bytes) -> int:
@@ -54,7 +56,7 @@ class BPELookups(Tokenizer):
         tokens = {}
         for token_id in range(self.n_vocab):
             with suppress(UnknownTokenError):  # a gap
-                tokens[token_id] = self._routes.decoder[token_id]
+                tokens[token_id] = self._decoder.token(token_id)
         return tokens
 
     def _hash_of_content(self) -> str:

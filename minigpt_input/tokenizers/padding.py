@@ -10,14 +10,15 @@ from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.checks import check_choice, check_integer
 from minigpt_input.errors import InputError, Option
 from minigpt_input.memory import MemoryBudget
+from minigpt_input.text.values import Value
 from minigpt_input.tokenizers.framing import NO_FRAME, Frame
 
 Side = Literal["left", "right"]
 Padded = tuple[NDArray[np.int64], NDArray[np.int64]]  # IDs and mask, both (rows, width)
 
 
-@dataclass(frozen=True)
-class Padding:
+@dataclass(eq=False, repr=False)
+class Padding(Value):
     """The settings are checked at once, so that a mistake shows before any text is encoded.
 
     >>> rows = Ragged.from_lists([[1, 2, 3], [4]], np.uint32)

@@ -1,4 +1,4 @@
-"""Which way one call goes: through plain Python if it is short, and through arrays if not.
+"""Which way a text is encoded: through plain Python if it is short, and through arrays if not.
 
 Both ways give the same result. Arrays are several times quicker for each token, but setting them
 up costs as much as a few thousand characters do in a plain loop.
@@ -6,16 +6,15 @@ up costs as much as a few thousand characters do in a plain loop.
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minigpt_input.arrays.ragged import Array, Ragged, up_to
-from minigpt_input.bpe.decoder import Decoder
 from minigpt_input.bpe.encode.shortcuts import short_texts
 from minigpt_input.bpe.vocabulary import Vocabulary
-from minigpt_input.checks import check_ids, check_text, check_texts, map_batch, usable_threads
+from minigpt_input.checks import check_text, check_texts, map_batch, usable_threads
 from minigpt_input.errors import InputError
 from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import TokenPolicy
@@ -25,22 +24,17 @@ if TYPE_CHECKING:
     from minigpt_input.bpe.encode.encoder import Encoder
 
 ITERATOR_CHARACTERS = 1 << 24  # so many of an iterator's are read, and then encoded
-SHORT_IDS = 600  # up to this many are decoded one by one
-_FEW_IDS = 10  # up to this many are quicker to check one by one than with `min`
 _FEWEST_SHARED_INTS = 1000  # a shorter list gains too little from `_int_objects`
 _INTS_AT_ONCE = 1 << 15  # so that the array of objects stays in the processor's cache
 
 
 class Routes:
-    """A vocabulary's two encoders and its decoder, with a method for each form of result."""
+    """A vocabulary's two encoders, with a method for each form of result."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.pretokenizer = Pretokenizer(vocabulary.rules)
         self.short_encoder = short_texts.ShortTextEncoder(vocabulary, self.pretokenizer)
-        self.decoder = Decoder(vocabulary)
-        self._strips_prefix = vocabulary.characters is not None
-        self._tokens: list[Any] = []  # filled by the first short call to decode
 
     @lazy_property
     def array_encoder(self) -> "Encoder":
@@ -116,44 +110,6 @@ class Routes:
         # Texts share blocks, so the error does not tell whose it is. One by one they do.
         map_batch(lambda text: self.count(text, policy, threads), texts, first_index)
         raise fault
-
-    def to_bytes(self, ids: Iterable[int] | Array, starts_text: bool = True) -> bytes:
-        """Some vocabularies put a space before a text, which goes if these IDs start one."""
-        if type(ids) is list and len(ids) <= SHORT_IDS:
-            # Each call costs as much as an ID here, so this is all written out. A list of tokens
-            # refuses floats and large IDs, but it would take -1 and True.
-            tokens, found = self._tokens or self._list_tokens(), []
-            try:
-                if len(ids) > _FEW_IDS and min(ids) > 1:
-                    found = [tokens[token_id] for token_id in ids]
-                else:
-                    for token_id in ids:
-                        found.append(
-                            tokens[token_id] if type(token_id) is int and token_id >= 0 else None
-                        )
-                data = b"".join(found)
-            except (TypeError, ValueError, IndexError):
-                data = self._checked_bytes(ids)
-        else:
-            data = self._checked_bytes(ids := check_ids(ids))
-        if self._strips_prefix and starts_text and data:
-            return self.decoder.without_prefix(data, ids[0])
-        return data
-
-    def _checked_bytes(self, ids: Iterable[int] | Array) -> bytes:
-        checked = check_ids(ids)
-        if len(checked) > SHORT_IDS:
-            return self.decoder.decode(checked)
-        return b"".join(map(self.decoder.__getitem__, checked.tolist()))
-
-    def _list_tokens(self) -> list[Any]:
-        """By ID: the token, or None in a gap."""
-        tokens = [token or None for token in self.vocabulary.tokens]
-        tokens += [None] * (self.vocabulary.size - len(tokens))
-        for token_id, token in self.decoder.added.items():
-            tokens[token_id] = token
-        self._tokens = tokens
-        return tokens
 
     def _as_list(self, ids: Array) -> list[int]:
         """`ids.tolist()` in half the time and a fifth of the memory: equal IDs share one int."""

@@ -8,39 +8,40 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from minigpt_input.text.pattern.character_sets import ANYTHING, CharacterSet
+from minigpt_input.text.values import Value
 
 
-@dataclass(frozen=True)
-class Concatenation:
+@dataclass(eq=False, repr=False)
+class Concatenation(Value):
     """Matches its children one after another. With none, it matches the empty string."""
 
     children: tuple["Tree", ...]
 
 
-@dataclass(frozen=True)
-class Alternatives:
+@dataclass(eq=False, repr=False)
+class Alternatives(Value):
     """Matches the first child that lets the rest of the pattern match."""
 
     children: tuple["Tree", ...]
 
 
-@dataclass(frozen=True)
-class Repeat:
+@dataclass(eq=False, repr=False)
+class Repeat(Value):
     body: "Tree"
     least: int
     most: int | None  # None if there is no limit
     lazy: bool = False  # tries the fewest rounds first, and not the most
 
 
-@dataclass(frozen=True)
-class Atomic:
+@dataclass(eq=False, repr=False)
+class Atomic(Value):
     """Keeps the first way in which `body` matches, even if the rest of the pattern then fails."""
 
     body: "Tree"
 
 
-@dataclass(frozen=True)
-class LookAround:
+@dataclass(eq=False, repr=False)
+class LookAround(Value):
     """Takes no text, but tests whether `body` starts here, or ends here if `behind`."""
 
     body: "Tree"
@@ -48,15 +49,15 @@ class LookAround:
     negated: bool = False
 
 
-@dataclass(frozen=True)
-class Capture:
+@dataclass(eq=False, repr=False)
+class Capture(Value):
     """A numbered group. Only patterns with back-references have any in their trees."""
 
     body: "Tree"
 
 
-@dataclass(frozen=True)
-class BackReference:
+@dataclass(eq=False, repr=False)
+class BackReference(Value):
     group: int  # counted from 1, in the order in which the captures open
 
 
