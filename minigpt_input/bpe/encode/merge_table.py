@@ -70,8 +70,9 @@ class MergeTable:
         self.has_every_byte = bool((self.byte_ids[UTF8_BYTES] != NO_TOKEN).all())
         self.characters = CharacterIds(vocabulary.token_bytes) if vocabulary.characters else None
         # Pieces start as bytes, whose IDs are low as a rule. Their pairs need no hashing.
-        left, right = np.divmod(np.arange(_LOW_IDS**2), _LOW_IDS)
-        self._low_priorities: Array = self.priority(left, right)  # by left * _LOW_IDS + right
+        low_ids = np.append(np.arange(_LOW_IDS), NO_TOKEN)
+        left, right = np.meshgrid(low_ids, low_ids, indexing="ij")
+        self._low_priorities = self.priority(left, right)  # by [left, right]
 
     def first_ids(self, pieces: Ragged) -> Ragged:
         """What merging starts from. A byte that the vocabulary lacks is NO_TOKEN."""
@@ -89,12 +90,13 @@ class MergeTable:
             return priorities
         return self._joined_by_priority.take(priorities)
 
-    def neighbour_priorities(self, ids: Array) -> Array:
-        """The priority of each token with the next one. No ID may be NO_TOKEN."""
-        if ids.max() < _LOW_IDS:
-            pairs: Array = ids[:-1] * _LOW_IDS + ids[1:]
-            return self._low_priorities.take(pairs)
-        return self.priority(ids[:-1], ids[1:])
+    def first_priorities(self, left: Array, right: Array) -> Array:
+        """`priority`, but quicker if all are low IDs, as they are before the first merge."""
+        if max(left.max(initial=0), right.max(initial=0)) >= _LOW_IDS:
+            return self.priority(left, right)
+        # With NO_TOKEN as the right ID this lands at the end of the row before, and with it as the
+        # left ID in the last row. Both say NEVER.
+        return self._low_priorities.take(left * (_LOW_IDS + 1) + right, mode="wrap")
 
 
 merge_table = once_for_each(MergeTable)

@@ -37,7 +37,7 @@ ROW_MASK = (1 << ROW_BITS) - 1
 NO_PAIR = NEVER << ROW_BITS
 
 _MOST_CELLS = 1 << 17  # in a matrix, so that it stays in the processor's cache
-_FEWEST_CELLS = 1 << 15  # below this, the fixed cost of a round outweighs that of empty cells
+_FEWEST_CELLS = 1 << 16  # below this, the fixed cost of a round outweighs that of empty cells
 _SIMILAR_LENGTH = 0.7  # of the longest word in a matrix
 
 
@@ -75,7 +75,7 @@ def merge_words(
     by_length = words.lengths.astype(np.uint16).argsort(kind="stable")
     merged = []
     for group in _similar_lengths(words.lengths.take(by_length)):
-        matrix = Matrix(words.take(by_length[group]), table)
+        matrix = Matrix(words, by_length[group], table)
         while matrix.merge_best_pairs(fewest_tokens, dropout):
             pass
         merged.append(matrix.words())
@@ -105,25 +105,24 @@ class Matrix:
     Cells are numbered row by row, so the cell below cell c is c + width.
     """
 
-    def __init__(self, words: Ragged, table: MergeTable) -> None:
+    def __init__(self, words: Ragged, chosen: Indices, table: MergeTable) -> None:
         self.table = table
-        self.lengths = words.lengths  # (width,) before any merge
+        starts = words.offsets.take(chosen)  # (width,)
+        self.lengths = words.offsets[1:].take(chosen) - starts  # before any merge
         self.rounds = 0
         # An empty last row ends every column. As row -1, it also stands before the first row.
-        self.height, self.width = int(self.lengths.max()) + 1, len(words)
+        self.height, self.width = int(self.lengths.max()) + 1, len(chosen)
         rows = np.arange(self.height, dtype=np.int32)[:, None]
 
-        # Below its word, a column repeats the word's last token, which starts no pair.
-        starts, lasts = words.offsets[:-1], words.offsets[1:] - 1
-        places = np.minimum(starts + rows, lasts)  # (height, width)
-        priorities = np.append(table.neighbour_priorities(words.values), np.int32(NEVER))
-        priorities[lasts] = NEVER
-
-        # (cells,) each: the score of the pair that starts there, the token, and the two links.
-        self.scores = ((priorities.take(places) << ROW_BITS) | rows).ravel()
+        # (height, width). Each column first runs on past its word, and those cells are emptied.
+        ids = words.values.take(starts + rows, mode="clip")
         is_empty = (rows >= self.lengths.astype(np.int32)).view(np.int8)
-        # NO_TOKEN is -1, which has every bit set. So this is `np.where`, but quicker.
-        self.ids = (words.values.take(places) | (is_empty * NO_TOKEN)).ravel()
+        ids |= is_empty * NO_TOKEN  # which is -1 and has every bit set; `np.where` is slower
+        priorities = np.full_like(ids, NEVER)
+        priorities[:-2] = table.first_priorities(ids[:-2], ids[1:-1])
+
+        # (cells,) each: the token, the score of the pair that starts there, and the two links.
+        self.ids, self.scores = ids.ravel(), ((priorities << ROW_BITS) | rows).ravel()
         self.following = np.arange(self.width, self.width + len(self.ids))
         self.preceding = self.following - 2 * self.width
 
