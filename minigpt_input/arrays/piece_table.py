@@ -80,9 +80,8 @@ class PieceTable:
     """Pieces get indices from 1 upwards, in order of first occurrence.
 
     >>> data = padded(np.frombuffer(b"to be or to", np.uint8))
-    >>> indices, new = PieceTable().add(data, np.array([0, 3, 6, 9]), np.array([2, 2, 2, 2]))
-    >>> indices, new.tobytes()
-    (array([1, 2, 3, 1]), [b'to', b'be', b'or'])
+    >>> PieceTable().add(data, np.array([0, 3, 6, 9]), np.array([2, 2, 2, 2]))
+    (array([1, 2, 3, 1]), array([0, 1, 2]))
     """
 
     def __init__(self, expected: int = 0) -> None:
@@ -105,18 +104,18 @@ class PieceTable:
             indices[in_dict] = self.table.find(_serial_keys(serials))
         return indices
 
-    def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Ragged]:
-        """Like `find`, but absent pieces are added, and returned too."""
+    def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
+        """Like `find`, but absent pieces are added. Also gives where each of those first occurs."""
         return self.add_pieces(Pieces(data, starts, lengths))
 
-    def add_pieces(self, pieces: Pieces) -> tuple[Indices, Ragged]:
+    def add_pieces(self, pieces: Pieces) -> tuple[Indices, Indices]:
         self._give_serials(pieces, pieces.too_long)
         indices, new = self._try_keys(pieces)
         if len(strangers := self._strangers(pieces, indices)):  # hashes seldom collide
             self._give_serials(pieces, strangers)
             indices, new = self._try_keys(pieces)
         self.table.add(pieces.keys.take(new))
-        return indices, pieces.copy_of(new)
+        return indices, new
 
     def _try_keys(self, pieces: Pieces) -> tuple[Indices, Indices]:
         """The indices, and the places of the new pieces, whose rows are stored meanwhile."""

@@ -17,16 +17,16 @@ def token_text(place: Node, text: str) -> str:
 
 
 def read_added_token(node: Node, token_id: int) -> AddedToken:
-    if node["single_word"].expect(bool, False):
+    if node.field("single_word", bool, False):
         raise node["single_word"].error("tokens that match only whole words are not supported")
-    special = node["special"].expect(bool, False)
+    special = node.field("special", bool, False)
     return AddedToken(
-        token_text(node, node["content"].expect(str)),
+        token_text(node, node.field("content", str)),
         token_id,
         special=special,
-        lstrip=node["lstrip"].expect(bool, False),
-        rstrip=node["rstrip"].expect(bool, False),
-        normalized=node["normalized"].expect(bool, not special),
+        lstrip=node.field("lstrip", bool, False),
+        rstrip=node.field("rstrip", bool, False),
+        normalized=node.field("normalized", bool, not special),
     )
 
 

@@ -104,7 +104,8 @@ class Node:
 
     def __iter__(self) -> Iterator["Node"]:
         """The items of a list. Null is an empty list."""
-        return (self[index] for index in range(len(self.expect(list, []))))
+        items = enumerate(self.expect(list, []))
+        return (Node(value, self.file, (*self.path, index)) for index, value in items)
 
     def expect(self, kind: type[T], default: T | None = None) -> T:
         """The value, which must be of this kind, or null if there is a default."""
@@ -113,6 +114,12 @@ class Node:
         if type(self.value) is not kind:
             raise self._unexpected(_KINDS[kind])
         return self.value
+
+    def field(self, key: str, kind: type[T], default: T | None = None) -> T:
+        """`self[key].expect(kind, default)`, which is slow for thousands of entries."""
+        if type(self.value) is dict and type(value := self.value.get(key)) is kind:
+            return value
+        return self[key].expect(kind, default)
 
     def one_of(self, choices: Collection[str]) -> Any:
         if self.expect(str) not in choices:

@@ -30,7 +30,7 @@ def test_numbers_equal_those_of_a_dict(all_collide, batches, asked):
         table, expected = PieceTable(), {}
         for batch in batches:
             numbers, new = table.add(*arguments(batch))
-            assert new.tobytes() == [
+            assert [batch[place] for place in new] == [
                 piece for piece in dict.fromkeys(batch) if piece not in expected
             ]
             assert numbers.tolist() == [expected.setdefault(p, len(expected) + 1) for p in batch]

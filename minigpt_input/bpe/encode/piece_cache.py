@@ -44,8 +44,8 @@ class PieceCache:
         """The index of each piece. New ones wait, since merging gains from having many at once."""
         indices, new = self.table.add_pieces(pieces)
         if len(new):
-            self.waiting.append(new)
-            self.bytes_waiting += len(new.values)
+            self.waiting.append(pieces.copy_of(new))
+            self.bytes_waiting += len(self.waiting[-1].values)
         return indices
 
     def ids_by_index(self, encode: RowFunction) -> Ragged:

@@ -77,8 +77,8 @@ class Tally:
     def add(self, pieces: Pieces, counts: Array | int) -> None:
         indices, new = self._table.add_pieces(pieces)
         if len(new):
-            self._pieces.append(new)
-            self.size += len(new.values)
+            self._pieces.append(pieces.copy_of(new))
+            self.size += len(self._pieces[-1].values)
             self._counts = with_room(self._counts, len(self._table) + 1)
         np.add.at(self._counts, indices, counts)
 

@@ -103,7 +103,7 @@ def _merge_distinct(windows: Ragged, merge_windows: RowFunction) -> list[bytes]:
     indices, distinct = PieceTable().add(
         padded(windows.values), windows.offsets[:-1], windows.lengths
     )
-    merged = merge_windows(distinct)
+    merged = merge_windows(windows.take(distinct))
     rows = Ragged(merged.values.view(np.uint8), merged.offsets * merged.values.itemsize).tobytes()
     return [rows[index - 1] for index in indices.tolist()]  # a table's indices start at 1
 
