@@ -47,11 +47,12 @@ def padded(values: Array) -> Array:
 class Pieces:
     """Pieces read as integers, which needs no table.
 
-    Piece i is `data[starts[i] : starts[i] + lengths[i]]`, and `data` ends in PADDING.
+    Piece i is `data[starts[i] : ends[i]]`, and `data` ends in PADDING.
     """
 
-    def __init__(self, data: Array, starts: Indices, lengths: Indices) -> None:
-        self.data, self.starts, self.lengths = data, starts, lengths
+    def __init__(self, data: Array, starts: Indices, ends: Indices) -> None:
+        self.data, self.starts, self.ends = data, starts, ends
+        lengths = ends - starts
         self.keys = short_keys(data, starts, lengths)
         long = (lengths > KEY_BYTES).nonzero()[0]
         fits_row = lengths.take(long) <= ROW_BYTES
@@ -69,11 +70,10 @@ class Pieces:
 
     @classmethod
     def between(cls, data: Array, offsets: Indices) -> Self:
-        return cls(data, offsets[:-1], offsets[1:] - offsets[:-1])
+        return cls(data, offsets[:-1], offsets[1:])
 
     def copy_of(self, chosen: Indices) -> Ragged:
-        starts = self.starts.take(chosen)
-        return Ragged.from_slices(self.data, starts, starts + self.lengths.take(chosen))
+        return Ragged.from_slices(self.data, self.starts.take(chosen), self.ends.take(chosen))
 
 
 class PieceTable:
@@ -95,7 +95,7 @@ class PieceTable:
 
     def find(self, data: Array, starts: Indices, lengths: Indices) -> Indices:
         """The index of each piece, or ABSENT. It changes nothing, so threads may share it."""
-        pieces = Pieces(data, starts, lengths)
+        pieces = Pieces(data, starts, starts + lengths)
         indices = self.table.find(pieces.keys)
         strangers = self._strangers(pieces, indices)
         in_dict = np.append(pieces.too_long, strangers.compress(indices.take(strangers) != ABSENT))
@@ -106,7 +106,7 @@ class PieceTable:
 
     def add(self, data: Array, starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
         """Like `find`, but absent pieces are added. Also gives where each of those first occurs."""
-        return self.add_pieces(Pieces(data, starts, lengths))
+        return self.add_pieces(Pieces(data, starts, starts + lengths))
 
     def add_pieces(self, pieces: Pieces) -> tuple[Indices, Indices]:
         self._give_serials(pieces, pieces.too_long)

@@ -8,7 +8,7 @@ from minigpt_input.arrays.piece_table import Pieces
 from minigpt_input.arrays.ragged import Indices
 from minigpt_input.text.blocks import Block
 
-BLOCKS_AHEAD = 3  # that other threads get ready
+BLOCKS_AHEAD = 4  # that other threads get ready
 
 
 class ReadBlock(NamedTuple):
