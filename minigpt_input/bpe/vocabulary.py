@@ -115,7 +115,7 @@ class Vocabulary:
     def first_tokens(self, piece: bytes) -> list[bytes]:
         """What merging starts from: the bytes of the piece, or its characters."""
         if self.characters is None:
-            return [*map(SINGLE_BYTES.__getitem__, piece)]
+            return [SINGLE_BYTES[byte] for byte in piece]
         return self.characters.first_tokens(piece, self.token_ids)
 
     def ids_of(self, tokens: Sequence[bytes]) -> list[int]:

@@ -1,7 +1,7 @@
 """The merge loop for one piece of any length, in n log n time."""
 
 from collections.abc import Callable
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -51,11 +51,14 @@ def merge_tokens(
     end = len(tokens)
     preceding = [*range(-1, end)]
     following = [*range(1, end + 1)]
-    current = [*map(priority, tokens, tokens[1:]), UNMERGEABLE]
+    current = [UNMERGEABLE] * end
 
     # An entry is a pair's priority, called its rank here, and the position of its left token.
-    heap = [(rank, left) for left, rank in enumerate(current) if rank != UNMERGEABLE]
-    heapify(heap)
+    heap: list[tuple[int, int]] = []
+    for left in range(end - 1):
+        current[left] = rank = priority(tokens[left], tokens[left + 1])
+        if rank != UNMERGEABLE:
+            heappush(heap, (rank, left))
     dropped: list[tuple[int, int]] = []
     while heap:
         rank, left = heappop(heap)
