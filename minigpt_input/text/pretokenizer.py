@@ -102,10 +102,11 @@ class Pretokenizer:
 
     def split(self, text: str, policy: TokenPolicy) -> Sequence[str | AddedToken]:
         """Added tokens, and the pieces of the text between them."""
-        if not self.changes_text and policy.any.common_prefix not in check_text(text):
+        text = text if type(text) is str else check_text(text)
+        if not self.changes_text and policy.any.common_prefix not in text:
             # The usual case, where every call counts.
             return self._cut(text if text.isascii() else well_formed(text)) if text else []
-        if check_text(text) and self._only_nfc:
+        if text and self._only_nfc:
             # The next most usual. Nearly all text is in NFC already.
             mended = text if text.isascii() else well_formed(text)
             if not policy.any.may_be_in(mended) and is_normalized("NFC", mended):

@@ -48,19 +48,19 @@ class Routes:
         self.vocabulary.quick_priority(b"", b"")  # the first call builds the short route's dict
 
     def to_list(self, text: str, policy: TokenPolicy, num_threads: int | None = None) -> list[int]:
-        if _is_short(text, num_threads):
+        if self._is_short(text, num_threads):
             return self.short_encoder.encode(text, policy)
         return self._as_list(self.to_array(text, policy, num_threads))
 
     def to_array(
         self, text: str, policy: TokenPolicy, num_threads: int | None = None
     ) -> NDArray[np.uint32]:
-        if _is_short(text, num_threads):
+        if self._is_short(text, num_threads):
             return np.array(self.short_encoder.encode(text, policy), np.uint32)
         return self.array_encoder.encode_ragged([text], policy, usable_threads(num_threads)).values
 
     def count(self, text: str, policy: TokenPolicy, num_threads: int | None = None) -> int:
-        if _is_short(text, num_threads):
+        if self._is_short(text, num_threads):
             return len(self.short_encoder.encode(text, policy))
         return self.array_encoder.count(text, policy, usable_threads(num_threads))
 
@@ -111,6 +111,15 @@ class Routes:
         map_batch(lambda text: self.count(text, policy, threads), texts, first_index)
         raise fault
 
+    def _is_short(self, text: str, num_threads: int | None) -> bool:
+        """It checks both arguments, so that a mistake shows whatever the length."""
+        if num_threads is not None and (type(num_threads) is not int or num_threads < 1):
+            usable_threads(num_threads)  # too slow to ask for every line
+        length = len(text if type(text) is str else check_text(text))
+        return length <= short_texts.SHORT_TEXT and (
+            length <= short_texts.SHORT_UNSPACED_TEXT or not self.short_encoder.is_slow_on(text)
+        )
+
     def _as_list(self, ids: Array) -> list[int]:
         """`ids.tolist()` in half the time and a fifth of the memory: equal IDs share one int."""
         if len(ids) < _FEWEST_SHARED_INTS:
@@ -123,10 +132,3 @@ class Routes:
     @lazy_property
     def _int_objects(self) -> Array:
         return np.arange(self.vocabulary.size).astype(object)
-
-
-def _is_short(text: str, num_threads: int | None) -> bool:
-    """It checks both arguments, so that a mistake shows whatever the length."""
-    if num_threads is not None and (type(num_threads) is not int or num_threads < 1):
-        usable_threads(num_threads)  # too slow to ask for every line
-    return len(text if type(text) is str else check_text(text)) <= short_texts.SHORT_TEXT

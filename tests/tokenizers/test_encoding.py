@@ -298,6 +298,17 @@ def test_an_iterator_of_texts_is_not_kept_in_memory(trained, monkeypatch):
     assert trained.encode_batch(iter([])) == []
 
 
+def test_pages_of_chinese_move_to_the_arrays_once_there_have_been_many(trained):
+    tokenizer = BPETokenizer.from_vocabulary(trained.vocabulary)
+    codes = np.random.default_rng(0).integers(0x4E00, 0x9FFF, (40, 1500))
+    pages = ["，".join(map("".join, np.vectorize(chr)(page).reshape(-1, 10))) for page in codes]
+    ids = [tokenizer.encode(pages[0])]
+    assert "array_encoder" not in vars(tokenizer._routes)
+    ids += map(tokenizer.encode, pages[1:])
+    assert "array_encoder" in vars(tokenizer._routes)
+    assert ids == trained.encode_batch(pages)
+
+
 def test_one_thread_is_the_callers(trained, small_blocks, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", None)
     assert trained.count_tokens("word " * 9999, num_threads=1) > 9999

@@ -15,6 +15,11 @@ from minigpt_input.text.pretokenizer import Pretokenizer
 from minigpt_input.text.rules import AddedToken
 
 SHORT_TEXT = 5000  # characters; from here on the arrays are quicker
+# Where a script has no spaces nearly every piece is new, and then they are quicker from here on.
+SHORT_UNSPACED_TEXT = 1000
+_FIRST_UNSPACED = "\u0e00"  # Thai; Chinese and Japanese come later
+_SAMPLE_STEP = 50  # characters
+_BYTES_WORTH_TABLES = 1 << 17  # merging these takes about as long as making the arrays' tables
 
 # A dict that has taken in more than this starts afresh, which bounds its memory.
 MAX_PIECES = 1 << 17
@@ -39,6 +44,13 @@ class ShortTextEncoder:
             except KeyError:
                 ids += (piece.id,) if isinstance(piece, AddedToken) else self._learn(piece)
         return ids
+
+    def is_slow_on(self, text: str) -> bool:
+        """Whether a quarter of the text is unspaced, and this is no program that encodes little."""
+        if self.bytes_taken < _BYTES_WORTH_TABLES or text.isascii():
+            return False
+        sample = text[::_SAMPLE_STEP]
+        return 4 * sum(character >= _FIRST_UNSPACED for character in sample) >= len(sample)
 
     def _learn(self, piece: str) -> tuple[int, ...]:
         if len(self.known) > MAX_PIECES or self.bytes_taken > MAX_BYTES:
