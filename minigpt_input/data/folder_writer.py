@@ -59,6 +59,10 @@ class _FolderWriter:
         if not self.done.tasks:
             return False
         self.job.check_settings(self.journal.settings)
+        # A journal with no count of spellings is from 0.1.0, where a line end in a separator did
+        # not match CR LF. Going on from it could cut one corpus by two rules.
+        if self.done.special_spellings is None and "\n" in (self.job.corpus.separator or ""):
+            return False
         for name, (tokens, documents, digest) in self.done.splits.items():
             self.splits[name] = self._split_writer(name, tokens, documents)
             if self.splits[name].digest() != digest:

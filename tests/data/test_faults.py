@@ -251,3 +251,19 @@ def test_a_journal_of_the_first_release_resumes(tmp_path, monkeypatch, contents)
     del manifest["special_spellings"], manifest["settings"]["special"]
     (out / "manifest.json").write_text(json.dumps(manifest))
     assert len(mi.prepare(inputs, tokenizer, out)) == 13
+
+
+def test_a_run_that_cut_crlf_by_another_rule_starts_again(tokenizer, tmp_path, contents):
+    (text := tmp_path / "windows.txt").write_bytes(b"one\r\ntwo\r\n" * 900)
+    out, corpus = tmp_path / "out", mi.Corpus(text, separator="\n")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(folder_writer, "CHECKPOINT_SECONDS", 0)
+        patch.setattr("minigpt_input.corpus.tasks.split_documents", lambda t, s: t.split(s)[:-1])
+        patch.setattr(folder_writer._FolderWriter, "finish", None)
+        mi.prepare(corpus, tokenizer, out, workers=1)
+    settings, checkpoint = map(json.loads, (out / "unfinished.jsonl").read_text().splitlines())
+    del checkpoint["special_spellings"]
+    (out / "unfinished.jsonl").write_text(f"{json.dumps(settings)}\n{json.dumps(checkpoint)}\n")
+    assert tokenizer.decode(mi.prepare(corpus, tokenizer, out).document(0)[:-1]) == "one"
+    mi.prepare(corpus, tokenizer, tmp_path / "unbroken")
+    assert contents(out) == contents(tmp_path / "unbroken")

@@ -104,9 +104,15 @@ def read_analogies(path: StrPath, encoding: str = DEFAULT_ENCODING) -> dict[str,
     """Lines of four words, `man king woman queen`, by section. A line `: name` opens a section."""
     sections: dict[str, list[list[str]]] = {}
     name = ""
-    for number, line in _lines(path, encoding):
+    lines = list(_lines(path, encoding))
+    # In a file that parts its words with spaces, a comma belongs to a word, as in 1,000.
+    questions = [line for _, line in lines if not line.startswith(":")]
+    uses_spaces = 2 * sum(_fields(line) == line.split() for line in questions) > len(questions)
+    for number, line in lines:
         if line.startswith(":"):
             name = line[1:].strip()
+        elif uses_spaces and len(words := line.split()) == 4 and not re.search("[,;] ", line):
+            sections.setdefault(name, []).append(words)
         elif len(words := _fields(line)) == 4:
             sections.setdefault(name, []).append(words)
         else:

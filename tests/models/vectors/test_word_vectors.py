@@ -184,3 +184,14 @@ def test_analogy_files(royals, tmp_path):
 def test_bad_input_is_named(call, message, royals):
     with pytest.raises(InputError, match=message):
         call(royals)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [["1,000", "2,000", "3,000", "x"], ["1,000", "b", "c", "d"], ["a", "b", "c;d", "e"]],
+)
+def test_a_comma_belongs_to_its_word_where_spaces_part_the_words(question, tmp_path):
+    plain = ["man", "king", "woman", "queen"]
+    lines = [" ".join(plain), " ".join(question), " ".join(plain), ", ".join(plain), "a b c d"]
+    (path := tmp_path / "questions.txt").write_text("\n".join(lines))
+    assert read_analogies(path) == {"": [plain, question, plain, plain, [*"abcd"]]}
