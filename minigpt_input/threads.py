@@ -34,7 +34,7 @@ class Workers:
     """They start when first needed, and have ended when the `with` block is left.
 
     Unlike in an executor of the standard library, some tasks can go before others, and a caller
-    that waits for a result does tasks itself. So no thread is idle while there is work.
+    that waits for a result does tasks itself. That keeps the threads about equally busy.
 
     >>> with Workers(1) as workers:
     ...     list(workers.map(abs, [-1, 2, -3], ahead=2))
@@ -97,6 +97,6 @@ class Workers:
             while not task.done.is_set() and (other := self._queue.get_nowait()[-1]):
                 other.run()
         task.done.wait()
-        if task.error:
+        if task.error is not None:
             raise task.error
         return task.result

@@ -38,7 +38,8 @@ class Decoder:
         if type(ids) is list and len(ids) <= SHORT_IDS:
             # A call costs as much as an ID here, so the usual case makes none. The list refuses
             # floats and large IDs, and `join` refuses None. But -1 and True would pass as indices.
-            by_id, tokens = self._by_id or self.list_tokens(), []
+            by_id = self._by_id or self.list_tokens()
+            tokens: list[Any] = []
             try:
                 for each in ids:
                     tokens.append(

@@ -19,6 +19,7 @@ from minigpt_input.text.values import Value
 
 # Seventeen times the largest vocabulary in common use. Two IDs must fit in one sort key.
 MAX_VOCABULARY_SIZE = 1 << 22
+MAX_MERGES = 8_000_000  # a priority must fit in 23 bits
 UNMERGEABLE = 1 << 29  # a priority above all real ones
 
 TieBreak = Literal["smallest_ids", "huggingface", "first_seen", "largest_bytes"]
@@ -66,6 +67,8 @@ class Vocabulary:
             raise InputError(
                 f"ID {self.size - 1:,} is too large: IDs must be below {MAX_VOCABULARY_SIZE:,}"
             )
+        if self.merges is not None and len(self.merges) > MAX_MERGES:
+            raise InputError(f"{len(self.merges):,} merges are too many: keep to {MAX_MERGES:,}")
 
     @lazy_property
     def size(self) -> int:

@@ -91,7 +91,8 @@ class Routes:
 
     def _encode_iterator(self, texts: Iterator[str], policy: TokenPolicy, threads: int) -> Ragged:
         """A list at a time, so that the texts need not all be in memory."""
-        results, done = [], 0
+        results: list[Ragged] = []
+        done = 0  # texts
         while True:
             some = map_batch(check_text, up_to(texts, len, ITERATOR_CHARACTERS), done)
             if not some:

@@ -194,3 +194,9 @@ def test_a_missing_byte_is_an_error_and_spoils_nothing():
         with pytest.raises(InputError, match="0x71"):
             tokenizer.encode(text)
     assert tokenizer.encode("a bay " * 999) == list(b"a bay " * 999)
+
+
+def test_more_merges_than_a_priority_can_count_are_refused():
+    merges = np.broadcast_to(np.int32(0), (8_000_001, 3))
+    with pytest.raises(InputError, match="8,000,001 merges are too many"):
+        Vocabulary([b"a"], merges, training_rules("gpt2", []))

@@ -9,6 +9,7 @@ Read `bpe/textbook.py` first. Then the core, in this order:
     arrays/piece_table.py      a piece to a 64-bit key
     arrays/key_table.py        a key to an index
     merge_table.py         merge: the vocabulary as arrays
+    arrays/pair_table.py       a pair of tokens to its priority
     side_by_side.py            the loop for many pieces at once
     merge_one.py               the loop for a piece that is too long for that
 

@@ -50,7 +50,7 @@ class MergeTable:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.tokens = TokenTable(vocabulary)
-        # (pairs,) each: `left`, `right`, `priorities` and `joined` list the pairs that merge.
+        # (pairs,) each: the pairs that merge.
         if vocabulary.merges is None:
             left, right, joined = _ways_to_cut(vocabulary.token_bytes, self.tokens)
             priorities = joined if vocabulary.ranks is None else vocabulary.ranks.take(joined)
@@ -88,7 +88,8 @@ class MergeTable:
         """The ID that the merge with each priority makes, unless there is a `joined_by_pair`."""
         if self._joined_by_priority is None:  # under tiktoken's rule, the priority is that ID
             return priorities
-        return self._joined_by_priority.take(priorities)
+        joined: Array = self._joined_by_priority.take(priorities)
+        return joined
 
     def first_priorities(self, left: Array, right: Array) -> Array:
         """`priority`, but quicker if all are low IDs, as they are before the first merge."""
@@ -96,7 +97,8 @@ class MergeTable:
             return self.priority(left, right)
         # With NO_TOKEN as the right ID this lands at the end of the row before, and with it as the
         # left ID in the last row. Both say NEVER.
-        return self._low_priorities.take(left * (_LOW_IDS + 1) + right, mode="wrap")
+        cells: Array = left * (_LOW_IDS + 1) + right
+        return self._low_priorities.take(cells, mode="wrap")
 
 
 merge_table = once_for_each(MergeTable)

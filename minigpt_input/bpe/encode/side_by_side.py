@@ -106,6 +106,7 @@ class Matrix:
     """
 
     def __init__(self, words: Ragged, chosen: Indices, table: MergeTable) -> None:
+        """Column i is the word `chosen[i]`."""
         self.table = table
         starts = words.offsets.take(chosen)  # (width,)
         self.lengths = words.offsets[1:].take(chosen) - starts  # before any merge

@@ -111,14 +111,15 @@ def read_analogies(path: StrPath, encoding: str = DEFAULT_ENCODING) -> dict[str,
     for number, line in lines:
         if line.startswith(":"):
             name = line[1:].strip()
-        elif uses_spaces and len(words := line.split()) == 4 and not re.search("[,;] ", line):
-            sections.setdefault(name, []).append(words)
-        elif len(words := _fields(line)) == 4:
-            sections.setdefault(name, []).append(words)
-        else:
+            continue
+        words = line.split()
+        if not uses_spaces or len(words) != 4 or re.search("[,;] ", line):
+            words = _fields(line)
+        if len(words) != 4:
             raise FormatError(
                 f"{path}: line {number}: expected four words or ': section', not {line[:80]!r}"
             )
+        sections.setdefault(name, []).append(words)
     return sections
 
 
