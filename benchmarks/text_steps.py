@@ -1,16 +1,21 @@
-"""Offsets, many added tokens and normalizers, beside Hugging Face's tokenizers on one core.
+"""Offsets, loading, added tokens and normalizers, beside Hugging Face's tokenizers on one core.
 
 python -m benchmarks.text_steps
 
-Each figure is the best of a few runs in CPU time, cold, with the tables built.
+Each figure is the best of a few runs in CPU time, cold, with the tables built. Loading is the
+median of new processes, without the import of the package.
 """
 
+import json
 import os
 import random
+import subprocess
+import sys
 import tempfile
 import time
 import unicodedata
 from pathlib import Path
+from statistics import median
 
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
@@ -23,6 +28,18 @@ from benchmarks.corpora import corpus_text, share_vocabularies
 SIZE = 500_000  # characters
 RUNS = 3
 LINE = "It was late, and <start_of_turn> nobody had written\nanything down."
+STARTS = [  # ours and theirs: the import, and the work
+    ("from minigpt_input import load_tokenizer as load", "encode(line, allowed_special='all')"),
+    ("import tokenizers; load = tokenizers.Tokenizer.from_file", "encode(line).ids"),
+]
+TIMED_START = """
+import json, sys, time
+{}
+path, line = sys.argv[1:]
+started = time.process_time()
+ids = (tokenizer := load(path)).{}
+print(json.dumps(dict(seconds=time.process_time() - started, ids=ids)))
+"""
 
 
 def seconds(prepare, work):
@@ -40,11 +57,12 @@ def report(row, ours, theirs):
 
 
 class Pair:
-    """GPT-2's vocabulary with a normalizer and added tokens, as a file that both libraries load."""
+    """An encoding with a normalizer and added tokens, as a file that both libraries load."""
 
-    def __init__(self, folder, normalizer=None, special=(), ordinary=()):
+    def __init__(self, folder, normalizer=None, special=(), ordinary=(), encoding="gpt2"):
         self.path = str(Path(folder, "changed.json"))
-        theirs = tokenizers.Tokenizer.from_file(str(Path(folder, "gpt2.json")))
+        mi.load_tokenizer(encoding).save(self.path)
+        theirs = tokenizers.Tokenizer.from_file(self.path)
         if normalizer:
             theirs.normalizer = normalizer
         theirs.add_special_tokens(list(special))
@@ -80,14 +98,16 @@ class Pair:
         report(f"Offsets, {row}", seconds(self.ours, locate), seconds(self.theirs, locate_theirs))
 
     def compare_start(self, row):
-        def start(path):
-            return mi.load_tokenizer(path).encode(LINE, allowed_special="all")
+        """In new processes, since tokenizers loads far more slowly after it has freed a model."""
+        rounds = [[first_line(side, self.path) for side in STARTS] for _ in range(2 * RUNS + 1)]
+        assert all(ours["ids"] == theirs["ids"] for ours, theirs in rounds)
+        by_side = zip(*rounds, strict=True)
+        report(row, *(median(run["seconds"] for run in runs) for runs in by_side))
 
-        def start_theirs(path):
-            return tokenizers.Tokenizer.from_file(path).encode(LINE).ids
 
-        assert start(self.path) == start_theirs(self.path)
-        report(row, *(seconds(lambda: self.path, work) for work in (start, start_theirs)))
+def first_line(side, path):
+    command = [sys.executable, "-c", TIMED_START.format(*side), path, LINE]
+    return json.loads(subprocess.check_output(command))
 
 
 def offsets(folder):
@@ -98,6 +118,11 @@ def offsets(folder):
     folding.compare_offsets("NFKC and lower case", corpus_text("multilingual")[:SIZE])
     spaces = Pair(folder, NFC(), ordinary=[" " * length for length in range(2, 25)])
     spaces.compare_offsets("code, NFC and added runs of spaces", corpus_text("code")[:SIZE])
+
+
+def loading(folder):
+    for encoding in ("gpt2", "cl100k_base", "o200k_base"):
+        Pair(folder, encoding=encoding).compare_start(f"Loading {encoding} and encoding a line")
 
 
 def added_tokens(folder):
@@ -148,8 +173,7 @@ def main():
     share_vocabularies()
     print(f"{'':62} {'ours':>11} {'theirs':>11}")
     with tempfile.TemporaryDirectory() as folder:
-        mi.load_tokenizer("gpt2").save(Path(folder, "gpt2.json"))
-        for rows in (offsets, added_tokens, korean):
+        for rows in (offsets, loading, added_tokens, korean):
             rows(folder)
 
 
