@@ -17,10 +17,10 @@ from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTyp
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-# What cannot be shared soon sets the pace, so more threads than this gain nothing.
-MOST_THREADS = 4
 Arguments = ParamSpec("Arguments")
+
+# The work that threads cannot share soon sets the pace, so more of them than this gain nothing.
+MOST_THREADS = 4
 
 
 def check_integer(name: str, value: object, minimum: int, maximum: int | None = None) -> int:

@@ -17,7 +17,7 @@ from minigpt_input.text.rules import AddedToken
 SHORT_TEXT = 5000  # characters; from here on the arrays are quicker
 # Where a script has no spaces nearly every piece is new, and then they are quicker from here on.
 SHORT_UNSPACED_TEXT = 1000
-_FIRST_UNSPACED = "\u0e00"  # Thai; Chinese and Japanese come later
+_UNSPACED = range(0x0E00, 0xA000)  # code points: Thai comes first, and Chinese last
 _SAMPLE_STEP = 50  # characters
 _BYTES_WORTH_TABLES = 1 << 17  # merging these takes about as long as making the arrays' tables
 
@@ -46,11 +46,11 @@ class ShortTextEncoder:
         return ids
 
     def is_slow_on(self, text: str) -> bool:
-        """Whether a quarter of the text is unspaced, and this is no program that encodes little."""
+        """Whether a quarter of the text is unspaced, in a program that has encoded much already."""
         if self.bytes_taken < _BYTES_WORTH_TABLES or text.isascii():
             return False
         sample = text[::_SAMPLE_STEP]
-        return 4 * sum(character >= _FIRST_UNSPACED for character in sample) >= len(sample)
+        return 4 * sum(ord(character) in _UNSPACED for character in sample) >= len(sample)
 
     def _learn(self, piece: str) -> tuple[int, ...]:
         if len(self.known) > MAX_PIECES or self.bytes_taken > MAX_BYTES:
