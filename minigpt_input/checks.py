@@ -138,6 +138,15 @@ def check_id(token_id: Any) -> int:
     raise WrongTypeError(f"a token ID must be an integer, not {token_id!r:.60}")
 
 
+def as_array(values: Any) -> Array:
+    """`np.asarray`, also for a torch tensor that is on a GPU, tracks gradients or is bfloat16."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < np.float32().itemsize:
+            values = values.float()
+    return np.asarray(values)
+
+
 def check_ids(ids: Any, n_vocab: int | None = None) -> Array:
     """One sequence of token IDs as a 1-D array of integers, with no copy if it is one already.
 
@@ -152,10 +161,8 @@ def check_ids(ids: Any, n_vocab: int | None = None) -> Array:
             f"token IDs must be a sequence of integers, not {type(ids).__name__}; "
             "encode a text first, or open a file with open_tokens"
         )
-    if hasattr(ids, "detach"):  # a torch tensor
-        ids = ids.detach().cpu()
     if hasattr(ids, "__array__"):
-        ids = np.asarray(ids)
+        ids = as_array(ids)
     if isinstance(ids, int) or getattr(ids, "shape", None) == ():
         raise WrongTypeError(f"expected a list of token IDs, not one ID; write [{ids}]")
     if not isinstance(ids, np.ndarray) or ids.dtype == object:

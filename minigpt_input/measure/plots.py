@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minigpt_input.checks import as_array
 from minigpt_input.corpus import Texts
 from minigpt_input.display import one_line
 from minigpt_input.errors import InputError
@@ -143,7 +144,7 @@ def plot_positions(table: ArrayLike) -> "Figure":
     """Heat maps of a position table (positions, dim), and of the cosine between its rows."""
     from minigpt_input import charts
 
-    rows = np.asarray(table)
+    rows = as_array(table)
     if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "fiu":
         raise InputError(f"a position table holds numbers, (positions, dim); this is {rows.shape}")
     if len(rows) > MAX_POSITIONS:

@@ -16,7 +16,7 @@ import numpy as np
 from safetensors import deserialize
 
 from minigpt_input.arrays.ragged import Array, Indices
-from minigpt_input.checks import check_ids, check_integer
+from minigpt_input.checks import as_array, check_ids, check_integer
 from minigpt_input.display import isolated, visible
 from minigpt_input.errors import InputError, Option
 from minigpt_input.files import StrPath
@@ -140,9 +140,7 @@ def _whole_text(token_id: int, tokenizer: Tokenizer) -> bytes | None:
 
 
 def _checked_table(weights: Any, tokenizer: Tokenizer) -> Array:
-    if hasattr(weights, "detach"):  # a torch tensor, perhaps of a type that NumPy lacks
-        weights = weights.detach().cpu().float()
-    table = np.asarray(weights)
+    table = as_array(weights)
     if table.ndim != 2 or table.dtype.kind != "f" or not np.isfinite(table).all():
         raise InputError("a model's table holds finite floats, and has the shape (IDs, dim)")
     if len(table) < tokenizer.n_vocab:

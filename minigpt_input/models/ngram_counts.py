@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from minigpt_input.arrays.ragged import Array, Indices, run_starts
-from minigpt_input.checks import check_ids, check_integer
+from minigpt_input.checks import as_array, check_ids, check_integer
 from minigpt_input.errors import InputError, Option
 from minigpt_input.memory import MemoryBudget
 
@@ -42,7 +42,7 @@ def ngrams(tokens: ArrayLike, size: int) -> Array:
     >>> ngrams(["to", "be", "or"], 2).tolist()
     [['to', 'be'], ['be', 'or']]
     """
-    sequence = np.asarray(tokens)
+    sequence = as_array(tokens)
     if sequence.ndim != 1:
         raise InputError(f"expected a 1-D sequence of tokens, not shape {sequence.shape}")
     if len(sequence) < check_integer("size", size, 1):

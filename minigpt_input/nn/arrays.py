@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from minigpt_input.arrays.ragged import Indices
+from minigpt_input.checks import as_array
 from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
 
 Floats = NDArray[np.floating[Any]]
@@ -21,15 +22,6 @@ def row_blocks(array: Floats) -> list[slice]:
     """Slices of the first axis that hold about BLOCK_SIZE values each."""
     n_rows = max(1, BLOCK_SIZE * len(array) // max(1, array.size))
     return [slice(start, start + n_rows) for start in range(0, len(array), n_rows)]
-
-
-def as_array(values: Any) -> NDArray[Any]:
-    """`np.asarray`, also for a torch tensor that is on a GPU, tracks gradients or is bfloat16."""
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        if values.is_floating_point() and values.element_size() < np.float32().itemsize:
-            values = values.float()
-    return np.asarray(values)
 
 
 def check_indices(name: str, values: ArrayLike, limit: int) -> Indices:

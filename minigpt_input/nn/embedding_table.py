@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from minigpt_input.checks import check_integer, check_number, foreign_keywords
+from minigpt_input.checks import as_array, check_integer, check_number, foreign_keywords
 from minigpt_input.errors import InputError, Option, WrongTypeError
 from minigpt_input.nn.arrays import (
     GPT2_STD,
     Floats,
-    as_array,
     check_float_type,
     check_indices,
     check_upstream,

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minigpt_input.checks import as_array
 from minigpt_input.errors import InputError
 from minigpt_input.nn.arrays import Floats, check_indices, check_integers, row_blocks
 
@@ -38,7 +39,7 @@ def cross_entropy(
     (0.693, array([[ 0.5, -0.5],
            [ 0. ,  0. ]]))
     """
-    scores, labels = np.asarray(logits), check_integers("target", targets)
+    scores, labels = as_array(logits), check_integers("target", targets)
     if not scores.ndim or labels.shape != scores.shape[:-1]:
         raise InputError(
             f"logits of shape {scores.shape} need one target for each vector, "

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from minigpt_input.checks import check_integer, check_number
+from minigpt_input.checks import as_array, check_integer, check_number
 from minigpt_input.errors import InputError
 from minigpt_input.files import StrPath
 from minigpt_input.nn.arrays import Floats, row_blocks
@@ -43,7 +43,7 @@ class Optimizer(ABC):
             if isinstance(gradient, RowSparse) and self.lazy:
                 self._step_rows(name, gradient)
             else:
-                self._step_all(name, np.asarray(gradient))
+                self._step_all(name, as_array(gradient))
 
     def _check(self, name: str, gradient: Gradient) -> None:
         if name not in self.parameters:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigpt_input.checks import check_integer, check_number
+from minigpt_input.checks import as_array, check_integer, check_number
 from minigpt_input.errors import InputError, MiniGPTError
 from minigpt_input.nn.arrays import Floats
 
@@ -87,7 +87,7 @@ def _check_parameters(parameters: Mapping[str, Floats]) -> None:
 def _dense_gradient(claimed: Mapping[str, ArrayLike], name: str, shape: tuple[int, ...]) -> Floats:
     if name not in claimed:
         raise GradientMismatchError(f"backward gives no gradient for {name!r}")
-    gradient = np.asarray(claimed[name], np.float64).copy()
+    gradient = as_array(claimed[name]).astype(np.float64)
     if gradient.shape != shape:
         raise GradientMismatchError(
             f"the gradient of {name!r} has shape {gradient.shape}, not {shape}"

@@ -58,15 +58,16 @@ class TorchInputEmbedding(torch.nn.Module):
 
     def _as_indices(self, name: str, values: torch.Tensor | ArrayLike, limit: int) -> torch.Tensor:
         """`values` as int64 in range(limit). On a GPU, a lookup outside a table is fatal."""
+        device = self.token.weight.device
         if not isinstance(values, torch.Tensor):
-            return torch.tensor(check_indices(name, values, limit), device=self.token.weight.device)
+            return torch.tensor(check_indices(name, values, limit), device=device)
         if values.is_floating_point() or values.is_complex() or values.dtype == torch.bool:
             raise WrongTypeError(f"{name}s must be integers, not {values.dtype}")
         indices = values.long()
         # A branch on the values would cut a compiled graph in two.
         if not torch.compiler.is_compiling() and ((indices < 0) | (indices >= limit)).any():
             check_indices(name, values.numpy(force=True), limit)  # raises, and names the place
-        return indices
+        return indices.to(device)  # last, so that IDs from the CPU are checked with no wait
 
 
 def check_input_embedding(embedding: object) -> None:

@@ -6,12 +6,12 @@ from minigpt_input import nn
 from minigpt_input.cli import main
 
 torch = pytest.importorskip("torch")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+from tests.torch_backend.devices import devices  # noqa: E402
 
 SMALL = ["crosscheck", "--vocab-size", "50", "--dim", "8", "--context-size", "16"]
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@devices
 def test_it_reports_errors_and_timings(capsys, device):
     assert main([*SMALL, "--device", device, "--json"]) == 0
     report = json.loads(capsys.readouterr().out)

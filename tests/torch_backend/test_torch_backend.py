@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,9 +9,7 @@ from minigpt_input.nn.positions import POSITION_SCHEMES
 
 torch = pytest.importorskip("torch")
 from minigpt_input.torch_backend import cross_check, from_torch, to_torch  # noqa: E402
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+from tests.torch_backend.devices import devices, needs_gpu  # noqa: E402
 
 
 def failed_stages(result):
@@ -102,16 +102,18 @@ def test_the_check_works_where_gradients_are_off(mode):
         assert not torch.is_grad_enabled()
 
 
+@devices
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32", "uint64", "int16", "int32"])
-@pytest.mark.parametrize("convert", [torch.tensor, np.asarray, np.ndarray.tolist])
-def test_the_module_takes_every_integer_type(dtype, convert):
+def test_the_module_takes_every_integer_type_from_anywhere(device, dtype):
     embedding = InputEmbedding(9, 4, 6)
     ids, position_ids = np.array([0, 8, 8], dtype), np.array([[5, 0, 1]], dtype)
-    vectors = to_torch(embedding)(convert(ids), position_ids=convert(position_ids))
-    expected = embedding(ids, position_ids=position_ids)
-    np.testing.assert_array_equal(vectors.detach().numpy(), expected, strict=True)
+    module, expected = to_torch(embedding, device), embedding(ids, position_ids=position_ids)
+    for convert in (partial(torch.tensor, device=device), torch.tensor, np.copy, np.ndarray.tolist):
+        vectors = module(convert(ids), position_ids=convert(position_ids))
+        np.testing.assert_array_equal(vectors.numpy(force=True), expected, strict=True)
 
 
+@devices
 @pytest.mark.parametrize("positions", ["learned", "rope"])
 @pytest.mark.parametrize(
     ("ids", "position_ids", "message"),
@@ -128,13 +130,31 @@ def test_the_module_takes_every_integer_type(dtype, convert):
         ([0] * 7, None, "do not fit"),
     ],
 )
-def test_the_module_refuses_what_the_numpy_layer_does(positions, ids, position_ids, message):
+def test_the_module_refuses_what_the_numpy_layer_does(
+    device, positions, ids, position_ids, message
+):
     embedding = InputEmbedding(9, 4, 6, positions)
-    for layer, convert in ((embedding, np.array), (to_torch(embedding), torch.tensor)):
+    module, to_tensor = to_torch(embedding, device), partial(torch.tensor, device=device)
+    for layer, convert in ((embedding, np.array), (module, to_tensor)):
         with pytest.raises(InputError, match=message):
             layer(convert(ids), position_ids=position_ids and convert(position_ids))
+    # A bad ID that had reached a GPU would make every later call fail.
+    np.testing.assert_array_equal(module([8]).numpy(force=True), embedding([8]))
 
 
-def test_the_checks_leave_the_module_in_one_graph():
-    module, ids = to_torch(InputEmbedding(9, 4, 6)), torch.tensor([[0, 8, 8]])
+@devices
+def test_sparse_gradients_equal_ours(device):
+    embedding, ids = InputEmbedding(9, 4, 6, padding_idx=0), [[0, 8, 8], [3, 8, 0]]
+    module = to_torch(embedding, device, sparse=True)
+    module(ids).sum().backward()
+    for name, gradient in embedding.backward(ids, np.ones((2, 3, 4))).items():
+        theirs = module.get_parameter(name).grad
+        assert theirs.is_sparse
+        np.testing.assert_array_equal(theirs.to_dense().numpy(force=True), np.asarray(gradient))
+
+
+@devices
+def test_the_checks_leave_the_module_in_one_graph(device):
+    module = to_torch(InputEmbedding(9, 4, 6), device)
+    ids = torch.tensor([[0, 8, 8]], device=device)
     assert torch.equal(torch.compile(module, fullgraph=True, backend="eager")(ids), module(ids))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minigpt_input.arrays.ragged import Array, Indices
-from minigpt_input.checks import check_integer
+from minigpt_input.checks import as_array, check_integer
 from minigpt_input.corpus import DEFAULT_ENCODING
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError, UnknownTokenError, WrongTypeError
@@ -52,7 +52,7 @@ class WordVectors:
             raise WrongTypeError(f"expected a list of words, not a {type(words).__name__}")
         self.words = list(words)
         # Read-only, since the lengths of the rows are worked out once.
-        self.vectors: Array = np.asarray(vectors, np.float32).view()  # (words, dim)
+        self.vectors: Array = np.asarray(as_array(vectors), np.float32).view()  # (words, dim)
         self.vectors.flags.writeable = False
         if self.vectors.ndim != 2 or len(self.vectors) != len(self.words) or not self.vectors.size:
             raise InputError(
@@ -77,7 +77,7 @@ class WordVectors:
     def from_table(cls, table: ArrayLike, tokenizer: Tokenizer) -> Self:
         """A copy of a model's token table. Tokens are named as `visible` spells them: `␣king`."""
         check_is_tokenizer(tokenizer)
-        rows = np.asarray(table)
+        rows = as_array(table)
         if rows.ndim != 2:
             raise InputError("expected a 2-D array, such as embedding.token.weight")
         if len(rows) < tokenizer.n_vocab:
@@ -150,7 +150,7 @@ class WordVectors:
 
     def nearest(self, vector: ArrayLike, *, count: int = 10) -> list[tuple[str, float]]:
         """The words nearest to any vector, with their similarities."""
-        target = np.asarray(vector, np.float32)
+        target = as_array(vector).astype(np.float32)
         if target.shape != (self.dim,) or not np.isfinite(target).all():
             raise InputError(f"expected {self.dim} finite numbers; their shape is {target.shape}")
         return self._nearest(target, count, excluded=[])
