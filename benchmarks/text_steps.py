@@ -6,6 +6,7 @@ Each figure is the best of a few runs in CPU time, cold, with the tables built. 
 median of new processes, without the import of the package.
 """
 
+import compileall
 import json
 import os
 import random
@@ -171,6 +172,7 @@ def korean(folder):
 
 def main():
     share_vocabularies()
+    compileall.compile_dir(mi.__path__[0], quiet=2)  # as pip does; or a start might compile anew
     print(f"{'':62} {'ours':>11} {'theirs':>11}")
     with tempfile.TemporaryDirectory() as folder:
         for rows in (offsets, loading, added_tokens, korean):

@@ -16,43 +16,52 @@ def token_text(place: Node, text: str) -> str:
     return text
 
 
-def read_added_token(node: Node, token_id: int) -> AddedToken:
-    if node.field("single_word", bool, False):
-        raise node["single_word"].error("tokens that match only whole words are not supported")
-    special = node.field("special", bool, False)
-    return AddedToken(
-        token_text(node, node.field("content", str)),
-        token_id,
-        special=special,
-        lstrip=node.field("lstrip", bool, False),
-        rstrip=node.field("rstrip", bool, False),
-        normalized=node.field("normalized", bool, not special),
+def read_entries(listed: Node, token_ids: Iterable[int]) -> list[AddedToken]:
+    """The tokens of a list or an object. There may be 65,000, so each field is read for all."""
+    texts = listed.column("content", str)
+    if not all(texts) or well_formed(joined := " ".join(texts)) != joined:
+        for entry, text in zip(listed.entries(), texts, strict=True):
+            token_text(entry, text)
+    single_word, special, lstrip, rstrip, normalized = (
+        listed.column(flag, bool, optional=True)
+        for flag in ("single_word", "special", "lstrip", "rstrip", "normalized")
     )
+    if any(single_word):
+        place = listed.entries()[single_word.index(True)]["single_word"]
+        raise place.error("tokens that match only whole words are not supported")
+    # A flag that is left out is false, except that an ordinary token is then normalized.
+    normalized = [
+        not is_special if flag is None else flag
+        for flag, is_special in zip(normalized, special, strict=True)
+    ]
+    flags = (map(bool, column) for column in (special, lstrip, rstrip))
+    return [*map(AddedToken, texts, token_ids, *flags, normalized)]
 
 
-def read_added_tokens(nodes: Iterable[Node], ids: dict[str, int]) -> list[AddedToken]:
+def read_added_tokens(listed: Node, ids: dict[str, int]) -> list[AddedToken]:
     """The tokens of a tokenizer.json whose vocabulary is `ids`.
 
     Hugging Face ignores the IDs in this list. It looks each token up in the vocabulary, and
     numbers the others on from the vocabulary's length. We refuse a file where that matters.
     """
-    tokens: dict[str, AddedToken] = {}
+    listed.expect(list, [])
+    tokens = read_entries(listed, listed.column("id", int))
+    seen: set[str] = set()
     taken, next_id = set(ids.values()), len(ids)
-    for node in nodes:
-        token = read_added_token(node, node["id"].token_id())
-        if token.text in tokens:
-            raise node.error(f"{brief(token.text)} is listed twice")
+    for index, token in enumerate(tokens):
+        if token.text in seen:
+            raise listed[index].error(f"{brief(token.text)} is listed twice")
         if token.id != (given := ids.get(token.text, next_id)):
-            raise node["id"].error(
+            raise listed[index]["id"].error(
                 f"Hugging Face would renumber {brief(token.text)} from {token.id} to {given}; "
                 "list it in model.vocab with the ID that you mean"
             )
         if token.text not in ids:
             if next_id in taken:
-                raise node["id"].error(f"model.vocab gives ID {next_id} to another token")
+                raise listed[index]["id"].error(f"model.vocab gives ID {next_id} to another token")
             next_id += 1
-        tokens[token.text] = token
-    return list(tokens.values())
+        seen.add(token.text)
+    return tokens
 
 
 def shared_id_problem(added_tokens: Iterable[AddedToken], tokens: list[bytes]) -> str | None:

@@ -10,8 +10,8 @@ from minigpt_input.bpe.conversion import merges_of
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import InputError, MiniGPTWarning
 from minigpt_input.formats.added_token_entries import (
-    read_added_token,
     read_added_tokens,
+    read_entries,
     shared_id_problem,
     write_added_tokens,
 )
@@ -56,9 +56,9 @@ def read_over_bytes(root: Node, own: Node) -> Vocabulary:
             raise root["added_tokens"].error(problem)
         # Token files and models may depend on a tokenizer that we saved, so it always opens.
         warnings.warn(MiniGPTWarning(f"{root.file.name}: {problem}"), stacklevel=2)
-    texts = {token.text for token in added}
-    for node in own["unlisted_tokens"]:
-        token = read_added_token(node, node["id"].token_id())
+    texts, unlisted = {token.text for token in added}, own["unlisted_tokens"]
+    unlisted_ids = [node["id"].token_id() for node in unlisted]
+    for node, token in zip(unlisted, read_entries(unlisted, unlisted_ids), strict=True):
         if token.text in texts:
             raise node.error(f"{brief(token.text)} is listed twice")
         texts.add(token.text)

@@ -13,7 +13,7 @@ from typing import Any, Self
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.errors import MiniGPTWarning
 from minigpt_input.files.results import CHAT_TEMPLATE, TOKENIZER_CONFIG
-from minigpt_input.formats.added_token_entries import read_added_token, token_text
+from minigpt_input.formats.added_token_entries import read_entries, token_text
 from minigpt_input.formats.extending import (
     find_clashes,
     next_tokens,
@@ -100,17 +100,24 @@ class ModelConfig:
         """The tokens that come with an ID, but for the `known` texts, and where each stands."""
         if self.config is not None:
             listed = self.config[LISTED_TOKENS]
-            for key in listed.expect(dict, {}):
-                if listed[key]["content"].expect(str) not in known:
-                    token_id = int(key) if key.isdecimal() and len(key) < 10 else key
-                    token_id = replace(listed[key], value=token_id).token_id()
-                    yield listed[key], read_added_token(listed[key], token_id)
+            entries = zip(
+                listed.expect(dict, {}).items(), listed.column("content", str), strict=True
+            )
+            new = replace(listed, value=dict(item for item, text in entries if text not in known))
+            places = new.entries()
+            yield from zip(places, read_entries(new, map(_id_in_key, places)), strict=True)
         if self.extra_ids is not None and self.extra_ids.value:
             special = set(self.named_tokens())
             for text, token_id in read_ids(self.extra_ids).items():
                 if text not in known:
                     place = self.extra_ids[text]
                     yield place, AddedToken(token_text(place, text), token_id, text in special)
+
+
+def _id_in_key(entry: Node) -> int:
+    """A key in JSON is a string, so ID 7 is written as "7"."""
+    key = str(entry.path[-1])
+    return replace(entry, value=int(key) if key.isdecimal() and len(key) < 10 else key).token_id()
 
 
 def _text_of(token: Node) -> str:

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import repeat
+from types import NoneType
 from typing import Any, TypeVar
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
@@ -115,11 +118,24 @@ class Node:
             raise self._unexpected(_KINDS[kind])
         return self.value
 
-    def field(self, key: str, kind: type[T], default: T | None = None) -> T:
-        """`self[key].expect(kind, default)`, which is slow for thousands of entries."""
-        if type(self.value) is dict and type(value := self.value.get(key)) is kind:
-            return value
-        return self[key].expect(kind, default)
+    def entries(self) -> list["Node"]:
+        """The values of an object, or the items of a list."""
+        return [*map(self.__getitem__, self.value)] if type(self.value) is dict else [*self]
+
+    def column(self, key: str, kind: type, optional: bool = False) -> list[Any]:
+        """The value of `key` in each of the `entries`, with no node made for any of them.
+
+        >>> TextFile("t.json", '[{"id": 7}, {}]').json().column("id", int, optional=True)
+        [7, None]
+        """
+        entries = self.value.values() if type(self.value) is dict else self.expect(list, [])
+        with suppress(TypeError):  # an entry is no object
+            values = [*map(dict.get, entries, repeat(key))]
+            if set(map(type, values)) <= {kind, NoneType if optional else kind}:
+                return values
+        # Something is wrong, and the nodes can say where.
+        fields = (entry[key] for entry in self.entries())
+        return [None if optional and each.value is None else each.expect(kind) for each in fields]
 
     def one_of(self, choices: Collection[str]) -> Any:
         if self.expect(str) not in choices:

@@ -1,4 +1,5 @@
 import json
+from operator import attrgetter
 
 import pytest
 from hypothesis import given, settings
@@ -152,6 +153,34 @@ def test_a_merge_of_unknown_tokens_is_placed_by_line(tmp_path):
     line = path.read_text().splitlines().index('   "a zz",') + 1
     with pytest.raises(FormatError, match=rf"t.json, line {line}: model.merges\[10\]: .*'zz'"):
         mi.load_tokenizer(path)
+
+
+@pytest.mark.parametrize(
+    ("entry", "problem"),
+    [
+        ("<b>", ": expected an object"),
+        ({"id": SIZE + 1}, ".content: expected a string, found nothing"),
+        (added("\ud800", SIZE + 1), ": an added token cannot be empty or hold a lone surrogate"),
+        (added("<b>", True), ".id: expected an integer, found True"),
+        (added("<b>", SIZE + 1, lstrip=1), ".lstrip: expected true or false, found 1"),
+        (added("<b>", SIZE + 1, single_word=True), ".single_word: tokens that match only whole"),
+    ],
+)
+def test_the_added_token_at_fault_is_named(entry, problem, tmp_path):
+    entries = [{"id": SIZE, "content": "<a>"}, entry, added("<c>", SIZE + 2)]
+    (tmp_path / "t.json").write_text(json.dumps(document(added_tokens=entries)))
+    with pytest.raises(FormatError) as caught:
+        mi.load_tokenizer(tmp_path / "t.json")
+    assert f"added_tokens[1]{problem}" in str(caught.value)
+
+
+def test_flags_that_are_left_out_have_hugging_faces_defaults(tmp_path):
+    tokenizers = pytest.importorskip("tokenizers")
+    entries = [{"id": SIZE, "content": "<a>"}, {"id": SIZE + 1, "content": "<b>", "special": True}]
+    ours = mi.load_tokenizer(write_json(tmp_path / "t.json", document(added_tokens=entries)))
+    expected = tokenizers.AddedToken("<a>"), tokenizers.AddedToken("<b>", special=True)
+    flags = attrgetter("special", "lstrip", "rstrip", "normalized")
+    assert [*map(flags, ours.vocabulary.rules.added_tokens)] == [*map(flags, expected)]
 
 
 def test_a_truncated_file_is_placed_by_line(tmp_path):
