@@ -135,7 +135,10 @@ class Cutter:
 
     def build_tables(self) -> None:
         """Study the steps and the added tokens now, and not when a cut is first asked for."""
-        _ = self._tests, self.reach, self._tokens, self._tokens_strip
+        _ = self._tests, self.reach, self._tokens_strip
+        self._tokens.build_tables(for_long_text=False)  # it sees only what is near a cut
+        if self.rules.normalizers:
+            self._normalized_tokens.build_tables(for_long_text=False)
 
     @lazy_property
     def reach(self) -> int:

@@ -59,10 +59,12 @@ class Finder:
             return False
         return bool((self._pattern if self._are_few else self._opening).search(text))
 
-    def build_tables(self) -> None:
+    def build_tables(self, for_long_text: bool = True) -> None:
         """Do now what a text would need first."""
         if not self._are_few:
-            _ = self._set, self._trie
+            _ = self._set
+            if for_long_text:
+                _ = self._trie
 
     def split(self, text: str) -> list[str]:
         """What precedes the first string found, that string, what follows it, and so on."""

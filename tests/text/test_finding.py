@@ -1,14 +1,16 @@
 import re
+from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from minigpt_input import BPETokenizer
 from minigpt_input.text import finding, string_trie
 from minigpt_input.text.added_tokens import TokenFinder
 from minigpt_input.text.finding import Finder
-from minigpt_input.text.rules import AddedToken
+from minigpt_input.text.rules import NFC, AddedToken
 
 LETTERS = "ab]^\0é😀😃"
 ROUTES = {
@@ -48,3 +50,14 @@ def test_arrays_take_tokens_out_of_several_texts_alike(texts):
     expected = TokenFinder(tokens).take_out_of_all(texts, followers)
     with patch.multiple(finding, **ROUTES["trie"]):
         assert TokenFinder(tokens).take_out_of_all(texts, followers) == expected
+
+
+@pytest.mark.parametrize("normalizers", [(), (NFC,)])
+def test_build_tables_leaves_no_table_of_added_tokens_for_later(normalizers):
+    bytes_only = BPETokenizer.train("", 256, special_tokens=[]).vocabulary
+    added = tuple(AddedToken(f"<t{n}>", 256 + n, normalized=True) for n in range(500))
+    rules = replace(bytes_only.rules, added_tokens=added, normalizers=normalizers)
+    tokenizer = BPETokenizer.from_vocabulary(replace(bytes_only, rules=rules)).build_tables()
+    text = "<t7> a b " * 100_000
+    with patch.object(finding, "_StringSet", None), patch.object(string_trie, "StringTrie", None):
+        assert tokenizer.encode(text, allowed_special="all").count(256 + 7) == 100_000
