@@ -28,6 +28,7 @@ from benchmarks.corpora import corpus_text, share_vocabularies
 
 SIZE = 500_000  # characters
 RUNS = 3
+LOADS = 21  # a new process varies far more than a run does
 LINE = "It was late, and <start_of_turn> nobody had written\nanything down."
 STARTS = [  # ours and theirs: the import, and the work
     ("from minigpt_input import load_tokenizer as load", "encode(line, allowed_special='all')"),
@@ -100,7 +101,7 @@ class Pair:
 
     def compare_start(self, row):
         """In new processes, since tokenizers loads far more slowly after it has freed a model."""
-        rounds = [[first_line(side, self.path) for side in STARTS] for _ in range(2 * RUNS + 1)]
+        rounds = [[first_line(side, self.path) for side in STARTS] for _ in range(LOADS)]
         assert all(ours["ids"] == theirs["ids"] for ours, theirs in rounds)
         by_side = zip(*rounds, strict=True)
         report(row, *(median(run["seconds"] for run in runs) for runs in by_side))
