@@ -1,5 +1,6 @@
 """Word2Vec and GloVe beside gensim: quality and training time on the prose corpus.
 
+    make gensim
     python -m benchmarks.word_vectors
     taskset -c 0 python -m benchmarks.word_vectors --methods skipgram cbow --seeds 0
 
@@ -13,11 +14,11 @@ import re
 import time
 from collections import defaultdict
 
-import gensim
 import numpy as np
-from gensim.test.utils import datapath
 
+from benchmarks import gensim_peer
 from benchmarks.corpora import corpus_text
+from benchmarks.gensim_peer import data_path
 from minigpt_input import GloVe, Word2Vec, WordVectors
 from minigpt_input.cli.output import print_table
 from minigpt_input.parallel import available_cores
@@ -35,17 +36,18 @@ def train_ours(sentences: list[list[str]], method: str, seed: int) -> WordVector
     return model.fit(sentences)
 
 
-def train_gensim(sentences: list[list[str]], method: str, seed: int) -> WordVectors:
-    skipgram = int(method == "skipgram")
-    trained = gensim.models.Word2Vec(sentences, sg=skipgram, seed=seed, workers=available_cores())
-    return WordVectors(trained.wv.index_to_key, trained.wv.vectors)
+def train_gensim(sentences: list[list[str]], method: str, seed: int) -> tuple[WordVectors, float]:
+    """Its vectors, and the seconds that they took."""
+    options = {"sg": int(method == "skipgram"), "seed": seed, "workers": available_cores()}
+    words, table, seconds = gensim_peer.ask(gensim_peer.train, sentences, **options)
+    return WordVectors(words, table), seconds
 
 
 def scores(vectors: WordVectors) -> list[float]:
     return [
-        vectors.evaluate_pairs(datapath("wordsim353.tsv")).spearman,
-        vectors.evaluate_pairs(datapath("simlex999.txt")).spearman,
-        vectors.evaluate_analogies(datapath("questions-words.txt")).accuracy,
+        vectors.evaluate_pairs(data_path("wordsim353.tsv")).spearman,
+        vectors.evaluate_pairs(data_path("simlex999.txt")).spearman,
+        vectors.evaluate_analogies(data_path("questions-words.txt")).accuracy,
     ]
 
 
@@ -59,9 +61,7 @@ def compare(sentences: list[list[str]], method: str, seeds: list[int]) -> dict[s
         runs["ours"].append([*scores(ours), seconds])
         if method == "glove":
             continue
-        started = time.perf_counter()
-        theirs = train_gensim(sentences, method, seed)
-        seconds = time.perf_counter() - started
+        theirs, seconds = train_gensim(sentences, method, seed)
         if set(theirs) != set(ours):
             raise SystemExit("the two vocabularies differ, so their scores do not compare")
         centred = WordVectors(theirs.words, theirs.vectors - theirs.vectors.mean(axis=0))
@@ -77,6 +77,8 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     arguments = parser.parse_args()
+    if not gensim_peer.PYTHON.exists():
+        raise SystemExit(f"this benchmark {gensim_peer.MISSING}")
     sentences = prose_sentences()
     print(f"{sum(map(len, sentences)):,} words; cores: {available_cores()}")
     rows = [

@@ -8,16 +8,12 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.errors import InputError, Option, UnknownTokenError, WrongTypeError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 
 # The work that threads cannot share soon sets the pace, so more of them than this gain nothing.
 MOST_THREADS = 4
@@ -52,7 +48,7 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     raise InputError(Option(name), f" must be one of {', '.join(choices)}, not {value!r}")
 
 
-def foreign_keywords(
+def foreign_keywords[**Arguments, Result](
     **remedies: str,
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Make a function say what to write in place of keywords that people know from elsewhere.
@@ -111,7 +107,7 @@ def check_texts(texts: object) -> Iterable[str]:
     return texts
 
 
-def map_batch(
+def map_batch[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], first_index: int = 0
 ) -> list[Result]:
     """A plain loop over a batch, whose errors say which item was wrong.
@@ -199,7 +195,7 @@ def _array_of_integers(values: list[Any]) -> Array:
         ) from None
     # Python takes True and False for 1 and 0, so only those places can hide one.
     suspects = map(values.__getitem__, (ids <= 1).nonzero()[0].tolist())
-    if not {bool, np.bool_}.isdisjoint(map(type, suspects)):  # NumPy 2.0 takes its own so too
+    if bool in map(type, suspects):
         raise WrongTypeError("token IDs must be integers, not True or False")
     return ids
 

@@ -16,14 +16,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import closing, contextmanager, suppress
 from itertools import chain, islice
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import MiniGPTError
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-Outcome = list[Result]  # [result], or [] if the task has yet to be run
+type Outcome[Result] = list[Result]  # [result], or [] if the task has yet to be run
 
 MAX_WORKERS = 4096
 _WORTH_SHARING = 0.8  # seconds of work left; a new interpreter needs about a third of that to start
@@ -49,14 +47,14 @@ def available_cores() -> int:
     return int(loky.cpu_count())
 
 
-def map_in_order(
+def map_in_order[Task, Result](
     function: Callable[[Task], Result],
     tasks: Iterable[Task],
     *,
     workers: int | None = None,
     executor: Executor | None = None,
     expected: int | None = None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map(function, tasks)` on many cores, reading only a few tasks ahead.
 
     Each worker keeps `function`, so it may carry something large, such as a tokenizer.
@@ -93,7 +91,7 @@ def _run_in_worker(job_id: bytes, pickled: bytes | None, task: Any) -> Outcome[A
     return [] if function is None else [function(task)]
 
 
-class _Job(Generic[Task, Result]):
+class _Job[Task, Result]:
     """One function on one executor. Only the first tasks carry it, until a worker lacks it."""
 
     def __init__(self, function: Callable[[Task], Result], executor: Executor, copies: int) -> None:
@@ -112,9 +110,9 @@ class _Job(Generic[Task, Result]):
         self._copies_left = self._copies
 
 
-def _map_on_executor(
+def _map_on_executor[Task, Result](
     function: Callable[[Task], Result], tasks: Iterator[Task], executor: Executor, ahead: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     job = _Job(function, executor, ahead)
     pending: deque[tuple[Task, Future[Outcome[Result]]]] = deque()
     try:
@@ -145,12 +143,12 @@ def _map_on_executor(
 # On this machine
 
 
-def _map_on_this_machine(
+def _map_on_this_machine[Task, Result](
     function: Callable[[Task], Result],
     tasks: Iterator[Task],
     workers: int | None,
     expected: int | None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     if workers is None:
         if (yield from _map_while_short(function, tasks, expected)):
             return
@@ -171,7 +169,7 @@ def _map_on_this_machine(
     yield from map(function, tasks)
 
 
-def _map_while_short(
+def _map_while_short[Task, Result](
     function: Callable[[Task], Result], tasks: Iterator[Task], expected: int | None
 ) -> Generator[Result, None, bool]:
     """Work alone, until it seems that enough is left to share. Returns whether all is done."""
@@ -191,7 +189,7 @@ def _map_while_short(
     return True
 
 
-class _LocalPool(Generic[Task, Result]):
+class _LocalPool[Task, Result]:
     """loky's workers, with this process doing a task itself whenever they all have enough."""
 
     def __init__(self, function: Callable[[Task], Result], size: int) -> None:

@@ -7,13 +7,10 @@ from functools import partial
 from itertools import count, islice
 from queue import Empty, PriorityQueue
 from threading import Event, Thread
-from typing import Any, Generic, Self, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any, Self
 
 
-class _Task(Generic[Result]):
+class _Task[Result]:
     """One call, which any thread may make."""
 
     def __init__(self, call: Callable[[], Result]) -> None:
@@ -57,7 +54,7 @@ class Workers:
         for thread in self._started:
             thread.join()
 
-    def map(
+    def map[Item, Result](
         self,
         function: Callable[[Item], Result],
         items: Iterable[Item],
@@ -92,7 +89,7 @@ class Workers:
         while task := self._queue.get()[-1]:
             task.run()
 
-    def _result_of(self, task: _Task[Result]) -> Result:
+    def _result_of[Result](self, task: _Task[Result]) -> Result:
         with suppress(Empty):
             while not task.done.is_set() and (other := self._queue.get_nowait()[-1]):
                 other.run()

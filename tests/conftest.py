@@ -5,6 +5,7 @@ import re
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks import gensim_peer
 from benchmarks.corpora import share_vocabularies
 from tests.support import published_tokenizer, shared_path
 
@@ -27,6 +28,13 @@ def gpt2():
 @pytest.fixture
 def verdict():
     return shared_path("the-verdict.txt").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
+def gensim():
+    if not gensim_peer.PYTHON.exists():
+        pytest.skip(gensim_peer.MISSING)
+    return gensim_peer
 
 
 def pytest_addoption(parser):

@@ -150,5 +150,7 @@ def first_occurrences(keys: Array) -> Indices:
     firsts = first_in_slot.take(slots).astype(np.intp)
     others = (keys.take(firsts) != keys).nonzero()[0]
     first_of: dict[int, int] = {}
-    firsts[others] = [*map(first_of.setdefault, keys.take(others).tolist(), others.tolist())]
+    firsts[others] = [
+        *map(first_of.setdefault, keys.take(others).tolist(), others.tolist(), strict=True)
+    ]
     return firsts

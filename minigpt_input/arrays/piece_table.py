@@ -137,7 +137,7 @@ class PieceTable:
     def _give_serials(self, pieces: Pieces, chosen: Indices) -> None:
         if len(chosen):  # a known piece uses up a serial too, but they only have to differ
             texts = pieces.copy_of(chosen).tobytes()
-            serials = map(self.serials.setdefault, texts, self._unused_serials)
+            serials = map(self.serials.setdefault, texts, self._unused_serials, strict=False)
             pieces.keys[chosen] = _serial_keys(serials)
 
 
@@ -165,7 +165,8 @@ def eight_bytes_at(data: Array, starts: Indices) -> Array:
     """
     aligned = data[: len(data) // 8 * 8].view("<u8")
     places = starts >> 3  # starts // 8
-    low, high = aligned.take(places, mode="wrap"), aligned[1:].take(places, mode="wrap")
+    low: Array = aligned.take(places, mode="wrap")
+    high = aligned[1:].take(places, mode="wrap")
     # Each new array would push others out of the processor's cache, so `places` is used again.
     bits = np.bitwise_and(starts, 7, out=places).view(np.uint64)  # starts % 8
     bits <<= 3

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -11,7 +11,6 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-Item = TypeVar("Item")
 
 _LONG_ROW = 50  # values; longer rows are quicker to copy as slices than to gather one by one
 
@@ -105,12 +104,12 @@ class Ragged:
         """Row i is a copy of `values[starts[i]:ends[i]]`."""
         offsets = offsets_of(ends - starts)
         if offsets[-1] > _LONG_ROW * len(starts):
-            slices = map(slice, starts.tolist(), ends.tolist())
+            slices = map(slice, starts.tolist(), ends.tolist(), strict=True)
             return cls(np.concatenate([*map(values.__getitem__, slices)]), offsets)
         return cls(values.take(_ranges(starts, ends, offsets)), offsets)
 
     @classmethod
-    def concatenate(cls, groups: Sequence["Ragged"]) -> Self:
+    def concatenate(cls, groups: Sequence[Ragged]) -> Self:
         """The rows of all `groups`, in order."""
         if len(groups) == 1:
             return cls(groups[0].values, groups[0].offsets)
@@ -135,11 +134,11 @@ class Ragged:
         row = range(len(self))[row]  # which counts from the end, or raises, as a list would
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
-    def take(self, rows: Array) -> "Ragged":
+    def take(self, rows: Array) -> Ragged:
         """The chosen rows, in the order given."""
         return Ragged.from_slices(self.values, self.offsets.take(rows), self.offsets[1:].take(rows))
 
-    def joined(self, choices: "Ragged") -> "Ragged":
+    def joined(self, choices: Ragged) -> Ragged:
         """For each row of `choices`, the rows that it lists, as one.
 
         >>> Ragged.from_bytes([b"a", b"bc"]).joined(Ragged.from_lists([[1, 0], [1]], int)).tobytes()
@@ -148,7 +147,7 @@ class Ragged:
         taken = self.take(choices.values.astype(np.intp))
         return Ragged(taken.values, taken.offsets.take(choices.offsets))
 
-    def placed(self, rows: Indices) -> "Ragged":
+    def placed(self, rows: Indices) -> Ragged:
         """The inverse of `take`, where `rows` names each row once: row i moves to `rows[i]`.
 
         >>> Ragged.from_bytes([b"a", b"bc", b"d"]).placed(np.array([2, 0, 1])).tobytes()
@@ -158,7 +157,7 @@ class Ragged:
         order[rows] = np.arange(len(rows))
         return self.take(order)
 
-    def groups(self, size: int) -> Iterator["Ragged"]:
+    def groups(self, size: int) -> Iterator[Ragged]:
         """Consecutive rows with about `size` values, to keep the arrays made from them small.
 
         >>> [group.tobytes() for group in Ragged.from_bytes([b"a", b"bcd", b"e"]).groups(3)]
@@ -210,7 +209,9 @@ def with_room(array: Array, rows: int) -> Array:
     return larger
 
 
-def grouped(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
+def grouped[Item](
+    items: Iterable[Item], size: Callable[[Item], int], limit: int
+) -> Iterator[list[Item]]:
     """Neighbours together, each group ending as soon as it reaches `limit`.
 
     >>> list(grouped(["a", "bc", "defg", "h"], len, 3))
@@ -221,7 +222,7 @@ def grouped(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> I
         yield group
 
 
-def up_to(items: Iterator[Item], size: Callable[[Item], int], limit: int) -> Iterator[Item]:
+def up_to[Item](items: Iterator[Item], size: Callable[[Item], int], limit: int) -> Iterator[Item]:
     """The next items, through the one that reaches `limit`."""
     for item in items:
         yield item

@@ -1,6 +1,7 @@
 """IDs to bytes."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from minigpt_input.bpe.characters import NO_ID, SINGLE_BYTES
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.checks import check_ids
 from minigpt_input.errors import UnknownTokenError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.normalizing import normalize
 
 SHORT_IDS = 600  # up to this many are quicker one by one than with arrays
@@ -46,7 +46,7 @@ class Decoder:
                         by_id[each] if each > 1 or (type(each) is int and each >= 0) else None
                     )
                 data = b"".join(tokens)
-            except (TypeError, ValueError, IndexError):  # the checks say what is wrong
+            except TypeError, ValueError, IndexError:  # the checks say what is wrong
                 data = b"".join(map(self.token, check_ids(ids).tolist()))
         elif len(ids := check_ids(ids)) <= SHORT_IDS:
             return self.to_bytes(ids.tolist(), starts_text)
@@ -87,7 +87,7 @@ class Decoder:
         self._by_id = tokens
         return tokens
 
-    @lazy_property
+    @cached_property
     def _as_arrays(self) -> Ragged:
         return Ragged.from_bytes([token or b"" for token in self._by_id or self.list_tokens()])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from itertools import count
 from typing import Any, Literal
 
@@ -12,7 +13,6 @@ from minigpt_input.arrays.ragged import Ragged
 from minigpt_input.bpe.characters import SINGLE_BYTES, Characters
 from minigpt_input.checks import check_integer
 from minigpt_input.errors import InputError, Option, WrongTypeError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.rules import AddedToken, Split, SplitRules
 from minigpt_input.text.unicode import well_formed
 from minigpt_input.text.values import Value
@@ -70,17 +70,17 @@ class Vocabulary:
         if self.merges is not None and len(self.merges) > MAX_MERGES:
             raise InputError(f"{len(self.merges):,} merges are too many: keep to {MAX_MERGES:,}")
 
-    @lazy_property
+    @cached_property
     def size(self) -> int:
         """One more than the highest ID."""
         return max([len(self.tokens), *(added.id + 1 for added in self.rules.added_tokens)])
 
-    @lazy_property
+    @cached_property
     def token_bytes(self) -> Ragged:
         """`tokens` as one array."""
         return Ragged.from_bytes(self.tokens)
 
-    @lazy_property
+    @cached_property
     def token_ids(self) -> dict[bytes, int]:
         """The ID of each ordinary token."""
         ids = dict(zip(self.tokens, range(len(self.tokens)), strict=True))
@@ -92,7 +92,7 @@ class Vocabulary:
         priority = self.quick_priority(left, right)
         return None if priority == UNMERGEABLE else priority
 
-    @lazy_property
+    @cached_property
     def quick_priority(self) -> Callable[[bytes, bytes], int]:
         """`priority` for inner loops, with UNMERGEABLE in place of None."""
         if self.merges is None:
@@ -169,7 +169,7 @@ def vocabulary_from_ranks(
                 f"{text!r} and {tokens[token_id]!r} both have ID {token_id}; "
                 f"number special tokens from {len(tokens)}"
             )
-    added = tuple(map(AddedToken, special_tokens, map(int, special_tokens.values())))
+    added = tuple(map(AddedToken, special_tokens, map(int, special_tokens.values()), strict=True))
     rules = SplitRules((Split(pattern),), added)
     return Vocabulary(tokens, None, rules, whole_pieces=True, name=name)
 

@@ -126,8 +126,8 @@ def _encoding(tokenizer: BPETokenizer, all_ids: Array) -> Stage:
     ]
     lines = [
         repr(SENTENCE),
-        " ".join(map(str.ljust, tokens, widths)).rstrip(),
-        " ".join(map(str.ljust, map(str, ids), widths)).rstrip(),
+        " ".join(map(str.ljust, tokens, widths, strict=True)).rstrip(),
+        " ".join(map(str.ljust, map(str, ids), widths, strict=True)).rstrip(),
         f"The whole text makes {len(all_ids):,} tokens.",
     ]
     return "Encode", {"sentence": SENTENCE, "sentence_ids": ids, "tokens": len(all_ids)}, lines

@@ -8,7 +8,7 @@ from minigpt_input.corpus import Corpus
 
 def add_held_out_options(
     parser: argparse.ArgumentParser, unit: str
-) -> "argparse._MutuallyExclusiveGroup":
+) -> argparse._MutuallyExclusiveGroup:
     """Returns their group, for any further option that excludes both."""
     group = parser.add_mutually_exclusive_group()
     group.add_argument(

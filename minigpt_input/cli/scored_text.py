@@ -4,7 +4,7 @@ import argparse
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_integer
@@ -26,8 +26,6 @@ from minigpt_input.models.token_ids import decoded_size
 from minigpt_input.tokenizers.adopting import load_any_tokenizer
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.foreign import ForeignTokenizer
-
-Model = TypeVar("Model", NGramModel, HiddenMarkovModel)
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +57,7 @@ def check_scoring_options(arguments: argparse.Namespace, settings: Sequence[str]
         check_integer(name, getattr(arguments, name), 0)
 
 
-def fit_and_score(
+def fit_and_score[Model: (NGramModel, HiddenMarkovModel)](
     arguments: argparse.Namespace, kind: type[Model], fit: Callable[[int, Array], Model]
 ) -> tuple[Model, Tokenizer, dict[str, Any]]:
     """`fit` makes a model from the vocabulary's size and the IDs, unless --model names one."""
@@ -120,7 +118,9 @@ def can_decode(tokenizer: Tokenizer) -> bool:
     return not isinstance(tokenizer, ForeignTokenizer) or tokenizer.can_decode
 
 
-def _sample(model: Model, tokenizer: Tokenizer, arguments: argparse.Namespace) -> str:
+def _sample[Model: (NGramModel, HiddenMarkovModel)](
+    model: Model, tokenizer: Tokenizer, arguments: argparse.Namespace
+) -> str:
     prompt = tokenizer.encode_ordinary(arguments.prompt)
     sampled = model.sample(arguments.max_new_tokens, prompt, seed=arguments.seed)
     return tokenizer.decode(prompt + sampled)

@@ -2,12 +2,9 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from minigpt_input.cli.tokenizer_options import SOURCES
 from minigpt_input.tokenizers.base import Tokenizer
-
-Loaded = TypeVar("Loaded", bound=Tokenizer)
 
 
 def add_tokenizers_option(
@@ -23,7 +20,9 @@ def add_tokenizers_option(
     )
 
 
-def load_each(load: Callable[[str], Loaded], sources: Sequence[str]) -> list[Loaded]:
+def load_each[Loaded: Tokenizer](
+    load: Callable[[str], Loaded], sources: Sequence[str]
+) -> list[Loaded]:
     """Name each tokenizer as the user did, since two files may hold the same name."""
     tokenizers = [load(source) for source in sources]
     for tokenizer, source in zip(tokenizers, sources, strict=True):

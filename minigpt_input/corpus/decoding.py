@@ -23,7 +23,7 @@ def codec_name(encoding: str) -> str:
     """
     try:
         "a".encode(encoding, "replace")  # also refuses codecs that are not for text, such as hex
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(
             f"unknown encoding {encoding!r}; use one such as utf-8, utf-16 or cp1252"
         ) from None

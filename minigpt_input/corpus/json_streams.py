@@ -77,7 +77,7 @@ class JsonRecords:
                 if is_cut_short(error) and self._read_more():
                     continue
                 raise self._error(error.pos, *json_problem(error.msg)) from None
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 raise self._error(self._position, *json_problem(None)) from None
             self._record_start, self._position = self._position, end
             return record

@@ -96,7 +96,7 @@ def _starts_with_records(start: str) -> bool:
         _, end = parse_json(start, match.end())
     except json.JSONDecodeError as error:
         return is_cut_short(error) and (in_array or on_lines)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     following = start[end:].lstrip()[:1]
     return following in ",]" if in_array else following == "{" or (on_lines and not following)

@@ -36,7 +36,7 @@ def json_documents(text: str, field: str, place: Callable[[int], str]) -> list[s
         except json.JSONDecodeError as error:
             cause = f"{error.msg}: column {error.colno}; each line must be one whole object"
             raise FormatError(f"{place(index)}: ", *json_problem(cause)) from None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise FormatError(f"{place(index)}: ", *json_problem(None)) from None
         document = record.get(field) if isinstance(record, dict) else None
         if not isinstance(document, str):

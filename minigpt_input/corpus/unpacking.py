@@ -5,18 +5,13 @@ import gzip
 import io
 import lzma
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, NamedTuple
 
 from minigpt_input.errors import FormatError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MOST_LAYERS = 4  # a download can be packed once more on its way
 _SIGNATURE_BYTES = 10

@@ -40,7 +40,7 @@ def integer_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     try:
         if (named := np.dtype(dtype)).kind in "iu":
             return named
-    except (TypeError, ValueError, SyntaxError):
+    except TypeError, ValueError, SyntaxError:
         pass
     raise InputError(Option("dtype"), f" must be an integer type such as uint32, not {dtype!r:.40}")
 

@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from minigpt_input.data.binary_files import UINT16_IDS
@@ -10,7 +11,6 @@ from minigpt_input.data.end_of_text import token_bytes
 from minigpt_input.data.shards import dtype_for
 from minigpt_input.data.token_files import TokenFiles
 from minigpt_input.errors import InputError, Option
-from minigpt_input.lazy import lazy_property
 
 NANOGPT_META = "meta.pkl"
 _GPT2_IDS = 50257
@@ -28,18 +28,18 @@ class ExportedVocabulary:
         self.size = max(map(_vocabulary_size, splits))
         self.dtype = dtype_for(self.size)
 
-    @lazy_property
+    @cached_property
     def tokens(self) -> list[bytes | None] | None:
         """Each ID's token, if the tokenizer is at hand. The IDs can be exported without it."""
         try:
             tokenizer = self._tokens.tokenizer
-        except (InputError, OSError):
+        except InputError, OSError:
             return None
         if tokenizer is None:
             return None
         return [token_bytes(tokenizer, token_id) for token_id in range(self.size)]
 
-    @lazy_property
+    @cached_property
     def is_gpt2(self) -> bool | None:
         """Whether every ID stands for GPT-2's token. None if only a tokenizer could tell."""
         if self._tokens.n_vocab is None:

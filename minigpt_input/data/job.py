@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -18,7 +19,6 @@ from minigpt_input.data.encoded_tasks import receipt_for
 from minigpt_input.data.special_spellings import SpecialSpellings
 from minigpt_input.data.validation import cut_at, held_out, tail_start
 from minigpt_input.errors import InputError, Option
-from minigpt_input.lazy import lazy_property
 from minigpt_input.progress import progress_bar
 from minigpt_input.tokenizers.base import Tokenizer
 
@@ -44,7 +44,7 @@ class Job:
     executor: Executor | None
     progress: bool | None
 
-    @lazy_property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """All that decides the output, besides the input."""
         return {
@@ -77,7 +77,7 @@ class Job:
         tasks = self.corpus.tasks(TASK_BYTES, self.tokenizer.chunk_cut, checksums=checksums)
         return tasks if self._tail_start is None else cut_at(tasks, self._tail_start)
 
-    @lazy_property
+    @cached_property
     def _tail_start(self) -> int | None:
         if not self.by_tail:
             return None

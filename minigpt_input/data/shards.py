@@ -26,7 +26,7 @@ def dtype_for(n_vocab: int) -> np.dtype[Any]:
     return np.dtype("<u2" if n_vocab <= UINT16_IDS else "<u4")
 
 
-def hash_values(array: StoredArray) -> "hashlib._Hash":
+def hash_values(array: StoredArray) -> hashlib._Hash:
     with open(array.path, "rb") as file:
         file.seek(array.header_bytes)
         return hashlib.file_digest(file, "sha256")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from numpy.typing import DTypeLike
@@ -14,7 +14,6 @@ from minigpt_input.data.shards import hash_values
 from minigpt_input.data.tokens import StoredArray, Tokens
 from minigpt_input.errors import FormatError, InputError, Option
 from minigpt_input.files import StrPath, note_input
-from minigpt_input.lazy import lazy_property
 from minigpt_input.tokenizers.base import Tokenizer, check_is_tokenizer
 
 SPLITS = ("train", "val")
@@ -45,7 +44,7 @@ class TokenFiles(Tokens):
         self.n_vocab = manifest.n_vocab if manifest else None
         self._folder = shards[0].path.parent
 
-    @lazy_property
+    @cached_property
     def tokenizer(self) -> Tokenizer | None:
         """The one given to `open_tokens`, or else the one that `prepare` stored, if any."""
         if self.manifest is None:

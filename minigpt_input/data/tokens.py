@@ -129,7 +129,7 @@ class Tokens:
         shard, start = self._mapped(self._shards[index]), self._starts[index]
         return shard[wanted.start - start : wanted.stop - start : wanted.step]
 
-    def head(self, length: int) -> "Tokens":
+    def head(self, length: int) -> Tokens:
         """The first `length` tokens. Unlike a slice, they stay on disk.
 
         >>> Tokens([np.array([5, 6]), np.array([7, 8])]).head(3)

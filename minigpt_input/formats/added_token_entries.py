@@ -35,7 +35,7 @@ def read_entries(listed: Node, token_ids: Iterable[int]) -> list[AddedToken]:
         for flag, is_special in zip(normalized, special, strict=True)
     ]
     flags = (map(bool, column) for column in (special, lstrip, rstrip))
-    return [*map(AddedToken, texts, token_ids, *flags, normalized)]
+    return [*map(AddedToken, texts, token_ids, *flags, normalized, strict=True)]
 
 
 def read_added_tokens(listed: Node, ids: dict[str, int]) -> list[AddedToken]:

@@ -85,7 +85,7 @@ def encoding_with_hash(digest: str) -> str | None:
 
 def _rules(name: str) -> SplitRules:
     _, pattern, special_tokens = PUBLISHED_ENCODINGS[name]
-    added = tuple(map(AddedToken, special_tokens, special_tokens.values()))
+    added = tuple(map(AddedToken, special_tokens, special_tokens.values(), strict=True))
     return SplitRules((Split(resolve_pattern(pattern)),), added)
 
 

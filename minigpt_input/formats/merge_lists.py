@@ -52,7 +52,7 @@ def read_merges(
             if type(pair) is not list or not (left and right):
                 raise ValueError
             flat += ids[left], ids[right], ids[left + right]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise error_at(index, f"a merge is two tokens, not {brief(merge)}") from None
         except KeyError as error:
             raise error_at(index, _lacks(str(error.args[0]), f"{left} {right}")) from None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 from types import NoneType
-from typing import Any, TypeVar
+from typing import Any
 
 from minigpt_input.bpe.vocabulary import MAX_VOCABULARY_SIZE
 from minigpt_input.errors import FormatError, Option
@@ -17,7 +17,6 @@ from minigpt_input.formats.downloads import MAX_FILE_BYTES
 MAX_NESTING = 32  # of one part of a tokenizer.json; real ones reach 7
 _LONG_TABLE = 100  # entries; those of a longer one get no layout of their own
 
-T = TypeVar("T")
 
 _KINDS = {
     dict: "an object",
@@ -50,11 +49,11 @@ class TextFile:
     text: str
 
     @classmethod
-    def read(cls, path: StrPath) -> "TextFile":
+    def read(cls, path: StrPath) -> TextFile:
         return cls.decode(str(path), read_bytes(path))
 
     @classmethod
-    def decode(cls, name: str, data: bytes) -> "TextFile":
+    def decode(cls, name: str, data: bytes) -> TextFile:
         try:
             return cls(name, data.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
@@ -72,7 +71,7 @@ class TextFile:
         lines = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         return (row for row in enumerate(map(str.split, lines), 1) if row[1])
 
-    def json(self) -> "Node":
+    def json(self) -> Node:
         try:
             return Node(json.loads(self.text), self)
         except json.JSONDecodeError as error:
@@ -81,7 +80,7 @@ class TextFile:
             if "\n" not in rest and rest != "}":
                 problem += "; is the file cut short?"
             raise self.error(error.lineno, problem) from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise self.error(1, "the JSON is nested too deeply or holds a huge number") from None
 
 
@@ -101,16 +100,16 @@ class Node:
     file: TextFile
     path: tuple[str | int, ...] = ()
 
-    def __getitem__(self, key: str | int) -> "Node":
+    def __getitem__(self, key: str | int) -> Node:
         value = self.expect(dict).get(key) if isinstance(key, str) else self.expect(list)[key]
         return Node(value, self.file, (*self.path, key))
 
-    def __iter__(self) -> Iterator["Node"]:
+    def __iter__(self) -> Iterator[Node]:
         """The items of a list. Null is an empty list."""
         items = enumerate(self.expect(list, []))
         return (Node(value, self.file, (*self.path, index)) for index, value in items)
 
-    def expect(self, kind: type[T], default: T | None = None) -> T:
+    def expect[Value](self, kind: type[Value], default: Value | None = None) -> Value:
         """The value, which must be of this kind, or null if there is a default."""
         if self.value is None and default is not None:
             return default
@@ -118,7 +117,7 @@ class Node:
             raise self._unexpected(_KINDS[kind])
         return self.value
 
-    def entries(self) -> list["Node"]:
+    def entries(self) -> list[Node]:
         """The values of an object, or the items of a list."""
         return [*map(self.__getitem__, self.value)] if type(self.value) is dict else [*self]
 
@@ -147,7 +146,7 @@ class Node:
             raise self._unexpected(f"an ID from 0 to {MAX_VOCABULARY_SIZE - 1:,}")
         return token_id
 
-    def shallow(self) -> "Node":
+    def shallow(self) -> Node:
         """This node, once it is known to be safe to walk by recursion."""
         level = [self.value]
         for _ in range(MAX_NESTING):

@@ -27,11 +27,11 @@ from minigpt_input.text.rules import (
     SplitRules,
 )
 
-_MEASURING = (
+MEASURING = (
     "The commands stats, compare, ngram, check and bench read it as it is, through its own "
     "library; in Python, their functions take that library's object"
 )
-OTHER_MODELS = f"only BPE is supported. {_MEASURING}"
+OTHER_MODELS = f"only BPE is supported. {MEASURING}"
 
 
 class PieceType(IntEnum):
@@ -89,7 +89,7 @@ def read_sentencepiece(data: bytes, file_name: str, name: str) -> Vocabulary:
         from google.protobuf.message import DecodeError
     try:
         return with_word_cut(_vocabulary_of(_model_class().FromString(data), name))
-    except (DecodeError, UnicodeDecodeError):
+    except DecodeError, UnicodeDecodeError:
         problem = "this SentencePiece model is damaged or cut short; fetch it again"
         raise FormatError(f"{file_name}: {problem}") from None
     except InputError as error:
@@ -192,7 +192,7 @@ def _refuse_unsupported(model: Any) -> None:
         raise InputError(
             f"its normalizer {brief(model.normalizer_spec.name.decode())} is not supported. "
             'Train it again in sentencepiece with normalization_rule_name="identity" in place of '
-            f"the default, nmt_nfkc; the IDs will differ. {_MEASURING}"
+            f"the default, nmt_nfkc; the IDs will differ. {MEASURING}"
         )
     if model.denormalizer_spec.precompiled_charsmap:
         raise InputError(

@@ -66,7 +66,7 @@ def _ranks(vocab: Node, count: int, first_id: int) -> dict[bytes, int]:
     for rank, entry in enumerate(vocab.value[:count]):
         try:
             token = a2b_base64(entry["token_bytes"], strict_mode=True)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise vocab[rank]["token_bytes"].error("expected a token in base64") from None
         if entry.get("rank") != rank:  # a Node for every entry would double the time
             _check_rank(vocab[rank], rank)

@@ -18,7 +18,7 @@ from minigpt_input.formats.parsing import Node, brief
 from minigpt_input.formats.pre_tokenizers import (
     components,
 )
-from minigpt_input.formats.sentencepiece_model import OTHER_MODELS
+from minigpt_input.formats.sentencepiece_model import MEASURING, OTHER_MODELS
 
 FORMAT_VERSION = 1
 # The type of a model that Hugging Face would encode differently. It refuses such a file.
@@ -55,6 +55,11 @@ def read_document(root: Node, default_name: str) -> Vocabulary:
 
 
 def _refuse_unsupported(root: Node) -> None:
+    if (layout := root["version"].value) not in (None, "1.0"):
+        raise root["version"].error(
+            f"only version '1.0' is supported, not {brief(layout)}. tokenizers 1.0 rewrites a file "
+            f"when it saves it, so load the model's original tokenizer.json. {MEASURING}"
+        )
     model = root["model"]
     if (kind := model["type"].expect(str, "BPE")) not in ("BPE", OWN_MODEL_TYPE):
         raise model["type"].error(f"it is a {brief(kind)} model; {OTHER_MODELS}")

@@ -32,7 +32,7 @@ class TokenTally:
     words: int = 0
     spellings: int = 0  # of special tokens
 
-    def add(self, other: "TokenTally") -> None:
+    def add(self, other: TokenTally) -> None:
         self.bytes += other.bytes
         self.characters += other.characters
         self.words += other.words

@@ -133,7 +133,7 @@ def _whole_text(token_id: int, tokenizer: Tokenizer) -> bytes | None:
     try:
         token = tokenizer.decode_single_token_bytes(token_id)
         return None if token.decode() in tokenizer.special_tokens_set else token
-    except (UnicodeDecodeError, InputError):  # a fragment, or a gap
+    except UnicodeDecodeError, InputError:  # a fragment, or a gap
         if isinstance(tokenizer, ForeignTokenizer) and not tokenizer.can_decode:
             raise
         return None

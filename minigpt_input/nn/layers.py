@@ -118,7 +118,8 @@ def _rows(x: Floats) -> Floats:
 
 def _sum_of_rows(rows: Floats) -> Floats:
     # As a product with ones, a sum runs in BLAS, several times faster than `sum`.
-    return np.ones(len(rows), rows.dtype) @ rows
+    sums: Floats = np.ones(len(rows), rows.dtype) @ rows
+    return sums
 
 
 def _mean_product(a: Floats, b: Floats) -> Floats:

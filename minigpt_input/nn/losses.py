@@ -14,7 +14,7 @@ IGNORE_INDEX = -100  # as in torch
 
 def count_targets(targets: ArrayLike) -> int:
     """How many targets `cross_entropy` takes the mean over."""
-    return int(np.count_nonzero(np.not_equal(targets, IGNORE_INDEX)))
+    return int(np.count_nonzero(np.asarray(targets) != IGNORE_INDEX))
 
 
 def bits_per_byte(loss: float, bytes_per_token: float) -> float:

@@ -78,7 +78,9 @@ def _angles(positions: ArrayLike, dim: int, base: float) -> Floats:
     """(..., ceil(dim / 2)) in float64: each pair of columns turns at its own speed."""
     if not check_number("base", base):
         raise InputError(Option("base"), " must be above 0; 10,000 is usual")
-    return np.multiply.outer(positions, float(base) ** (-np.arange(0, dim, 2) / dim))
+    speeds = float(base) ** (-np.arange(0, dim, 2) / dim)
+    angles: Floats = np.asarray(positions)[..., None] * speeds
+    return angles
 
 
 def sinusoidal_table(

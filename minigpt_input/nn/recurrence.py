@@ -78,7 +78,8 @@ def recurrent_layer(
             gradients[f"{name}.{side}.weight"] = rows.T @ d_rows
             gradients[f"{name}.{side}.bias"] = (np.ones(len(rows), x.dtype) @ d_rows).ravel()
         by_gate = d_from_inputs.reshape(n_gates, -1, hidden_size)
-        d_x = reduce(iadd, map(np.matmul, by_gate, input_weight.mT))  # a gate at a time is faster
+        # A gate at a time is faster.
+        d_x = reduce(iadd, map(np.matmul, by_gate, input_weight.mT, strict=True))
         return d_x.reshape(x.shape), (d_hidden, *d_others)
 
     return hiddens[1:], state, backward

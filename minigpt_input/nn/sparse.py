@@ -38,12 +38,12 @@ class RowSparse:
         dense[self.rows] = self.values
         return dense
 
-    def __mul__(self, factor: float) -> "RowSparse":
+    def __mul__(self, factor: float) -> RowSparse:
         return RowSparse(self.rows, self.values * float(factor), self.n_rows)
 
     __rmul__ = __mul__
 
-    def __add__(self, other: "Gradient") -> "Gradient":
+    def __add__(self, other: Gradient) -> Gradient:
         """The sum, which is sparse if both sides are."""
         if other.shape != self.shape:
             raise InputError(f"cannot add gradients of shapes {self.shape} and {other.shape}")

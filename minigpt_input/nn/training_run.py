@@ -81,7 +81,7 @@ class TrainingRun:
         seeds = np.random.SeedSequence([self.hyperparameters.seed, self.steps_taken])
         total_loss, n_targets, expected_targets = 0.0, 0, 0
         total: Gradients = {}
-        for seed in seeds.generate_state(n_batches):
+        for seed in seeds.generate_state(n_batches).tolist():
             x, y = self._last_batch = next(self.batches)
             loss, gradients = self.model.loss_and_gradients(x, y, dropout_seed=seed)
             if n_batches == 1:

@@ -43,7 +43,11 @@ def difference(source: str, values: Any, other_source: str, others: Any) -> str 
     """
     if values == others:
         return None
-    same = sum(takewhile(bool, map(eq, values, others))) if type(values) is type(others) else 0
+    same = (
+        sum(takewhile(bool, map(eq, values, others, strict=False)))
+        if type(values) is type(others)
+        else 0
+    )
     if same:
         values, others = values[same:], others[same:]
     place = f"from position {same:,}, " if same else ""

@@ -4,10 +4,9 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations
 
-from minigpt_input.lazy import lazy_property
 from minigpt_input.testing.findings import brief, difference
 from minigpt_input.testing.subject import (
     CrashError,
@@ -67,7 +66,7 @@ class Properties:
             return f"encode gives the ID {max(ids)}, but the vocabulary's size is {size}"
         return None
 
-    @lazy_property
+    @cached_property
     def n_vocab(self) -> int | None:
         size: int | None = attempt(lambda: self.subject.adapter.declared_n_vocab)
         return size
@@ -107,7 +106,7 @@ class Properties:
         rows = ([shared[one]] if one in shared else as_text(one) for one in stretches)
         return [token_id for row in rows for token_id in row]
 
-    @lazy_property
+    @cached_property
     def _shared_specials(self) -> dict[str, int]:
         """The reference's special tokens that the one under test finds in text."""
         assert self.reference is not None
@@ -117,7 +116,7 @@ class Properties:
             if token_id in (attempt(self.subject.encode, special) or ())
         }
 
-    @lazy_property
+    @cached_property
     def _only_our_specials(self) -> re.Pattern[str]:
         assert self.reference is not None
         return any_of(set(self.subject.specials) - set(self.reference.specials))
@@ -134,7 +133,7 @@ class Properties:
                     return f"the same {len(rows[0]):,} IDs come with {words} added at its {end}"
         return None
 
-    @lazy_property
+    @cached_property
     def two_words(self) -> tuple[str, ...]:
         """Words that this tokenizer tells apart, also among others. Empty if there are none."""
         ids = {word: attempt(self.subject.encode, f"a {word} a") for word in PLAIN_WORDS}
@@ -165,7 +164,7 @@ class Properties:
                 return f"after encode_ordinary, {problem}"
         return self.decodes_to(ids, text)
 
-    @lazy_property
+    @cached_property
     def _ids_of_specials(self) -> dict[str, list[int]]:
         """Each spelling's IDs by itself, without tokens that no text gives, such as padding."""
         subject = self.subject

@@ -79,10 +79,11 @@ class Offers:
             methods["encode_batch"] = lambda rows: map(
                 unpadded, original.encode_batch(rows, **plain)
             )
-            methods["decode_batch"] = partial(original.decode_batch, skip_special_tokens=False)
-            methods["encode_with_offsets"] = lambda text: _with_offsets(
-                original.encode(text, **plain)
-            )
+            if hasattr(original, "decode_batch"):  # tokenizers 1.0 has neither this nor offsets
+                methods["decode_batch"] = partial(original.decode_batch, skip_special_tokens=False)
+                methods["encode_with_offsets"] = lambda text: _with_offsets(
+                    original.encode(text, **plain)
+                )
         elif library == "transformers":
             call = partial(original, verbose=False, **plain)
             methods["encode_batch"] = lambda rows: call(rows)["input_ids"]

@@ -3,11 +3,10 @@
 import inspect
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from minigpt_input.errors import UnknownTokenError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.testing.findings import brief
 from minigpt_input.tokenizers.adopting import as_tokenizer
 from minigpt_input.tokenizers.base import Tokenizer
@@ -32,7 +31,7 @@ def guarded(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
     """The function's result. Whatever it raises becomes a CrashError."""
     try:
         return function(*arguments)
-    except (KeyboardInterrupt, CrashError, RefusalError):
+    except KeyboardInterrupt, CrashError, RefusalError:
         raise
     except BaseException as error:  # a panic in Rust is no Exception
         raise CrashError(f"{what} raised {brief(error)}") from error
@@ -124,7 +123,7 @@ class Subject:
             return ids is not None and self.original.decode(ids) != probe
         return isinstance(self.original, WordTokenizer) or self.adapter.loses_text
 
-    @lazy_property
+    @cached_property
     def space_swallowers(self) -> re.Pattern[str]:
         """Added tokens that are set to take the spaces beside them, such as RoBERTa's <mask>."""
         original, added = self.original, []
@@ -136,7 +135,7 @@ class Subject:
             added = [(one.content, one) for one in by_id.values()]
         return any_of(text for text, token in added if token.lstrip or token.rstrip)
 
-    @lazy_property
+    @cached_property
     def tokens(self) -> list[str]:
         """The text of each token that is whole characters, found by decoding it."""
         own_decode = self.owner.decode_as_given if self.owner.can_decode else None
@@ -156,7 +155,7 @@ def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
     """The function's result, or None if it raises. For learning about a tokenizer, not judging."""
     try:
         return guarded("", function, *arguments)
-    except (CrashError, RefusalError):
+    except CrashError, RefusalError:
         return None
 
 

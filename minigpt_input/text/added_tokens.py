@@ -1,6 +1,7 @@
 """Finding special and other added tokens in text, by tiktoken's rules."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Literal
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.errors import InputError, SpecialTokenError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.finding import LONG_TEXT, Finder
 from minigpt_input.text.normalizing import WHITESPACE, normalize
 from minigpt_input.text.rules import AddedToken, Normalizer, SplitRules
@@ -88,7 +88,7 @@ class TokenFinder(Finder):
         texts = [joined[start:end] for start, end in zip(text_starts, text_ends, strict=True)]
         return texts, following.tolist()
 
-    @lazy_property
+    @cached_property
     def _token_array(self) -> Array:
         return np.fromiter(self.tokens.values(), object)
 

@@ -5,14 +5,13 @@ clusters are one character that stays as it is, and cost one look-up in a table.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from minigpt_input.arrays.key_table import KeyTable
 from minigpt_input.arrays.ragged import Array, Indices, Ragged
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.unicode import CODE_POINTS, code_points
 
 # What is known of a character.
@@ -79,16 +78,17 @@ class ClusterRewriter:
         return Clusters(starts, ends, [text[start:end] for start, end in places], indices - 1)
 
     def _kinds_of(self, characters: Array) -> Array:
-        kinds: Array = self._kinds.take(characters)
+        table = self._kinds  # once, since two threads that come first may each make one
+        kinds: Array = table.take(characters)
         if kinds.max() < _NOT_MET:
             return kinds
         for code_point in np.bincount(characters[kinds == _NOT_MET]).nonzero()[0].tolist():
             character = chr(code_point)
             kind = _STAYS if self.rewrite.__wrapped__(character) == character else _CHANGES
-            self._kinds[code_point] = kind if self.starts_cluster(character) else _COMBINES
-        return self._kinds.take(characters)
+            table[code_point] = kind if self.starts_cluster(character) else _COMBINES
+        return table.take(characters)
 
-    @lazy_property
+    @cached_property
     def _kinds(self) -> Array:
         return np.full(CODE_POINTS, _NOT_MET, np.uint8)
 
@@ -96,7 +96,7 @@ class ClusterRewriter:
 def _keys(characters: Array, starts: Indices, lengths: Indices) -> Array:
     """Equal keys mean equal clusters. One that is too long for a key gets a key of its own."""
     keys = characters.take(starts).astype(np.int64) + 1
-    for place in range(1, min(lengths.max(), _KEY_CHARACTERS)):
+    for place in range(1, min(int(lengths.max()), _KEY_CHARACTERS)):
         following = characters.take(starts + place, mode="clip") * (lengths > place)
         keys |= following.astype(np.int64) << place * _BITS
     too_long = (lengths > _KEY_CHARACTERS).nonzero()[0]

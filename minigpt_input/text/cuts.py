@@ -1,12 +1,12 @@
 """Where a long text can be cut without changing its pieces."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Mask
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import TokenFinder
 from minigpt_input.text.array_steps import compiled_step
 from minigpt_input.text.finding import Finder
@@ -140,33 +140,33 @@ class Cutter:
         if self.rules.normalizers:
             self._normalized_tokens.build_tables(for_long_text=False)
 
-    @lazy_property
+    @cached_property
     def reach(self) -> int:
         longest = max((len(token.text) for token in self.rules.added_tokens), default=1)
         if self.rules.normalizers:
             return max(_SHORTEST_CONTEXT, _MOST_SHRINKING * longest)
         return longest
 
-    @lazy_property
+    @cached_property
     def _tests(self) -> list[_Test]:
         if any(isinstance(each, ReplaceMatches) for each in self.rules.normalizers):
             return []  # a match might be of any length
         return _tests_for(self.steps)
 
-    @lazy_property
+    @cached_property
     def _tokens(self) -> Finder:
         return Finder(token.text for token in self.rules.added_tokens)
 
-    @lazy_property
+    @cached_property
     def _normalized_tokens(self) -> Finder:
         normalized = (token for token in self.rules.added_tokens if token.normalized)
         return TokenFinder(normalized, self.rules.normalizers)
 
-    @lazy_property
+    @cached_property
     def _longest_normalized(self) -> int:
         return max(map(len, self._normalized_tokens.strings), default=0)
 
-    @lazy_property
+    @cached_property
     def _tokens_strip(self) -> bool:
         return any(token.lstrip or token.rstrip for token in self.rules.added_tokens)
 

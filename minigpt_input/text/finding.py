@@ -7,10 +7,10 @@ a set instead, or in a trie with whole arrays if the text is long.
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.unicode import BOUNDARY_CHARACTER
 
 if TYPE_CHECKING:
@@ -89,11 +89,11 @@ class Finder:
     def _needs_trie(self, text: str) -> bool:
         return not self._are_few and len(text) >= LONG_TEXT
 
-    @lazy_property
+    @cached_property
     def _opening(self) -> re.Pattern[str]:
         return _opening_pattern(self.strings, self.common_prefix)
 
-    @lazy_property
+    @cached_property
     def _pattern(self) -> re.Pattern[str]:
         # Grouped by the character after the common prefix, most strings are passed over at once.
         endings: dict[str, list[str]] = {}
@@ -103,11 +103,11 @@ class Finder:
         groups = [f"{head}(?:{'|'.join(group)})" for head, group in endings.items()]
         return re.compile(f"({'|'.join(groups)})")
 
-    @lazy_property
+    @cached_property
     def _set(self) -> "_StringSet":
         return _StringSet(self.strings, self._opening)
 
-    @lazy_property
+    @cached_property
     def _trie(self) -> "StringTrie":
         from minigpt_input.text.string_trie import StringTrie  # few programs need it
 

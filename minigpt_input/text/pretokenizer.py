@@ -1,14 +1,13 @@
 """The plain splitter: one text to a list of pieces. `blocks` does the same with arrays."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, takewhile
 from typing import TYPE_CHECKING
 from unicodedata import is_normalized
 
 from minigpt_input.checks import check_text
 from minigpt_input.errors import InputError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Followers, Specials, TokenPolicy
 from minigpt_input.text.byte_spelling import piece_bytes
 from minigpt_input.text.normalizing import keeps_start, normalize
@@ -44,7 +43,9 @@ def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
     for token in special_tokens:
         if not isinstance(token, str) or not token or well_formed(token) != token:
             raise InputError(f"a special token must be a string of valid text, not {token!r}")
-    added = tuple(map(AddedToken, dict.fromkeys(special_tokens), range(len(special_tokens))))
+    added = tuple(
+        map(AddedToken, dict.fromkeys(special_tokens), range(len(special_tokens)), strict=True)
+    )
     return SplitRules((Split(pattern),), added)
 
 
@@ -66,7 +67,7 @@ class Pretokenizer:
         self._cut = splitters[0] if len(splitters) == 1 else partial(_cut_by_all, splitters)
         self._policies: dict[tuple[Specials, Specials], TokenPolicy] = {}
 
-    @lazy_property
+    @cached_property
     def cutter(self) -> "Cutter":
         from minigpt_input.text.cuts import Cutter  # only long texts need it, and all it imports
 
@@ -77,7 +78,7 @@ class Pretokenizer:
     ) -> TokenPolicy:
         try:
             return self._policies[allowed_special, disallowed_special]
-        except (KeyError, TypeError):  # new, or a set, which cannot be a key
+        except KeyError, TypeError:  # new, or a set, which cannot be a key
             allowed, disallowed = allowed_special, disallowed_special or ()
         key = (
             allowed if isinstance(allowed, str | tuple) else frozenset(allowed),

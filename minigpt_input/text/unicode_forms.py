@@ -27,13 +27,9 @@ _SECOND_HALVES = {
     *"\u102e\u1b35\U00011127\U0001133e\U00011357\U000114b0\U000114ba\U000114bd\U000115af",
 }
 
-# Its lower case is that of Unicode 17. These pairs are newer than the tables of Python 3.11.
+# Its lower case is that of Unicode 17. These pairs are newer than the tables of Python 3.14.
 _LATER_LOWER_CASE = {
-    0x1C89: 0x1C8A,
-    0xA7CB: 0x0264,
-    0xA7DC: 0x019B,
-    **{upper: upper + 1 for upper in (0xA7CC, 0xA7CE, 0xA7D2, 0xA7D4, 0xA7DA)},
-    **{upper: upper + 32 for upper in range(0x10D50, 0x10D66)},  # Garay
+    **{upper: upper + 1 for upper in (0xA7CE, 0xA7D2, 0xA7D4)},
     **{upper: upper + 27 for upper in range(0x16EA0, 0x16EB9)},  # Beria Erfe
 }
 

@@ -14,7 +14,7 @@ ENCODINGS: dict[str, Encoding] = {}  # those that get_encoding has made
 
 # Threads that want the same encoding make it once. Other names do not wait for that, and neither
 # does a forked child, which has another process ID.
-_locks: dict[tuple[int, str], "threading.RLock"] = {}
+_locks: dict[tuple[int, str], threading.RLock] = {}
 
 
 def get_encoding(encoding_name: str) -> Encoding:

@@ -22,8 +22,9 @@ from minigpt_input.errors import FormatError, InputError, WrongTypeError, needs_
 from minigpt_input.files import note_input
 from minigpt_input.formats.hub import find_model_file
 from minigpt_input.tokenizers.base import Tokenizer
-from minigpt_input.tokenizers.foreign import ForeignTokenizer
+from minigpt_input.tokenizers.foreign import ForeignTokenizer, parameters_of
 from minigpt_input.tokenizers.libraries import (
+    CompiledHuggingFaceTokenizer,
     HuggingFaceTokenizer,
     SentencePieceTokenizer,
     TransformersTokenizer,
@@ -48,14 +49,18 @@ def as_tokenizer(value: Any, name: str | None = None) -> Tokenizer:
     """
     if isinstance(value, Tokenizer):
         return value
+    packages = [base.__module__.partition(".")[0] for base in type(value).__mro__]
+    kind = next((_BY_LIBRARY[one] for one in packages if one in _BY_LIBRARY), ForeignTokenizer)
+    if kind is HuggingFaceTokenizer and hasattr(value, "compile"):
+        value = value.compile()  # from 1.0 on, its `Tokenizer` only describes one
+    if kind is HuggingFaceTokenizer and type(value).__name__ == "CompiledTokenizer":
+        kind = CompiledHuggingFaceTokenizer
     is_tokenizer = callable(getattr(value, "encode", value))
     if not is_tokenizer or isinstance(value, str | type):
         raise WrongTypeError(
             f"{value!r:.60} is not a tokenizer; pass one from load_tokenizer, an object with an "
             "encode method, or a function from a text to IDs"
         )
-    packages = [base.__module__.partition(".")[0] for base in type(value).__mro__]
-    kind = next((_BY_LIBRARY[one] for one in packages if one in _BY_LIBRARY), ForeignTokenizer)
     names = (getattr(value, key, None) for key in ("name", "name_or_path", "__name__"))
     own_name = next((one for one in names if one and isinstance(one, str)), type(value).__name__)
     return kind(value, name or own_name)
@@ -156,5 +161,5 @@ def _makes_a_tokenizer(value: Any) -> bool:
     """A class, or a function that needs no argument, and so takes no text."""
     if not inspect.isfunction(value):
         return inspect.isclass(value)
-    parameters = inspect.signature(value).parameters.values()
+    parameters = parameters_of(value).values()
     return all(parameter.default is not parameter.empty for parameter in parameters)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from minigpt_input.arrays.ragged import Array, Ragged
 from minigpt_input.checks import check_texts, map_batch
 from minigpt_input.errors import InputError, WrongTypeError
 from minigpt_input.files import StrPath
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.tokenizers.padding import Padded, Padding, Side
 from minigpt_input.tokenizers.special_tokens import Ids as Ids
@@ -34,7 +33,7 @@ class Tokenizer(WithSpecialTokens):
     once that gains. Results never depend on it.
     """
 
-    @lazy_property
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all that decides the IDs. Saving and loading keep it."""
         return self._hash_of_content()

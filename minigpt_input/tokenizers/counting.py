@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.cuts import Cutter
 from minigpt_input.text.rules import SplitRules
 from minigpt_input.tokenizers.base import Tokenizer
-
-Result = TypeVar("Result")
 
 # Each task's distinct pieces have to be combined with the rest, so few large tasks are best.
 PIECE_TASK_BYTES = 16 << 20
@@ -90,7 +88,7 @@ def _count_weighted_pieces(
 
 
 @contextmanager
-def _counting(
+def _counting[Result](
     count: Callable[[Any], tuple[Result, int]],
     tasks: Iterable[object],
     size: int | None,
@@ -106,7 +104,7 @@ def _counting(
         yield _shown(results, advance)
 
 
-def _shown(results: Iterable[tuple[Result, int]], advance: Advance) -> Iterator[Result]:
+def _shown[Result](results: Iterable[tuple[Result, int]], advance: Advance) -> Iterator[Result]:
     for result, size in results:
         advance(size)
         yield result

@@ -5,20 +5,26 @@ know the well-known libraries, and `adopting.py` chooses among them.
 """
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sized
 from contextlib import suppress
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 from minigpt_input.checks import check_id, check_ids, check_text
 from minigpt_input.errors import InputError, SpecialTokenError, UnknownTokenError
 from minigpt_input.files import StrPath
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import Specials
 from minigpt_input.text.rules import END_OF_TEXT
 from minigpt_input.tokenizers.base import NO_SPECIALS, Ids, Tokenizer
 
 ID_LIMIT = 1 << 32  # IDs are held as uint32
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Annotations are not evaluated: they may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.STRING).parameters
 
 
 def accepted(function: Callable[..., Any], **options: Any) -> dict[str, Any]:
@@ -28,7 +34,7 @@ def accepted(function: Callable[..., Any], **options: Any) -> dict[str, Any]:
     {'bos': False}
     """
     with suppress(TypeError, ValueError):  # native code may show no signature
-        parameters = inspect.signature(function).parameters
+        parameters = parameters_of(function)
         return {name: value for name, value in options.items() if name in parameters}
     return {}
 
@@ -78,7 +84,7 @@ class ForeignTokenizer(Tokenizer):
         token: str | bytes = own(token_id) if own else self.decode_as_given([token_id])
         return token
 
-    @lazy_property
+    @cached_property
     def declared_n_vocab(self) -> int | None:
         """One more than the highest ID, if the original tells."""
         sizes = []
@@ -92,7 +98,7 @@ class ForeignTokenizer(Tokenizer):
         # Many classes leave their special tokens out of the size.
         return max(sizes[0], max(self.special_ids.values(), default=0) + 1) if sizes else None
 
-    @lazy_property
+    @cached_property
     def special_ids(self) -> dict[str, int]:
         """The ID of each special token, by its text."""
         for name in ("special_tokens", "_special_tokens", "special_tokens_set"):
@@ -116,11 +122,11 @@ class ForeignTokenizer(Tokenizer):
         """Whether it says that it normalises text or has an unknown token in place of some."""
         return False
 
-    @lazy_property
+    @cached_property
     def _encode(self) -> Callable[..., Any]:
         return getattr(self.original, "encode", self.original)  # type: ignore[no-any-return]
 
-    @lazy_property
+    @cached_property
     def _plain_options(self) -> dict[str, Any]:
         if self._encode is self.original:  # a function is called just as its author would call it
             return {}

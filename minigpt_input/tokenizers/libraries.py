@@ -6,10 +6,10 @@ tiktoken needs no class of its own: `ForeignTokenizer` knows its names, which ar
 import copy
 import json
 import re
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.rules import END_OF_TEXT
 from minigpt_input.tokenizers.foreign import ForeignTokenizer
 
@@ -17,12 +17,13 @@ _USUAL_ENDINGS = (END_OF_TEXT, "<|end_of_text|>", "</s>", "<eos>", "[SEP]")
 # Components of a tokenizer.json whose purpose is to change or drop text.
 _LOSSY_COMPONENT = re.compile(
     r'"type": "(NFK?[CD]|Lowercase|Strip\w*|Nmt|Precompiled|Bert\w+|Whitespace\w*|Word\w+)"'
+    r'|"type": "PrefixSpace"|"whitespace_match": "any_unicode"'
     r'|"behavior": "Removed", "invert": false|"type": "ByteLevel", "add_prefix_space": true'
 )
 
 
 class HuggingFaceTokenizer(ForeignTokenizer):
-    """A `tokenizers.Tokenizer`. It is measured without truncation and padding, on a copy."""
+    """A `Tokenizer` of tokenizers 0.x. It is measured without truncation and padding, on a copy."""
 
     library = "tokenizers"
 
@@ -41,11 +42,11 @@ class HuggingFaceTokenizer(ForeignTokenizer):
     def spelling(self, token_id: int) -> str:
         return self.original.id_to_token(token_id) or ""
 
-    @lazy_property
+    @cached_property
     def declared_n_vocab(self) -> int:
         return int(max(self.original.get_vocab().values(), default=0)) + 1
 
-    @lazy_property
+    @cached_property
     def special_ids(self) -> dict[str, int]:
         added = self.original.get_added_tokens_decoder()
         return {token.content: token_id for token_id, token in added.items() if token.special}
@@ -56,20 +57,23 @@ class HuggingFaceTokenizer(ForeignTokenizer):
 
     @property
     def loses_text(self) -> bool:
-        content = json.loads(self.original.to_str())
+        content = json.loads(self._as_json())
         model = content["model"]
-        steps = json.dumps(
-            [content["normalizer"], content["pre_tokenizer"], {"type": model["type"]}]
-        )
+        stages = map(content.get, ("normalizer", "piece_normalizer", "pre_tokenizer"))
+        steps = json.dumps([*stages, {"type": model["type"]}])
         has_unknown = model.get("unk_token") or model.get("unk_id") is not None
-        has_every_byte = model.get("byte_fallback") or '"ByteLevel"' in steps
+        is_over_bytes = model.get("byte_level") or '"ByteLevel"' in steps
+        has_every_byte = is_over_bytes or model.get("byte_fallback")
         return bool(_LOSSY_COMPONENT.search(steps) or (has_unknown and not has_every_byte))
 
-    @lazy_property
+    def _as_json(self) -> Any:
+        return self.original.to_str()
+
+    @cached_property
     def _for_text(self) -> Any:
         return self._unlimited(specials_as_text=True)
 
-    @lazy_property
+    @cached_property
     def _for_tokens(self) -> Any:
         return self._unlimited(specials_as_text=False)
 
@@ -80,6 +84,24 @@ class HuggingFaceTokenizer(ForeignTokenizer):
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = specials_as_text
         return tokenizer
+
+
+class CompiledHuggingFaceTokenizer(HuggingFaceTokenizer):
+    """A `CompiledTokenizer` of tokenizers 1.x, which takes its settings with each call."""
+
+    def encode_as_text(self, text: str) -> Any:
+        return self._encode_whole(text, encode_special_tokens=True)
+
+    def encode_as_tokens(self, text: str) -> Any:
+        return self._encode_whole(text, encode_special_tokens=False)
+
+    def _encode_whole(self, text: str, **options: bool) -> Any:
+        plain = {"add_special_tokens": False, "padding": None, "truncation": None}
+        return self.original.encode(text, **plain, **options).ids
+
+    def _as_json(self) -> Any:
+        _, (content,) = self.original.__reduce__()  # it shows its tokenizer.json only to pickle
+        return content
 
 
 def unpadded(encoding: Any) -> list[int]:
@@ -108,11 +130,11 @@ class TransformersTokenizer(ForeignTokenizer):
     def spelling(self, token_id: int) -> str:
         return self.original.convert_ids_to_tokens(token_id) or ""
 
-    @lazy_property
+    @cached_property
     def declared_n_vocab(self) -> int:
         return int(max(self.original.get_vocab().values())) + 1
 
-    @lazy_property
+    @cached_property
     def special_ids(self) -> dict[str, int]:
         added = self.original.added_tokens_decoder
         return {token.content: token_id for token_id, token in added.items() if token.special}
@@ -144,11 +166,11 @@ class SentencePieceTokenizer(ForeignTokenizer):
     def spelling(self, token_id: int) -> str:
         return str(self.original.id_to_piece(token_id))
 
-    @lazy_property
+    @cached_property
     def declared_n_vocab(self) -> int:
         return int(self.original.get_piece_size())
 
-    @lazy_property
+    @cached_property
     def special_ids(self) -> dict[str, int]:
         model, ids = self.original, range(self.declared_n_vocab)
         return {self.spelling(i): i for i in ids if model.is_control(i) or model.is_unknown(i)}

@@ -1,6 +1,7 @@
 """What a BPE tokenizer tells about its vocabulary, under tiktoken's names."""
 
 from contextlib import suppress
+from functools import cached_property
 
 from minigpt_input.bpe.decoder import Decoder
 from minigpt_input.bpe.encode.merge_one import ids_of_piece
@@ -9,7 +10,6 @@ from minigpt_input.checks import check_id
 from minigpt_input.display import visible
 from minigpt_input.errors import UnknownTokenError, WrongTypeError
 from minigpt_input.formats.roles import role_ids
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.rules import END_OF_TEXT, Split
 from minigpt_input.tokenizers.base import Tokenizer
 from minigpt_input.tokenizers.fingerprints import vocabulary_fingerprint
@@ -42,7 +42,7 @@ class BPELookups(Tokenizer):
     def _encode_single_piece(self, text_or_bytes: str | bytes) -> list[int]:
         return ids_of_piece(_as_bytes(text_or_bytes), self.vocabulary)
 
-    @lazy_property
+    @cached_property
     def merges(self) -> list[tuple[bytes, bytes]]:
         """The pairs that merge, in order. For a vocabulary of ranks, they are worked out."""
         from minigpt_input.bpe.conversion import merges_of
@@ -50,7 +50,7 @@ class BPELookups(Tokenizer):
         tokens, merges = self.vocabulary.tokens, merges_of(self.vocabulary)
         return [(tokens[left], tokens[right]) for left, right, _ in merges.tolist()]
 
-    @lazy_property
+    @cached_property
     def vocab(self) -> dict[int, bytes]:
         """The bytes of each ID, those of special tokens too."""
         tokens = {}
@@ -87,11 +87,11 @@ class BPELookups(Tokenizer):
         """All ordinary tokens, sorted."""
         return list(self._sorted_tokens)
 
-    @lazy_property
+    @cached_property
     def _sorted_tokens(self) -> list[bytes]:
         return sorted(self.vocabulary.token_ids)
 
-    @lazy_property
+    @cached_property
     def _added_ids(self) -> dict[bytes, int]:
         return {added.text.encode(): added.id for added in self.vocabulary.rules.added_tokens}
 
@@ -101,7 +101,7 @@ class BPELookups(Tokenizer):
 
     # tiktoken's README builds new encodings from `_special_tokens` and these two. All are copies.
 
-    @lazy_property
+    @cached_property
     def _mergeable_ranks(self) -> dict[bytes, int]:
         return dict(self._as_ranks.token_ids)
 
@@ -111,7 +111,7 @@ class BPELookups(Tokenizer):
         assert isinstance(split, Split)
         return split.pattern
 
-    @lazy_property
+    @cached_property
     def _as_ranks(self) -> Vocabulary:
         """The vocabulary, or an error if its ranks and one pattern would give other IDs."""
         from minigpt_input.formats.writing import check_expressible_as_ranks

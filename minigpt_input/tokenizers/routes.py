@@ -5,6 +5,7 @@ up costs as much as a few thousand characters do in a plain loop.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,6 @@ from minigpt_input.bpe.encode.shortcuts import short_texts
 from minigpt_input.bpe.vocabulary import Vocabulary
 from minigpt_input.checks import check_text, check_texts, map_batch, usable_threads
 from minigpt_input.errors import InputError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.added_tokens import TokenPolicy
 from minigpt_input.text.pretokenizer import Pretokenizer
 
@@ -36,7 +36,7 @@ class Routes:
         self.pretokenizer = Pretokenizer(vocabulary.rules)
         self.short_encoder = short_texts.ShortTextEncoder(vocabulary, self.pretokenizer)
 
-    @lazy_property
+    @cached_property
     def array_encoder(self) -> "Encoder":
         # Imported here, so that programs which only encode short texts start faster.
         from minigpt_input.bpe.encode.encoder import Encoder
@@ -130,6 +130,6 @@ class Routes:
             listed += self._int_objects.take(ids[start : start + _INTS_AT_ONCE]).tolist()
         return listed
 
-    @lazy_property
+    @cached_property
     def _int_objects(self) -> Array:
         return np.arange(self.vocabulary.size).astype(object)

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import filterfalse
 
 from minigpt_input.arrays.ragged import Array
 from minigpt_input.checks import check_id, check_ids
 from minigpt_input.errors import InputError, Option, UnknownTokenError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.rules import END_OF_TEXT
 from minigpt_input.tokenizers.framing import NO_FRAME, Frame
 
@@ -40,7 +40,7 @@ class WithSpecialTokens(ABC):
     @abstractmethod
     def _special_token_ids(self) -> dict[str, int]: ...
 
-    @lazy_property
+    @cached_property
     def _special_tokens(self) -> dict[str, int]:
         return self._special_token_ids()
 
@@ -75,7 +75,7 @@ class WithSpecialTokens(ABC):
             raise UnknownTokenError(f"{self.name!r} has neither {END_OF_TEXT} nor an EOS token")
         return token_id
 
-    @lazy_property
+    @cached_property
     def _special_ids(self) -> set[int]:
         return set(self._special_tokens.values())
 

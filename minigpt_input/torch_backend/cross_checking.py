@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -23,8 +22,6 @@ from minigpt_input.torch_backend.torch_embedding import check_input_embedding, t
 TOLERANCES = {"float32": 1e-4, "float64": 1e-11}
 LEARNING_RATE = 0.1  # large, so that a step stands out from the rounding of the weights
 OPTIMIZERS = {SGD: torch.optim.SGD, AdamW: torch.optim.AdamW, LazyAdam: torch.optim.SparseAdam}
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ def cross_check(
 def _stages(
     embedding: InputEmbedding, ids: Indices, upstream: Floats, device: torch.device, seed: int
 ) -> Iterator[StageResult]:
-    def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
         """The result and the time of a second call. The first pays for setting things up."""
         for _ in range(2):
             start = perf_counter()

@@ -138,6 +138,19 @@ def test_a_wrong_name_is_explained(source, message, folder):
         load_any_tokenizer(source)
 
 
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    class Bytes:
+        def encode(self, text: Unknown, bos: bool = True) -> Unknown:  # noqa: F821
+            return [0] * bos + list(text.encode())
+
+    assert as_tokenizer(Bytes()).encode("hi") == [104, 105]
+
+
+def test_so_may_those_of_a_function_named_on_the_command_line(folder):
+    (folder / "typed.py").write_text("def encode(text: Unknown): return list(text.encode())")
+    assert load_any_tokenizer("typed.py:encode").encode("hi") == [104, 105]
+
+
 def test_a_function_may_return_an_array_but_not_words_or_negative_ids():
     assert as_tokenizer(lambda text: np.array([3, 9])).encode_ragged(["a"]).tolist() == [[3, 9]]
     for function in (str.split, lambda text: [-1], lambda text: 1 / 0):

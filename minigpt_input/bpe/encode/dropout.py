@@ -6,12 +6,12 @@ others merges. When all are dropped at once, the piece is finished. Both merge l
 
 import math
 import sys
+from functools import cached_property
 from random import Random
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array
-from minigpt_input.lazy import lazy_property
 
 
 class Dropout:
@@ -73,6 +73,6 @@ class Dropout:
     def _drops_each(self, shape: tuple[int, ...]) -> Array:
         return self._generator.random(shape, np.float32) < self.probability
 
-    @lazy_property
-    def _generator(self) -> "np.random.Generator":  # quoted, or every program would import it
+    @cached_property
+    def _generator(self) -> np.random.Generator:
         return np.random.default_rng(self._random.getrandbits(128))

@@ -94,7 +94,7 @@ class Encoder:
 
     def _encode_blocks(
         self, texts: Sequence[str], policy: TokenPolicy, threads: int = 1
-    ) -> Generator[EncodedBlock, None, None]:
+    ) -> Generator[EncodedBlock]:
         """The four stages as a pipeline. With one thread, `workers.map` is a plain `map`."""
         is_long = sum(map(len, texts)) > BLOCKS_WORTH_THREADS * blocks.BLOCK_SIZE
         if threads > 1 and is_long:

@@ -60,7 +60,7 @@ class PieceCache:
         """Store the IDs of the waiting pieces, which have the last indices of the table."""
         end_row = len(self.table) + 1
         first_row = end_row - len(rows)
-        start = self.offsets[first_row]
+        start = int(self.offsets[first_row])
         self.ids = with_room(self.ids, start + len(rows.values))
         self.ids[start : start + len(rows.values)] = rows.values
         self.offsets = with_room(self.offsets, end_row + 1)

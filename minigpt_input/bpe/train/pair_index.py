@@ -35,10 +35,10 @@ class Occurrences(NamedTuple):
     left: Indices  # (occurrences,) the first position of its left token
     right: Indices  # (occurrences,) the first position of its right token
 
-    def select(self, chosen: Array | slice) -> "Occurrences":
+    def select(self, chosen: Array | slice) -> Occurrences:
         return Occurrences(self.places[chosen], self.left[chosen], self.right[chosen])
 
-    def of_first(self, pair_count: int) -> "Occurrences":
+    def of_first(self, pair_count: int) -> Occurrences:
         """Those of the first `pair_count` pairs."""
         return self.select(slice(self.places.searchsorted(pair_count)))
 

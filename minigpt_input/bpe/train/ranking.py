@@ -23,10 +23,10 @@ class Shortlist(NamedTuple):
     counts: Array  # (pairs,)
     keys: Array  # (pairs,) of the tie rule
 
-    def select(self, chosen: Array) -> "Shortlist":
+    def select(self, chosen: Array) -> Shortlist:
         return Shortlist(self.pairs[chosen], self.counts[chosen], self.keys[chosen])
 
-    def followed_by(self, other: "Shortlist") -> "Shortlist":
+    def followed_by(self, other: Shortlist) -> Shortlist:
         return Shortlist(*(np.concatenate(both) for both in zip(self, other, strict=True)))
 
 

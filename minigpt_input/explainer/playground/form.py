@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from html import escape
 from typing import Any
 
@@ -11,7 +11,6 @@ from minigpt_input.checks import check_choice, check_integer
 from minigpt_input.display import printable
 from minigpt_input.errors import InputError, MiniGPTError, Option
 from minigpt_input.explainer.markup.elements import element
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.patterns import PATTERN_NAMES
 from minigpt_input.text.rules import END_OF_TEXT
 from minigpt_input.tokenizers.base import Tokenizer
@@ -48,7 +47,7 @@ class Form:
             raise InputError(f"the playground takes a text of up to {MAX_CHARACTERS:,} characters")
         return text
 
-    @lazy_property
+    @cached_property
     def tokenizers(self) -> list[Tokenizer]:
         """Those that were loaded, then the one from the Training tab, which the page keeps."""
         trained = self.values.get("trained")

@@ -95,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise _RefusalError(HTTPStatus.NOT_FOUND, f"the views are {', '.join(VIEWS)}")
         try:
             values = json.loads(body)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             values = None
         if not isinstance(values, dict):
             raise _RefusalError(HTTPStatus.BAD_REQUEST, "the request must be a JSON object")

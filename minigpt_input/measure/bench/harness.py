@@ -66,7 +66,7 @@ class Outcome:
     def seconds(self) -> float:
         return median(self.runs)
 
-    def lead_over(self, peer: "Outcome") -> tuple[float, float, float]:
+    def lead_over(self, peer: Outcome) -> tuple[float, float, float]:
         """Our speed over the peer's: by the medians, in the worst round, and in the best.
 
         >>> Outcome(OURS, [1.0, 2.0, 1.0]).lead_over(Outcome("peer", [4.0, 4.0, 5.0]))

@@ -32,6 +32,12 @@ def installed(packages: Iterable[str]) -> dict[str, str]:
     return versions
 
 
+def installed_trainers() -> list[str]:
+    """Hugging Face's tokenizers has no trainer from 1.0 on."""
+    versions = installed(TRAINERS)
+    return [name for name in versions if name != "tokenizers" or versions[name].startswith("0.")]
+
+
 class Exported(NamedTuple):
     settings: dict[str, Any]  # for a `Workload`
     readers: list[str]  # the encoders that can hold this vocabulary

@@ -43,6 +43,8 @@ def load_tokenizer(job: Job) -> Any:
         import tokenizers
 
         tokenizer = tokenizers.Tokenizer.from_file(job.json_file)
+        if hasattr(tokenizer, "compile"):  # from 1.0 on
+            return tokenizer.compile()
         tokenizer.encode_special_tokens = True  # as ordinary text, like the other sides
         tokenizer.no_padding()
         tokenizer.no_truncation()
@@ -93,8 +95,11 @@ def tokenizing(job: Job, tokenizer: Any) -> Call:
     if job.side == YOURS:  # past our checks of its IDs, which are not its work
         return each(getattr(tokenizer, "encode_as_text", tokenizer.encode_ordinary))
     if job.side == "tokenizers":
-        encode_all = partial(tokenizer.encode_batch_fast, add_special_tokens=False)
-        return lambda texts: [encoding.ids for encoding in encode_all(texts)]
+        if hasattr(tokenizer, "encode_batch_fast"):  # before 1.0
+            encode_all = tokenizer.encode_batch_fast
+        else:
+            encode_all = partial(tokenizer.encode_batch, encode_special_tokens=True)
+        return lambda texts: [one.ids for one in encode_all(texts, add_special_tokens=False)]
     if job.side == "gigatoken" and job.cores > 1:
         tokenizer.encode_batch([""])  # its first batch imports a library of arrays
         return tokenizer.encode_batch  # type: ignore[no-any-return]

@@ -14,10 +14,10 @@ from minigpt_input.errors import InputError, Option, needs_extra
 from minigpt_input.formats.encodings import PUBLISHED_ENCODINGS
 from minigpt_input.measure.bench.harness import STOPPED, Outcome, Workload, measure, time_allowed
 from minigpt_input.measure.bench.peers import (
-    TRAINERS,
     documents_of,
     export_for_peers,
     installed,
+    installed_trainers,
     training_workload,
 )
 from minigpt_input.measure.bench.timed_job import TIKTOKEN_BATCH, YOURS
@@ -108,7 +108,7 @@ def time_tasks(
         for task in dict.fromkeys(tasks or sides.usual_tasks()):
             if check_choice("tasks", task, TASKS) == "train":
                 prepare = partial(
-                    training_workload, vocab_size=vocab_size, peers=installed(TRAINERS)
+                    training_workload, vocab_size=vocab_size, peers=installed_trainers()
                 )
             else:
                 prepare = partial(sides.workload, task)

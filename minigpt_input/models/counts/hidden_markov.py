@@ -66,7 +66,7 @@ class HiddenMarkovModel(TextScorer):
     ) -> Self:
         """The shapes are (states,), (states, states) and (states, vocabulary). Rows sum to 1."""
         tables = StateTables(
-            *map(_check_rows, StateTables._fields, (start, transitions, emissions))
+            *map(_check_rows, StateTables._fields, (start, transitions, emissions), strict=True)
         )
         n_states, vocab_size = len(tables.start), tables.emissions.shape[-1]
         shapes = [table.shape for table in tables]
@@ -256,7 +256,7 @@ def _log(probabilities: Array) -> Array:
 def _check_rows(name: str, values: ArrayLike) -> Array:
     try:
         table = np.array(values, np.float64, order="F", ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise WrongTypeError(Option(name), " must be an array of numbers") from None
     if not ((table >= 0).all() and np.allclose(table.sum(axis=-1), 1, 0, _SUM_TOLERANCE)):
         raise InputError(Option(name), " must hold probabilities that sum to 1 in each row")

@@ -128,7 +128,7 @@ class Tagger:
         """The share of words that get their tag, of all and of those that training never saw."""
         lengths, words, tags = _unzipped(sentences)
         guesses = self.tag(Ragged.from_lengths(np.array(words, object), np.array(lengths)).tolist())
-        is_right = np.array([*map(str.__eq__, chain.from_iterable(guesses), tags)])
+        is_right = np.array([*map(str.__eq__, chain.from_iterable(guesses), tags, strict=True)])
         of_unknown = is_right[[word not in self.words for word in words]]
         return {
             "words": len(words),

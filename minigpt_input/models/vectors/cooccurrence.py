@@ -22,7 +22,7 @@ class Cooccurrences:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def __getitem__(self, index: Array | slice) -> "Cooccurrences":
+    def __getitem__(self, index: Array | slice) -> Cooccurrences:
         return Cooccurrences(self.words[index], self.contexts[index], self.counts[index])
 
 

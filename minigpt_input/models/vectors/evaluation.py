@@ -39,7 +39,7 @@ class AnalogyScore:
     correct: int
     scored: int
     skipped: int  # questions with an unknown word
-    sections: dict[str, "AnalogyScore"] = field(default_factory=dict, repr=False)
+    sections: dict[str, AnalogyScore] = field(default_factory=dict, repr=False)
 
     @property
     def accuracy(self) -> float:
@@ -69,7 +69,7 @@ def read_pairs(path: StrPath, encoding: str = DEFAULT_ENCODING) -> list[tuple[st
             value = float(_DECIMAL_COMMA.sub(r"\1.\2", rating))
             if not (first and second and math.isfinite(value)):
                 raise ValueError
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise FormatError(
                 f"{path}: line {number}: expected two words and a number such as 7.5, not "
                 f"{line[:80]!r}; in a wider table, name those columns word1, word2 and score"

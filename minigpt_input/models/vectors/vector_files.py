@@ -112,7 +112,7 @@ class _Record(NamedTuple):
     numbers: bytes
 
 
-def _read(file: IO[bytes], format: str | None, limit: int | None) -> "_Table":
+def _read(file: IO[bytes], format: str | None, limit: int | None) -> _Table:
     start = file.read(MAX_RECORD_BYTES).removeprefix(codecs.BOM_UTF8)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise _Damage("this is UTF-16 text; save it as UTF-8")

@@ -3,6 +3,7 @@
 import difflib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -14,7 +15,6 @@ from minigpt_input.corpus import DEFAULT_ENCODING
 from minigpt_input.display import visible
 from minigpt_input.errors import InputError, UnknownTokenError, WrongTypeError
 from minigpt_input.files import StrPath
-from minigpt_input.lazy import lazy_property
 from minigpt_input.models.token_ids import tokens_by_id
 from minigpt_input.models.vectors.evaluation import (
     AnalogyScore,
@@ -242,13 +242,13 @@ class WordVectors:
         best = close[np.argsort(-cosines[close], kind="stable")[:count]]
         return [(self.words[row], float(cosines[row])) for row in best]
 
-    @lazy_property
+    @cached_property
     def _plain_rows(self) -> dict[str, int]:
         """The row for each plain spelling: the first, but `␣king` before the word ending `king`."""
         rows = sorted(range(len(self)), key=lambda row: not self.words[row].startswith(SPACE))
         return {_plain(self.words[row]): row for row in reversed(rows)}
 
-    @lazy_property
+    @cached_property
     def _plain_row_of(self) -> Indices:
         """(words,) the row that stands for each word's plain spelling."""
         return np.array([self._plain_rows[_plain(word)] for word in self.words])
@@ -279,5 +279,5 @@ def _plain(word: str) -> str:
 def _lengths(vectors: Array) -> Array:
     """Lengths to divide by. A zero vector counts as 1, so that it is similar to nothing."""
     with np.errstate(over="ignore", invalid="ignore"):
-        lengths = np.sqrt(np.vecdot(vectors, vectors))
+        lengths: Array = np.sqrt(np.vecdot(vectors, vectors))
     return np.where(lengths == 0, 1, lengths)

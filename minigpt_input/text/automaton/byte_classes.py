@@ -54,7 +54,8 @@ class ByteClasses:
 
     def by_character(self, text: str) -> Array:
         """(characters,) uint8. `text` must not be empty."""
-        return self._byte_of.take(code_points(text), mode="wrap")
+        classes: Array = self._byte_of.take(code_points(text), mode="wrap")
+        return classes
 
     def by_byte(self, data: Array, places: Indices) -> Array:
         """(bytes,) uint8: UTF-8 with stand-ins. `places` are those of the bytes beyond ASCII."""

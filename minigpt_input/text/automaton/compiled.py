@@ -1,13 +1,12 @@
 """A compiled pattern at work: UTF-8 in, and the offsets of its pieces out."""
 
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from minigpt_input.arrays.ragged import Array, Indices, Mask
 from minigpt_input.errors import InputError
-from minigpt_input.lazy import lazy_property
 from minigpt_input.text.automaton.byte_classes import ByteClasses
 from minigpt_input.text.automaton.composing import composed
 from minigpt_input.text.automaton.graph import Graph, NoTables
@@ -47,11 +46,11 @@ class Automaton:
             raise NoTables(f"it needs a table of more than {MOST_CELLS:,} cells")
         self.leaves_gaps = bool((self.tables.forward.output & IN_GAP).any())
 
-    @lazy_property
+    @cached_property
     def strides(self) -> Strides:
         return Strides(self.tables)
 
-    @lazy_property
+    @cached_property
     def neighbours(self) -> Neighbours:
         return study_neighbours(self.tables)
 
@@ -90,5 +89,5 @@ def automaton_for(*patterns: str) -> Automaton | None:
     """None if the pattern has to stay on the plain splitter."""
     try:
         return Automaton(*patterns)
-    except (NoTables, InputError):  # a stored tokenizer may hold what the parser now refuses
+    except NoTables, InputError:  # a stored tokenizer may hold what the parser now refuses
         return None

@@ -6,7 +6,7 @@ serve for characters and for the bytes of UTF-8.
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -33,8 +33,6 @@ IN_GAP = 2  # no match covers this character
 
 # A forward state is the node that comes next in a match, or one of these.
 _BETWEEN_PIECES, _WITHIN_GAP = FAIL, -3
-
-State = TypeVar("State", bound=Hashable)
 
 
 class Outlook(NamedTuple):
@@ -143,7 +141,7 @@ def forward_machine(graph: Graph, outlooks: list[Outlook]) -> Machine:
     return explored(step, _BETWEEN_PIECES, len(outlooks))
 
 
-def explored(
+def explored[State: Hashable](
     step: Callable[[State, int], tuple[State, int]], start: State, symbols: int
 ) -> Machine:
     """The tables of a function from (state, symbol) to (next state, output).

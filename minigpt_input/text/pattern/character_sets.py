@@ -40,11 +40,11 @@ class CharacterSet:
         """Each (start, stop), where `stop` is not a member."""
         return zip(self.bounds[::2], self.bounds[1::2], strict=True)
 
-    def __invert__(self) -> "CharacterSet":
+    def __invert__(self) -> CharacterSet:
         bounds = self.bounds[1:] if self.bounds[:1] == (0,) else (0, *self.bounds)
         return CharacterSet(bounds[:-1] if bounds[-1:] == (_END,) else (*bounds, _END))
 
-    def __and__(self, other: "CharacterSet") -> "CharacterSet":
+    def __and__(self, other: CharacterSet) -> CharacterSet:
         few, many = (self, other) if len(self.bounds) < len(other.bounds) else (other, self)
         bounds: list[int] = []
         for start, stop in few.ranges():
@@ -55,13 +55,13 @@ class CharacterSet:
                 bounds.append(stop)
         return CharacterSet(tuple(bounds))
 
-    def __or__(self, other: "CharacterSet") -> "CharacterSet":
+    def __or__(self, other: CharacterSet) -> CharacterSet:
         return ~(~self & ~other)
 
-    def __sub__(self, other: "CharacterSet") -> "CharacterSet":
+    def __sub__(self, other: CharacterSet) -> CharacterSet:
         return self & ~other
 
-    def __xor__(self, other: "CharacterSet") -> "CharacterSet":
+    def __xor__(self, other: CharacterSet) -> CharacterSet:
         return (self - other) | (other - self)
 
 
@@ -110,7 +110,7 @@ def character_classes(sets: Iterable[CharacterSet]) -> CharacterClasses:
     starts = sorted(flips.keys() - {_END})
     first_with: dict[int, int] = {}  # by membership
     memberships = accumulate(map(flips.__getitem__, starts), operator.xor)
-    first_like_start = list(map(first_with.setdefault, memberships, starts))
+    first_like_start = list(map(first_with.setdefault, memberships, starts, strict=True))
     firsts = np.array(list(first_with.values()), np.uint32)
     classes = firsts.searchsorted(first_like_start).astype(np.min_scalar_type(len(firsts)))
     return CharacterClasses(classes.repeat(np.diff([*starts, _END])), firsts)

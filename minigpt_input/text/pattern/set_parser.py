@@ -111,7 +111,7 @@ class SetParser(Scanner):
         *kind, value = re.split("!=|=|:", re.sub("[ _-]", "", name.lower()))
         if value != "isc":  # which is the name of a property, and not "is" and "C"
             value = value.removeprefix("is")
-        found = find_property("=".join([*map(_KINDS.get, kind, kind), value]))
+        found = find_property("=".join([*map(_KINDS.get, kind, kind, strict=True), value]))
         return unicode_property(found) if found else None
 
     def posix_class(self, name: str) -> CharacterSet | None:

@@ -15,19 +15,19 @@ from minigpt_input.text.values import Value
 class Concatenation(Value):
     """Matches its children one after another. With none, it matches the empty string."""
 
-    children: tuple["Tree", ...]
+    children: tuple[Tree, ...]
 
 
 @dataclass(eq=False, repr=False)
 class Alternatives(Value):
     """Matches the first child that lets the rest of the pattern match."""
 
-    children: tuple["Tree", ...]
+    children: tuple[Tree, ...]
 
 
 @dataclass(eq=False, repr=False)
 class Repeat(Value):
-    body: "Tree"
+    body: Tree
     least: int
     most: int | None  # None if there is no limit
     lazy: bool = False  # tries the fewest rounds first, and not the most
@@ -37,14 +37,14 @@ class Repeat(Value):
 class Atomic(Value):
     """Keeps the first way in which `body` matches, even if the rest of the pattern then fails."""
 
-    body: "Tree"
+    body: Tree
 
 
 @dataclass(eq=False, repr=False)
 class LookAround(Value):
     """Takes no text, but tests whether `body` starts here, or ends here if `behind`."""
 
-    body: "Tree"
+    body: Tree
     behind: bool = False
     negated: bool = False
 
@@ -53,7 +53,7 @@ class LookAround(Value):
 class Capture(Value):
     """A numbered group. Only patterns with back-references have any in their trees."""
 
-    body: "Tree"
+    body: Tree
 
 
 @dataclass(eq=False, repr=False)

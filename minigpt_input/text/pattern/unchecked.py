@@ -24,7 +24,7 @@ def unchecked_splitter(
     try:
         # V1 has nested sets and `&&`, and -f keeps ß from matching ss.
         compiled: Any = regex.compile("(?V1-f)" + _for_regex_package(pattern))
-    except (regex.error, RecursionError):
+    except regex.error, RecursionError:
         raise refusal from None
     warnings.warn(
         MiniGPTWarning(f"{refusal}. It splits as when it was saved, but tiktoken may differ"),

@@ -33,19 +33,19 @@ def load(tmp_path, data, name="vectors", **options):
     return WordVectors.load(tmp_path / name, **options)
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("format", FORMATS)
-def test_gensim_reads_our_files_and_we_read_its(format, vectors, tmp_path, monkeypatch):
-    gensim = pytest.importorskip("gensim.models")
+def test_gensim_reads_our_files_and_we_read_its(format, vectors, tmp_path, monkeypatch, gensim):
     monkeypatch.setattr(vector_files, "MAX_RECORD_BYTES", 500)  # records straddle the reads
     vectors.save(tmp_path / "ours", format=format)
-    theirs = gensim.KeyedVectors.load_word2vec_format(tmp_path / "ours", **GENSIM_OPTIONS[format])
-    assert theirs.index_to_key == vectors.words
-    assert np.array_equal(theirs.vectors, vectors.vectors)
-
-    theirs.save_word2vec_format(
-        tmp_path / "theirs", binary=format == "binary", write_header=format != "glove"
+    words, table = gensim.ask(
+        gensim.read_vectors,
+        tmp_path / "ours",
+        copy_to=tmp_path / "theirs",
+        **GENSIM_OPTIONS[format],
     )
+    assert words == vectors.words
+    assert np.array_equal(table, vectors.vectors)
+
     for name in ("ours", "theirs"):
         loaded = WordVectors.load(tmp_path / name)
         assert loaded.words == vectors.words
@@ -61,14 +61,11 @@ def test_gensim_reads_our_files_and_we_read_its(format, vectors, tmp_path, monke
         ("test_glove.txt", {"no_header": True}),
     ],
 )
-def test_files_that_other_programs_wrote(name, options):
-    gensim = pytest.importorskip("gensim.models")
-    from gensim.test.utils import datapath
-
-    expected = gensim.KeyedVectors.load_word2vec_format(datapath(name), **options)
-    loaded = WordVectors.load(datapath(name))
-    assert loaded.words == expected.index_to_key
-    assert np.array_equal(loaded.vectors, expected.vectors)
+def test_files_that_other_programs_wrote(name, options, gensim):
+    words, table = gensim.ask(gensim.read_vectors, gensim.data_path(name), **options)
+    loaded = WordVectors.load(gensim.data_path(name))
+    assert loaded.words == words
+    assert np.array_equal(loaded.vectors, table)
 
 
 def test_the_bytes_written(tmp_path):

@@ -104,21 +104,19 @@ def test_near_words_count_more_often():
     assert shares == pytest.approx([1, 0.75, 0.5, 0.25], abs=0.03)
 
 
-def test_subsampling_and_noise_equal_gensims(verdict):
-    gensim = pytest.importorskip("gensim.models")
+def test_subsampling_and_noise_equal_gensims(verdict, gensim):
     sentences = [line.split() for line in verdict.splitlines()]
-    reference = gensim.Word2Vec(min_count=2, sample=1e-3)
-    reference.build_vocab(sentences)
+    words, chances, totals = gensim.ask(gensim.sampling_tables, sentences, min_count=2, sample=1e-3)
     text = read_sentences(sentences, min_count=2)
-    assert sorted(text.words) == sorted(reference.wv.index_to_key)
-    rows = [reference.wv.get_index(word) for word in text.words]
+    assert sorted(text.words) == sorted(words)
+    rows = [words.index(word) for word in text.words]
 
     keep = keep_probabilities(text.counts, 1e-3)
-    np.testing.assert_allclose(keep, reference.wv.expandos["sample_int"][rows] / 2**32, atol=1e-6)
+    np.testing.assert_allclose(keep, chances[rows] / 2**32, atol=1e-6)
     centres = [pair[0] for batch in batches_of(text, 5, 1e-3) for pair in contexts_in(batch)]
     assert len(centres) == pytest.approx((keep * text.counts).sum(), rel=0.05)
 
-    shares = np.diff(reference.cum_table, prepend=0)[rows] / reference.cum_table[-1]
+    shares = np.diff(totals, prepend=0)[rows] / totals[-1]
     noise = draw_noise(text.counts, 100_000, np.random.default_rng(0))
     np.testing.assert_allclose(np.bincount(noise), shares * 100_000, atol=1.01)
 

@@ -1,4 +1,5 @@
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,12 +19,9 @@ def royals():
 
 
 @pytest.fixture(scope="module")
-def beside_gensim():
+def beside_gensim(gensim):
     """The same vectors, ours and gensim's, for most words of its test sets and some in capitals."""
-    gensim = pytest.importorskip("gensim.models")
-    from gensim.test.utils import datapath
-
-    pairs, analogies = datapath("wordsim353.tsv"), datapath("questions-words.txt")
+    pairs, analogies = gensim.data_path("wordsim353.tsv"), gensim.data_path("questions-words.txt")
     rows = [pair[:2] for pair in read_pairs(pairs)]
     rows += [question for part in read_analogies(analogies).values() for question in part]
     words = list(dict.fromkeys(word.lower() for row in rows for word in row))
@@ -34,8 +32,7 @@ def beside_gensim():
     words, table = np.array(words)[kept].tolist(), table[kept]
     words += [word.upper() for word in words[::3]]
     table = np.vstack([table, table[::3] + generator.normal(size=table[::3].shape)])
-    theirs = gensim.KeyedVectors(12)
-    theirs.add_vectors(words, table)
+    theirs = partial(gensim.ask, gensim.query_vectors, words, table)
     return WordVectors(words, table), theirs, pairs, analogies
 
 
@@ -47,20 +44,27 @@ def assert_same_ranking(ours, theirs):
 def test_queries_equal_gensims(beside_gensim):
     ours, theirs, _, _ = beside_gensim
     a, b, c = ours.words[10], ours.words[200], ours.words[400]
-    assert ours.similarity(a, b) == pytest.approx(theirs.similarity(a, b), abs=1e-6)
-    assert_same_ranking(ours.most_similar(a), theirs.most_similar(a))
-    assert_same_ranking(ours.analogy(a, b, c, count=4), theirs.most_similar([b, c], [a], topn=4))
-    assert_same_ranking(ours.nearest(ours[b]), theirs.similar_by_vector(theirs[b]))
+    similarity, neighbours, answers, nearest = theirs(
+        ("similarity", a, b),
+        ("most_similar", a),
+        ("most_similar", [b, c], [a], 4),
+        ("similar_by_vector", ours[b]),
+    )
+    assert ours.similarity(a, b) == pytest.approx(similarity, abs=1e-6)
+    assert_same_ranking(ours.most_similar(a), neighbours)
+    assert_same_ranking(ours.analogy(a, b, c, count=4), answers)
+    assert_same_ranking(ours.nearest(ours[b]), nearest)
 
 
 def test_scores_equal_gensims(beside_gensim):
     ours, theirs, pairs, analogies = beside_gensim
-    pearson, spearman, percent_skipped = theirs.evaluate_word_pairs(pairs)
+    (pearson, spearman, percent_skipped), (accuracy, sections) = theirs(
+        ("evaluate_word_pairs", pairs), ("evaluate_word_analogies", analogies)
+    )
     score = ours.evaluate_pairs(pairs)
     assert (score.spearman, score.pearson) == pytest.approx((spearman[0], pearson[0]), abs=1e-4)
     assert 100 * score.skipped / 353 == pytest.approx(percent_skipped)
 
-    accuracy, sections = theirs.evaluate_word_analogies(analogies)
     score = ours.evaluate_analogies(analogies)
     assert score.accuracy == pytest.approx(accuracy, abs=1e-3)
     assert score.correct > 100

@@ -14,5 +14,5 @@ _ROUNDS_TO_SET_UP = 4  # making a matrix takes as long as this many
 
 
 def are_few(pieces: Ragged) -> bool:
-    rounds = min(pieces.lengths.max(initial=0), MAX_PIECE_BYTES) + _ROUNDS_TO_SET_UP
-    return bool(len(pieces.values) <= BYTES_PER_ROUND * rounds)
+    rounds = min(int(pieces.lengths.max(initial=0)), MAX_PIECE_BYTES) + _ROUNDS_TO_SET_UP
+    return len(pieces.values) <= BYTES_PER_ROUND * rounds

@@ -56,7 +56,7 @@ def _is_worth_cutting(block: Block) -> bool:
     return bool(np.count_nonzero(within(sample, *_FIRST_BYTES)) >= FEWEST_CHARACTERS * len(sample))
 
 
-def _cut_between_characters(block: Block, table: "NeighbourTable") -> Block:
+def _cut_between_characters(block: Block, table: NeighbourTable) -> Block:
     starts_fragment = np.zeros(len(block.data), np.bool_)
     starts_fragment[table.cuts(block.data)] = True
     starts_fragment[block.offsets] = True

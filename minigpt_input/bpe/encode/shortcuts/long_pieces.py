@@ -114,7 +114,7 @@ class _Mender:
         self.remembered: dict[bytes, array[int]] = {}  # the seams of a run repeat too
         self.bytes_left = 0  # that may still be merged again, for the piece at hand
 
-    def append(self, left: "array[int]", right: "array[int]") -> None:
+    def append(self, left: array[int], right: array[int]) -> None:
         """Make `left` the encoding of the bytes of both, unless `bytes_left` runs out."""
         if not left:
             left += right
@@ -129,7 +129,7 @@ class _Mender:
                 return
             reach *= 2
 
-    def _merge_again(self, ids: "array[int]") -> "array[int]":
+    def _merge_again(self, ids: array[int]) -> array[int]:
         if (again := self.remembered.get(key := ids.tobytes())) is None:
             if len(self.remembered) >= _MOST_REMEMBERED:
                 self.remembered.clear()
