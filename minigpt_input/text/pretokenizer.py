@@ -43,9 +43,8 @@ def training_rules(pattern: str, special_tokens: Sequence[str]) -> SplitRules:
     for token in special_tokens:
         if not isinstance(token, str) or not token or well_formed(token) != token:
             raise InputError(f"a special token must be a string of valid text, not {token!r}")
-    added = tuple(
-        map(AddedToken, dict.fromkeys(special_tokens), range(len(special_tokens)), strict=True)
-    )
+    texts = dict.fromkeys(special_tokens)  # each once, in order
+    added = tuple(AddedToken(text, place) for place, text in enumerate(texts))
     return SplitRules((Split(pattern),), added)
 
 
