@@ -19,6 +19,10 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 share_vocabularies()
 
+# A time-out of over 24 days overflows in the hub client's HTTP library, so no download would start.
+if timeout := os.environ.get("HF_HUB_ETAG_TIMEOUT"):
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(timeout), 24 * 60 * 60))
+
 
 @pytest.fixture
 def gpt2():
