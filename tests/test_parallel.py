@@ -184,7 +184,8 @@ try:
     for pid in map_in_order(Work(), range(3000), workers=2):
         if pid != os.getpid() or sys.argv[1] == "starting":
             print("shared", flush=True)
-            time.sleep(60)
+            for _ in range(600):  # Python sees a signal that lands as a sleep starts only after it
+                time.sleep(0.1)
 except KeyboardInterrupt:
     pass
 """
